@@ -1,0 +1,1 @@
+"""Command lines as typed arguments."""

@@ -1,0 +1,111 @@
+"""What a command asks for: its phase, its inputs and its outputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from crosstool_shim.args.model import NVCC, Arg, Trait, last_value, leaves
+
+PROBE, PREPROCESS, DEPENDENCIES = "probe", "preprocess", "dependencies"
+COMPILE, DEVICE_LINK, LINK = "compile", "device-link", "link"
+PHASES = (PREPROCESS, DEPENDENCIES, COMPILE, DEVICE_LINK, LINK)
+
+#: The options that end a command after compiling, the earliest stop first, and the suffix of what they write.
+STOPS = {
+    "-fsyntax-only": "",
+    "-cuda": ".cu.cpp.ii",
+    "-ptx": ".ptx",
+    "-optix-ir": ".optixir",
+    "-ltoir": ".ltoir",
+    "-cubin": ".cubin",
+    "-fatbin": ".fatbin",
+    "-tilebc": ".tilebc",
+    "-tilecubin": ".tilecubin",
+    "-tilefatbin": ".tilefatbin",
+    "-S": ".s",
+    "-c": ".o",
+    "-dc": ".o",
+    "-dw": ".o",
+    "--genco": "",
+    "-fsycl-device-only": "",
+    "--precompile": "",
+    "--analyze": "",
+}
+
+
+class Job:
+    def __init__(self, args: Sequence[Arg]) -> None:
+        self.args = args
+        self.sources = [arg for arg in args if arg.is_source]
+        self.link_inputs = [arg for arg in args if arg.is_input and not arg.language]
+        self.names = {arg.name for arg in args}
+        self.stop = next((name for name in STOPS if name in self.names), "")
+        self.phase = self._phase()
+        self.named_output = self.value("-o")
+
+    def _phase(self) -> str:
+        names = self.names
+        has_inputs = self.sources or self.link_inputs or names & {"-l", "-Wl,", "-Xlinker", "-optf"}
+        if not has_inputs or any(arg.has(Trait.PROBE) for arg in self.args):
+            return PROBE
+        if names & {"-M", "-MM"}:
+            return DEPENDENCIES
+        if "-E" in names:
+            return PREPROCESS
+        if "-dlink" in names:
+            return DEVICE_LINK
+        return COMPILE if self.stop else LINK
+
+    @property
+    def phases(self) -> set[str]:
+        """A link of sources compiles too."""
+        return {self.phase, COMPILE} if self.sources and self.phase in (LINK, DEVICE_LINK) else {self.phase}
+
+    def value(self, name: str) -> str | None:
+        """The last value of one of the driver's own options, as opposed to one inside a wrapper."""
+        return last_value([arg for arg in self.args if not arg.parts], name) if name in self.names else None
+
+    def any_has(self, trait: int) -> bool:
+        return any(arg.has(trait) for arg in leaves(self.args))
+
+    @property
+    def output(self) -> str | None:
+        """The main output, where it can be told."""
+        if self.named_output is not None:
+            return self.named_output
+        if self.phase == LINK:
+            return "a.out"
+        if self.phase == DEVICE_LINK:
+            return "a_dlink.o" if self.stop in ("", "-c") else None
+        if self.phase != COMPILE or len(self.sources) != 1 or not STOPS[self.stop]:
+            return None
+        if self.names & {"-emit-llvm", "--cuda-device-only", "-fsycl-device-only"}:
+            return None
+        return os.path.join(self.value("-odir") or "", stem(self.sources[0].words[0]) + STOPS[self.stop])
+
+    @property
+    def depfile(self) -> str | None:
+        if not self.names & {"-MD", "-MMD"}:
+            return None
+        output = self.output
+        return self.value("-MF") or (with_suffix(output, ".d") if output else None)
+
+    @property
+    def relocatable(self) -> bool:
+        """Whether device code is left for a device link."""
+        answer = False
+        for arg in self.args:
+            if arg.name in ("-dc", "-fgpu-rdc", "-dw", "-fno-gpu-rdc"):
+                answer = arg.name in ("-dc", "-fgpu-rdc")
+            elif arg.name == "-rdc" and arg.dialect == NVCC:
+                answer = arg.value == "true"
+        return answer
+
+
+def stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def with_suffix(path: str, suffix: str) -> str:
+    return os.path.splitext(path)[0] + suffix

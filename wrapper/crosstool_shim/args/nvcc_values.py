@@ -1,0 +1,56 @@
+"""How nvcc reads a value.
+
+It splits lists at commas and undoes backslashes, and then pastes the result into a shell command. Each option
+is pasted differently. `backends.nvcc_quoting` is the inverse.
+"""
+
+from __future__ import annotations
+
+import re
+
+from crosstool_shim.args.response import unescape
+
+_ESCAPED_ITEM = re.compile(r'(?:[^,"\\]+|\\.?|"(?:[^"\\]|\\.?)*(?:"|\Z))+', re.S)
+_PLAIN_ITEM = re.compile(r'(?:[^,"]+|"[^"]*(?:"|\Z))+')
+_VARIABLE_WORD = re.compile(r'(?:[^\s"]+|"[^"]*(?:"|\Z))+', re.A)
+_SHELL_WORD = re.compile(r"""(?:[^\s'"\\]+|\\.?|'[^']*(?:'|\Z)|"(?:[^"\\]|\\.?)*(?:"|\Z))+""", re.S | re.A)
+_SHELL_PIECE = re.compile(r"""\\(.?)|'([^']*)(?:'|\Z)|"((?:[^"\\]|\\.?)*)(?:"|\Z)""", re.S)
+
+
+def split_list(value: str, *, escapes: bool) -> list[str]:
+    if escapes:
+        return [unescape(item).strip() for item in _ESCAPED_ITEM.findall(value)]
+    return [item.strip() for item in _PLAIN_ITEM.findall(value)]
+
+
+def split_variable(text: str) -> list[str]:
+    """The words of NVCC_APPEND_FLAGS. Quotes group, and stay in the word."""
+    return _VARIABLE_WORD.findall(text)
+
+
+def inside_double_quotes(text: str) -> str:
+    """What a shell makes of `text` between double quotes, expansions aside."""
+    return re.sub(r'\\([\\$`"])', r"\1", text) if "\\" in text else text
+
+
+def shell_words(text: str) -> list[str]:
+    """A shell's words, expansions aside. `shlex` is slower, and keeps the backslash of `"\\$"`."""
+
+    def unquote(piece: re.Match[str]) -> str:
+        return piece[1] or piece[2] or inside_double_quotes(piece[3] or "")
+
+    return [_SHELL_PIECE.sub(unquote, word) for word in _SHELL_WORD.findall(text)]
+
+
+def shell_expands(name: str, raw_value: str) -> bool:
+    """Whether nvcc's shell would put something of its own, such as a variable's value, into this argument."""
+    if name in ("-D", "-U"):
+        return bool(re.search(r"[$`]", re.sub(r"\\.", "", unescape(raw_value))))
+    if name.startswith("-X") and name != "-Xlinker":
+        unquoted = re.sub(r"""\\.|'[^']*'|"([^"]*)\"""", _live_in_quotes, unescape(raw_value))
+        return bool(re.search(r"[$`*?<>|;&]", unquoted))
+    return "`" in raw_value or ("$" in raw_value and name in ("<input>", "-o", "-odir"))
+
+
+def _live_in_quotes(piece: re.Match[str]) -> str:
+    return "$" if re.search(r"(?<!\\)[$`]", piece[1] or "") else ""

@@ -1,0 +1,1 @@
+"""One module a compiler: arguments in, steps out."""

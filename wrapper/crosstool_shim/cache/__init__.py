@@ -1,0 +1,1 @@
+"""The cache of steps. It knows no compiler."""

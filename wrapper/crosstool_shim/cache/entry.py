@@ -1,0 +1,87 @@
+"""One stored result, and what must still hold for it to be right."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from crosstool_shim import conditions
+from crosstool_shim.cache.observer import ABSENT, Observer
+from crosstool_shim.system import files
+
+#: Below this many names, asking for each is cheaper than listing the folder.
+_WORTH_LISTING = 12
+
+
+class Difference(NamedTuple):
+    counter: str  # a key of `reasons.MISSES`
+    text: str
+
+
+class Entry(NamedTuple):
+    conditions: list[Any]  # kind, subject, value, and for a file its stamp
+    names: list[str]  # sorted
+    missing: dict[str, list[str]]
+    outputs: dict[str, str]  # role to blob
+    depfile_target: str
+    stdout: str
+    stderr: str
+    bases: dict[str, str]  # where the root was, for paths in the depfile and the warnings
+    milliseconds: int
+
+    def differences(self, observer: Observer, *, confirm: bool = True) -> Iterator[Difference]:
+        """Lazily, and the dearest check last. Without `confirm`, no preprocessor runs."""
+        last = []
+        for kind, subject, value, stamp in self.conditions:
+            if kind == conditions.PREPROCESSED:
+                last.append((kind, subject, value, stamp))
+            elif not observer.holds(kind, subject, value, stamp):
+                yield _describe(kind, observer.places.local(subject), value, observer.value(kind, subject))
+        for folder, paths in self.missing.items():
+            for path in self._appeared(observer.places.local(folder), paths):
+                yield Difference("new_file", f"{os.path.normpath(path)} is new, and is where a header was looked for")
+        if confirm and not all(observer.holds(*condition) for condition in last):
+            yield Difference("new_file", "a header named through a macro appeared or vanished")
+
+    def _appeared(self, folder: str, paths: list[str]) -> Iterator[str]:
+        """`paths` were missing from `folder`. Each is a header's name, or a folder at the start of some."""
+        present = {name.lower() for name in files.listing(folder)} if len(paths) >= _WORTH_LISTING else set()
+        for path in paths:
+            first = path.partition("/")[0]
+            # Case is folded for the file systems that ignore it.
+            if (present and first.lower() not in present and first != "..") or not os.access(f"{folder}/{path}", os.F_OK):
+                continue
+            later = itertools.islice(self.names, bisect.bisect_left(self.names, path), None)
+            for name in itertools.takewhile(lambda name, start=path: name.startswith(start), later):  # type: ignore[misc]
+                if name[len(path) : len(path) + 1] in ("", "/") and _is_file_like(f"{folder}/{name}"):
+                    yield f"{folder}/{name}"
+
+
+def _is_file_like(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isdir(path)
+
+
+def _describe(kind: str, subject: str, before: str, now: str) -> Difference:
+    event = "is new" if before == ABSENT else "is gone" if now == ABSENT else "changed"
+    match kind:
+        case conditions.FILE:
+            return Difference("header", f"{subject} {event}")
+        case conditions.EXISTS:
+            return Difference("new_file", f"{subject} {event}")
+        case conditions.TOOL | conditions.LISTING | conditions.LIBRARY:
+            return Difference("tool", f"the toolchain's {subject} {event}")
+        case conditions.PROGRAM:
+            return Difference("tool", f"PATH leads {subject} to {now}, and led it to {before}")
+        case conditions.VARIABLE:
+            return Difference("variable", f"the variable {subject} {event}")
+        case conditions.PLACE:
+            folder = before.partition("\0")[0]
+            return Difference("path", f"the stored object holds the path {folder}; cache.map_paths may avoid that")
+        case conditions.IDENTITY:
+            return Difference("path", f"the stored object is tied to {before}, and this is {now}")
+        case conditions.TERMINAL:
+            return Difference("terminal", "the stored warnings were for another terminal or locale")
+    return Difference("machine", f"the {kind} changed")

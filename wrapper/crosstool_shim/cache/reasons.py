@@ -1,0 +1,54 @@
+"""The names under which misses and refusals are counted."""
+
+MISSES = {
+    "first_build": "the output had not been built before",
+    "source": "the source changed",
+    "header": "a header or another input changed",
+    "new_file": "a file appeared or vanished where one was looked for",
+    "flag": "the flags changed",
+    "variable": "a variable changed",
+    "tool": "a tool changed",
+    "machine": "the CPU, the GPU or the date differs, and the compile depends on it",
+    "path": "the object holds a path or an id, and this call's differs",
+    "terminal": "the stored warnings were for another terminal or locale",
+    "evicted": "the result was evicted, or the cache was cleared",
+    "damaged": "the stored result was damaged",
+    "not_stored": "the last result was not stored",
+    "recache": "SHIM_RECACHE is set",
+}
+
+UNCACHEABLE = {
+    "cache_off": "the cache is turned off",
+    "probe": "it asks the compiler about itself",
+    "preprocess": "it only preprocesses or lists dependencies",
+    "link": "it links",
+    "several_sources": "it has several sources",
+    "standard_stream": "it reads standard input or writes standard output",
+    "special_file": "an input or output is a device, a pipe or a symbolic link",
+    "no_output": "its output is not one known file",
+    "language": "the source is not C, C++, CUDA, HIP, SYCL or assembly",
+    "unknown_compiler": "the compiler did not show what it runs",
+    "unknown_option": "it has an option that is newer than the shim",
+    "other_launcher": "another launcher stands between the shim and the compiler",
+    "reports_on_the_run": "an option reports on the run itself",
+    "extra_outputs": "an option writes files that the cache does not know",
+    "hidden_inputs": "an option reads files that can't be listed",
+    "modules": "it uses modules",
+    "profile_data": "it reads profile data that it finds by itself",
+    "shell_expansion": "the compiler's shell would expand an argument",
+    "dependency_variable": "DEPENDENCIES_OUTPUT or the like is set",
+    "time_macro": "it uses __TIME__ or __TIMESTAMP__",
+    "assembler_include": "it uses .incbin or .include",
+    "input_changed": "an input changed during the compile",
+    "input_missing": "an input can't be read",
+    "scan_failed": "the preprocessor run that lists its inputs failed",
+    "too_much_output": "it printed more than 16 MiB",
+    "compile_failed": "the compile failed",
+    "cache_unwritable": "the cache can't be written",
+    "internal_error": "the shim met a fault of its own",
+}
+
+
+def describe(counter: str, detail: str = "") -> str:
+    text = MISSES.get(counter) or UNCACHEABLE.get(counter, counter)
+    return f"{text}: {detail}" if detail else text

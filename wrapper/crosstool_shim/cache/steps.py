@@ -1,0 +1,175 @@
+"""Looks a step up, and on a miss runs it and stores the result."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from crosstool_shim.cache import history, layout, reasons, recording, stats
+from crosstool_shim.cache.entry import Difference, Entry
+from crosstool_shim.cache.memo import Memo
+from crosstool_shim.cache.observer import Observer
+from crosstool_shim.cache.replay import replay
+from crosstool_shim.cache.store import Store, encode_json, get_json
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.places import SCRATCH, Places
+from crosstool_shim.plan import Command, Recipe, Step
+from crosstool_shim.system import environment, files
+from crosstool_shim.system.process import Result
+
+#: Results kept for one key: the same source and flags, with other headers or tools.
+MAX_VARIANTS = 24
+MAX_REASONS = 20
+T = TypeVar("T")
+
+Execute = Callable[[Sequence[Command]], Result]
+
+
+class Outcome(NamedTuple):
+    result: Result
+    summary: str
+
+
+def refused(step: Step, refusal: Uncacheable, store: Store, places: Places) -> str:
+    """Count a step that runs uncached, and return the summary."""
+    reason = reasons.describe(refusal.counter, refusal.detail)
+    if refusal.counter != "cache_off":
+        _note(step, store, places, history.Build(stats.UNCACHED, [reason], places.cwd, places.root, {}, ""))
+        stats.add(store, {f"{stats.UNCACHED}.{refusal.counter}": 1, stats.EVICTED: store.settle()})
+    return f"not cached: {reason}"
+
+
+def guarded(work: Callable[[], T]) -> T:
+    """Whatever goes wrong in the cache's own work comes out as `Uncacheable`, and the build goes on."""
+    try:
+        return work()
+    except Uncacheable:
+        raise
+    except OSError as error:
+        raise Uncacheable("cache_unwritable", str(error)) from error
+    except Exception as error:
+        raise Uncacheable("internal_error", repr(error)) from error
+
+
+class CachedStep:
+    """Raises `Uncacheable` only before anything has run."""
+
+    def __init__(self, step: Step, recipe: Recipe, store: Store, memo: Memo, places: Places) -> None:
+        self.step = step
+        self.recipe = recipe
+        self.store = store
+        self.memo = memo
+        self.places = places
+        self.output = next(iter(step.outputs.values()))
+        self.fields = guarded(recipe.key_fields)
+        self.key = files.digest(encode_json([layout.FORMAT, list(step.outputs), self.fields]))
+        self._index = f"{self.key}.{layout.INDEX}"
+        self._tried: list[str] = []
+
+    def run(self, execute: Execute) -> Outcome:
+        afresh = environment.switched_on("SHIM_RECACHE")
+        if not afresh and (hit := guarded(self._replay)):
+            return hit
+        guarded(self.store.prepare)
+        from crosstool_shim.cache.locks import KeyLock
+
+        lock = guarded(lambda: KeyLock(self.store, self.key))
+        try:
+            tried_before = len(self._tried)
+            if not afresh and (hit := guarded(self._replay)):
+                return hit
+            if len(self._tried) > tried_before:
+                lock.release()  # The holder built another variant, so others who wait may differ from us too.
+            why = [Difference("recache", reasons.MISSES["recache"])] if afresh else guarded(self._why_missed)
+            return self._compile(execute, why)
+        finally:
+            lock.release()
+
+    def _observer(self) -> Observer:
+        return Observer(self.places, self.memo, self.output, self.recipe.preprocessed_digest)
+
+    def _entry(self, name: str) -> Entry | None:
+        kept = get_json(self.store, name)
+        return Entry(**kept) if kept else None
+
+    def _replay(self) -> Outcome | None:
+        observer = self._observer()
+        variants = get_json(self.store, self._index) or []
+        # The variant that this output had last time is the likeliest.
+        last = history.last(self.store, self.output) if len(variants) > 1 else None
+        for name in sorted(variants, key=lambda name: not last or name != last.entry):
+            entry = None if name in self._tried else self._entry(name)
+            if entry is None:
+                continue
+            if next(entry.differences(observer), None):
+                self._tried.append(name)
+            elif replay(entry, self.step, self.store, self.places):
+                self._conclude(stats.HIT, [], name, {stats.HIT: 1, stats.SAVED_MS: entry.milliseconds})
+                return Outcome(Result(0), "hit")
+        return None
+
+    def _why_missed(self) -> list[Difference]:
+        why = list(itertools.islice(dict.fromkeys(self._differences()), MAX_REASONS))
+        if why:
+            return why
+        last = history.last(self.store, self.output)
+        counter = "first_build" if last is None else "evicted" if last.entry else "not_stored"
+        counter = "damaged" if self.store.damaged else counter
+        return [Difference(counter, reasons.MISSES[counter])]
+
+    def _differences(self) -> Iterator[Difference]:
+        last = history.last(self.store, self.output)
+        if last and last.fields:
+            yield from history.field_differences(last.fields, self.fields)
+        name = last.entry if last and last.entry else next(iter(self._tried), "")
+        if entry := name and self._entry(name):
+            # The source is a key field too, and has been named as one.
+            sources = [label.partition(" ")[2] for label in self.fields if label.startswith(history.SOURCE)]
+            named = {f"{self.places.local(source)} changed" for source in sources}
+            differences = entry.differences(self._observer(), confirm=name in self._tried)
+            yield from (difference for difference in differences if difference.text not in named)
+
+    def _compile(self, execute: Execute, why: list[Difference]) -> Outcome:
+        commands = guarded(lambda: self.recipe.watched(self.step.commands))
+        start = recording.Start()
+        result = execute(commands)
+        counters = {f"{stats.MISS}.{why[0].counter}": 1}
+        texts = [difference.text for difference in why]
+        name = ""
+        try:
+            name = guarded(lambda: self._store(result, start))
+        except Uncacheable as refusal:
+            counters = {f"{stats.UNCACHED}.{refusal.counter}": 1}
+            texts = [reasons.describe(refusal.counter, refusal.detail)]
+        self._conclude(stats.MISS if name else stats.UNCACHED, texts, name, counters)
+        return Outcome(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}")
+
+    def _store(self, result: Result, start: recording.Start) -> str:
+        if result.status:
+            raise Uncacheable("compile_failed")
+        if result.truncated:
+            raise Uncacheable("too_much_output")
+        milliseconds = start.milliseconds()
+        entry = recording.record(self.step, self.recipe.discover(), result, start, self._observer(), self.store)
+        if self.recipe.key_fields() != self.fields:
+            raise Uncacheable("input_changed", "the source")
+        data = encode_json(entry._replace(milliseconds=milliseconds)._asdict())
+        name = f"{files.digest(data)}.{layout.ENTRY}"
+        self.store.put(name, data)
+        others = [other for other in get_json(self.store, self._index) or [] if other != name]
+        self.store.put(self._index, encode_json([name, *others][:MAX_VARIANTS]))
+        return name
+
+    def _conclude(self, outcome: str, texts: list[str], entry: str, counters: dict[str, int]) -> None:
+        build = history.Build(outcome, texts, self.places.cwd, self.places.root, self.fields, entry)
+        _note(self.step, self.store, self.places, build)
+        extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.damaged_file": self.store.damaged}
+        self.store.damaged = 0
+        stats.add(self.store, {**counters, **{name: amount for name, amount in extra.items() if amount}})
+
+
+def _note(step: Step, store: Store, places: Places, build: history.Build) -> None:
+    output = next(iter(step.outputs.values()), None)
+    if output and not places.portable(output).startswith(SCRATCH):
+        history.note(store, output, build)

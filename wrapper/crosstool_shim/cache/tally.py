@@ -1,0 +1,80 @@
+"""A small JSON file that many processes update in place."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from typing import Any
+
+from crosstool_shim.cache import layout
+
+_MAX_BYTES = 1 << 20
+
+
+class Tally:
+    """Locked while open. A damaged file reads as empty. Raises OSError if the lock can't be had in time."""
+
+    def __init__(self, path: str, mode: int, patience: float) -> None:
+        self._name = os.path.basename(path)
+        self._descriptor = _open(path, mode)
+        try:
+            _lock(self._descriptor, fcntl.LOCK_EX, patience)
+            self.data = _decode(self._name, os.pread(self._descriptor, _MAX_BYTES, 0))
+        except BaseException:
+            os.close(self._descriptor)
+            raise
+
+    def __enter__(self) -> dict[str, Any]:
+        return self.data
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            sealed = layout.seal(self._name, json.dumps(self.data, separators=(",", ":")).encode())
+            os.pwrite(self._descriptor, sealed, 0)
+            os.ftruncate(self._descriptor, len(sealed))
+        finally:
+            os.close(self._descriptor)
+
+
+def read(path: str) -> dict[str, Any]:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return {}
+    try:
+        _lock(descriptor, fcntl.LOCK_SH, 1.0)
+        return _decode(os.path.basename(path), os.pread(descriptor, _MAX_BYTES, 0))
+    except OSError:
+        return {}
+    finally:
+        os.close(descriptor)
+
+
+def _open(path: str, mode: int) -> int:
+    flags = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        return os.open(path, flags)
+    except FileNotFoundError:
+        descriptor = os.open(path, flags | os.O_CREAT, mode)
+        if os.fstat(descriptor).st_uid == os.geteuid():
+            os.fchmod(descriptor, mode)
+        return descriptor
+
+
+def _lock(descriptor: int, kind: int, patience: float) -> None:
+    """Never blocks for good: the holder may have been stopped."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.002)
+
+
+def _decode(name: str, data: bytes) -> dict[str, Any]:
+    payload = layout.unseal(name, data)
+    return dict(json.loads(payload)) if payload else {}

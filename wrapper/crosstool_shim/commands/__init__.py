@@ -1,0 +1,1 @@
+"""Commands for people. A compile imports none of them."""

@@ -1,0 +1,22 @@
+"""What every part of one call shares."""
+
+from __future__ import annotations
+
+from crosstool_shim.cache.memo import Memo
+from crosstool_shim.places import Places
+from crosstool_shim.settings import load
+from crosstool_shim.settings.model import Settings
+from crosstool_shim.system import environment
+from crosstool_shim.system.scratch import Scratch
+from crosstool_shim.trace import Trace
+
+
+class Context:
+    def __init__(self, settings: Settings, *, shown_only: bool = False) -> None:
+        self.settings = settings
+        self.store = load.open_store(settings)
+        self.memo = Memo(self.store)
+        self.scratch = Scratch(shown_only=shown_only)
+        self.places = Places(settings.text("root") or None, self.scratch.folder)
+        self.trace = Trace()
+        self.caching = settings.switch("cache.enabled") and not environment.switched_on("SHIM_NO_CACHE")

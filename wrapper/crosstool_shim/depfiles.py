@@ -1,0 +1,45 @@
+"""Depfiles, in make's syntax."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+_WORD = re.compile(r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+")
+_FIRST_RULE = re.compile(r"(?:[^\n\\]+|\\.?)*", re.S)
+_COLON = re.compile(r" ?:(?=\s|\Z)")
+
+
+def escape(path: str) -> str:
+    return re.sub(r"([ \t#])", r"\\\1", path).replace("$", "$$")
+
+
+def prerequisites(text: str) -> list[str]:
+    """Those of the first rule. The others are the empty rules of -MP."""
+    words = _WORD.findall(_split(text)[1].partition(":")[2])
+    return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]
+
+
+def retarget(text: str, target: str) -> str:
+    _, rule, rest = _split(text)
+    return target + rule + rest
+
+
+def amend(text: str, extra: Iterable[str], unwanted_prefix: str, *, phony: bool) -> str:
+    """Add prerequisites, and drop temporary ones. A file that needs neither is left as it is."""
+    listed = prerequisites(text)
+    wanted = [path for path in dict.fromkeys([*listed, *extra]) if not path.startswith(unwanted_prefix)]
+    if wanted == list(dict.fromkeys(listed)):
+        return text
+    words = [escape(path) for path in wanted]
+    empty_rules = "".join(f"\n{word}:\n" for word in words[1:]) if phony else ""
+    return _split(text)[0] + ": " + " \\\n  ".join(words) + "\n" + empty_rules
+
+
+def _split(text: str) -> tuple[str, str, str]:
+    """The targets, the rest of the first rule from its colon on, and what follows."""
+    first = _FIRST_RULE.match(text)
+    end = first.end() if first else 0
+    colon = _COLON.search(text, 0, end)
+    start = colon.start() if colon else end
+    return text[:start], text[start:end], text[end:]

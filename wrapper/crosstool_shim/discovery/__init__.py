@@ -1,0 +1,1 @@
+"""Finding out what a finished compile depended on."""

@@ -1,0 +1,56 @@
+"""The errors that the shim tells apart, and its voice on standard error."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Something that the user must put right. The message names the cause and the way out."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class MissingTool(UserError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, status=127)
+
+
+class Uncacheable(Exception):
+    """A step can't be keyed soundly. `counter` is a key of `cache.reasons.UNCACHEABLE`."""
+
+    def __init__(self, counter: str, detail: str = "") -> None:
+        super().__init__(counter, detail)
+        self.counter = counter
+        self.detail = detail
+
+
+class Interrupted(BaseException):
+    """A signal asked the shim to stop."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+
+
+def say(message: str) -> None:
+    text = "".join(f"shim: {line}\n" for line in message.splitlines())
+    try:
+        os.write(2, os.fsencode(text))
+    except OSError:
+        pass  # A closed standard error must not fail a build.
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them when none is near."""
+    import difflib
+
+    known = sorted(choices)
+    folded = word.lower()
+    near = difflib.get_close_matches(folded, known, n=1) or [choice for choice in known if folded and folded in choice]
+    if near:
+        return f"Did you mean '{near[0]}'?"
+    return f"Choose from: {', '.join(known)}." if len(known) <= 20 else ""

@@ -1,0 +1,49 @@
+"""Where a call runs, and paths that mean the same in another checkout."""
+
+from __future__ import annotations
+
+import os
+
+ROOT, BUILD, SCRATCH = "<root>", "<build>", "<scratch>"
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class Places:
+    def __init__(self, root: str | None, scratch: str) -> None:
+        self.cwd = os.getcwd()
+        self.root = root if root != "/" else None
+        #: The folders that may move, by placeholder. A build folder outside the root moves on its own.
+        self.bases: dict[str, str] = {ROOT: self.root} if self.root else {}
+        if self.cwd != "/" and not (self.root and (is_within(self.cwd, self.root) or is_within(self.root, self.cwd))):
+            self.bases[BUILD] = self.cwd
+        self._all = {SCRATCH: scratch, **self.bases}
+
+    @property
+    def logical_cwd(self) -> str:
+        """What compilers record as the working folder: $PWD, where it leads here."""
+        named = os.environ.get("PWD", "")
+        try:
+            return named if os.path.isabs(named) and os.path.samefile(named, ".") else self.cwd
+        except OSError:
+            return self.cwd
+
+    def portable(self, path: str) -> str:
+        for placeholder, folder in self._all.items():
+            if path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/", "="):
+                return placeholder + path[len(folder) :]
+        return path
+
+    def local(self, path: str) -> str:
+        if path.startswith("<"):
+            placeholder, _, rest = path.partition(">")
+            return self._all.get(placeholder + ">", placeholder + ">") + rest
+        return path
+
+    def identity(self, path: str) -> str:
+        """Tells a file from every other of one program: relative to the root, or absolute without one."""
+        absolute = os.path.normpath(os.path.join(self.cwd, path))
+        portable = self.portable(absolute)
+        return absolute if portable.startswith(BUILD) and not self.root else portable

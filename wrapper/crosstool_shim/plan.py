@@ -1,0 +1,73 @@
+"""What a back end hands to the runner."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.system.process import Result
+
+
+class Command(NamedTuple):
+    argv: list[str]
+    env: Mapping[str, str] = {}
+    files: Mapping[str, str] = {}  # written first: path to text
+    links: Mapping[str, str] = {}  # symbolic links made first: path to target
+
+    def prepare(self) -> None:
+        for path, text in self.files.items():
+            with open(path, "wb") as file:
+                file.write(os.fsencode(text))
+        for path, target in self.links.items():
+            if not os.path.lexists(path):
+                os.symlink(target, path)
+
+
+class Depfile(NamedTuple):
+    path: str
+    target: str  # as it is written in the file
+
+
+class Discovery:
+    """What a step turned out to depend on. `conditions` lists the kinds."""
+
+    def __init__(self) -> None:
+        #: (kind, subject) pairs, in a dict to keep their order.
+        self.conditions: dict[tuple[str, str], None] = {}
+        #: The header names that were searched for, and for each folder the paths in it that were missing.
+        self.names: set[str] = set()
+        self.missing: dict[str, set[str]] = {}
+
+    def add(self, kind: str, *subjects: str) -> None:
+        for subject in subjects:
+            self.conditions[kind, subject] = None
+
+
+class Recipe(Protocol):
+    """How to cache a step. Any method may raise `Uncacheable`."""
+
+    def key_fields(self) -> dict[str, str]:
+        """All that is known before the step runs, labelled so that `shim why` can name what changed."""
+
+    def watched(self, commands: Sequence[Command]) -> Sequence[Command]:
+        """The commands, with what they need to leave evidence for `discover`."""
+
+    def discover(self) -> Discovery:
+        """After a successful run of the watched commands."""
+
+    def preprocessed_digest(self) -> str:
+        """For the rare step whose lookups can't be listed, and must be confirmed on each hit."""
+
+
+class Step(NamedTuple):
+    title: str
+    commands: Sequence[Command]
+    caching: Recipe | Uncacheable
+    outputs: Mapping[str, str] = {}  # role to path; the first is the main one
+    depfile: Depfile | None = None
+    finish: Callable[[], None] | None = None  # done in process, after the commands succeed
+    advise: Callable[[Result], list[str]] | None = None
+    after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
+    hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process

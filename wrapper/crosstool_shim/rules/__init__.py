@@ -1,0 +1,1 @@
+"""Rules and advice: data in, rewritten arguments and a trace out."""

@@ -1,0 +1,110 @@
+"""Runs a plan. It knows steps, and no compiler."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from crosstool_shim.cache import recording, steps
+from crosstool_shim.cache.steps import CachedStep, Outcome
+from crosstool_shim.context import Context
+from crosstool_shim.errors import Interrupted, Uncacheable, UserError, say
+from crosstool_shim.plan import Command, Step
+from crosstool_shim.system import files, process
+from crosstool_shim.system.process import Result
+from crosstool_shim.system.scratch import Scratch
+
+
+class Executor(Protocol):
+    def run(self, command: Command, *, keep_stdout: bool) -> Result: ...
+
+
+class LocalExecutor:
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+
+    def run(self, command: Command, *, keep_stdout: bool) -> Result:
+        try:
+            self._scratch.make()
+            command.prepare()
+        except OSError as error:
+            if any(self._scratch.folder in word for word in command.argv):
+                raise UserError(f"cannot write in {self._scratch.folder}: {error.strerror}. Set TMPDIR.") from None
+            return process.run_shown(command.argv, dict(command.env), keep_stdout=keep_stdout)
+        # The tool's own temporary files go with ours, however it ends.
+        return process.run_shown(command.argv, {"TMPDIR": self._scratch.folder, **command.env}, keep_stdout=keep_stdout)
+
+
+def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], None]) -> int:
+    """The exit status. `report` gets a line for each step that ran, before the process ends."""
+    executor = LocalExecutor(context.scratch)
+    summaries: list[str] = []
+    status = 0
+    for step in plan:
+        if status < 0 or (status and not step.after_failure):
+            break
+        if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
+            report([_refuse(step, step.caching, context)])
+            context.scratch.remove()
+            process.replace_self(step.commands[0].argv, dict(step.commands[0].env))
+        result, summary = _run_step(step, context, executor)
+        summaries.append(summary)
+        if result.status:
+            _advise(step, result)
+            status = result.status
+    report(summaries)
+    return status
+
+
+def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
+    refusal = step.caching if context.caching else Uncacheable("cache_off")
+    if not isinstance(refusal, Uncacheable):
+        try:
+            if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
+                steps.guarded(context.scratch.make)
+            cached = CachedStep(step, refusal, context.store, context.memo, context.places)
+            return cached.run(lambda commands: _execute(step, commands, executor, keep_stdout=True))
+        except Uncacheable as error:
+            refusal = error
+    summary = _refuse(step, refusal, context)
+    return Outcome(_execute(step, step.commands, executor, keep_stdout=False), summary)
+
+
+def _refuse(step: Step, refusal: Uncacheable, context: Context) -> str:
+    return steps.refused(step, refusal if context.caching else Uncacheable("cache_off"), context.store, context.places)
+
+
+def _execute(step: Step, commands: Sequence[Command], executor: Executor, *, keep_stdout: bool) -> Result:
+    stamps = {path: files.stamp(path) for path in recording.paths_by_role(step).values()}
+    total = Result(0)
+    try:
+        for command in commands:
+            result = executor.run(command, keep_stdout=keep_stdout)
+            truncated = total.truncated or result.truncated
+            total = Result(result.status, total.stdout + result.stdout, total.stderr + result.stderr, truncated)
+            if result.status:
+                break
+        if total.status < 0:
+            _remove_partial(stamps)
+        elif step.finish and not total.status:
+            step.finish()
+    except Interrupted:
+        _remove_partial(stamps)
+        raise
+    return total
+
+
+def _remove_partial(stamps: dict[str, str]) -> None:
+    for path, stamp in stamps.items():
+        if files.stamp(path) != stamp and not files.is_special(path):
+            files.remove(path)
+
+
+def _advise(step: Step, result: Result) -> None:
+    try:
+        for piece in step.advise(result) if step.advise else ():
+            say(piece)
+    except Exception:
+        if os.environ.get("SHIM_DEBUG"):
+            raise

@@ -1,0 +1,1 @@
+"""shim.yaml and the variables that override it."""

@@ -1,0 +1,108 @@
+"""Puts the layers of settings together, weakest first."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from crosstool_shim.cache.memo import Memo
+from crosstool_shim.cache.store import Store
+from crosstool_shim.errors import UserError, did_you_mean
+from crosstool_shim.rules.model import Advice, Rule
+from crosstool_shim.settings import locate, model, values
+from crosstool_shim.settings.model import Settings, Value
+from crosstool_shim.system import environment, files
+
+MAX_FILE_BYTES = 8 << 20
+#: Parsed files are kept until they, or the code that parsed them, change.
+_PARSING_CODE = ("settings/schema.py", "settings/rule_schema.py", "rules/patterns.py", "args/gcc_options.py")
+
+
+def load(source_folders: Sequence[str] = (), *, with_files: bool = True) -> Settings:
+    settings = Settings()
+    starts = [os.getcwd(), *source_folders]
+    project = locate.project_file(starts) if with_files else None
+    user = locate.user_file() if with_files else None
+    settings.files = list(dict.fromkeys(path for path in (user, project) if path))
+    if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
+        settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
+    variables = _from_variables()
+    settings.values.update(variables)
+
+    # A file may move the cache, so parsed files are kept where the variable or the default puts it.
+    memo = Memo(open_store(settings), deferred=True)
+    memo_folder = settings.text("cache.dir")
+    built_in = _layers(locate.built_in_files(), memo)
+    own = _layers(settings.files, memo)
+    for layer in own:
+        settings.values.update({name: Value(*value) for name, value in layer["values"].items()})
+    settings.values.update(variables)
+    if settings.switch("cache.enabled") and settings.text("cache.dir") == memo_folder:
+        memo.store = open_store(settings)
+    memo.flush()
+
+    settings.rules = _rules_in_order(own, built_in)
+    settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
+    if not settings.text("root"):
+        root, marker = (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts)
+        if root:
+            settings.values["root"] = Value(root, f"it holds {marker}")
+    return settings
+
+
+def open_store(settings: Settings) -> Store:
+    return Store(settings.text("cache.dir"), settings.number("cache.max_size"), settings.switch("cache.shared"))
+
+
+def _from_variables() -> dict[str, Value]:
+    found = {}
+    for name, key in model.KEYS.items():
+        if text := os.environ.get(key.variable, "").strip():
+            try:
+                found[name] = Value(values.convert(key.kind, text, os.getcwd()), key.variable)
+            except ValueError as error:
+                raise UserError(f"{key.variable}: {error}.") from None
+    return found
+
+
+def _layers(paths: list[str], memo: Memo) -> list[dict[str, Any]]:
+    if not paths:
+        return []
+    contents = [_read(path) for path in paths]
+
+    def parse() -> tuple[list[dict[str, Any]], list[str]]:
+        from crosstool_shim.settings import schema
+
+        code = [os.path.join(locate.PACKAGE, name) for name in _PARSING_CODE]
+        return [schema.read(data, path) for data, path in zip(contents, paths, strict=True)], code
+
+    question = ["settings", locate.PACKAGE, os.environ.get("HOME", ""), *paths]
+    return memo.remember(question, parse, version=files.digest(b"\0".join(contents)))
+
+
+def _read(path: str) -> bytes:
+    if not os.path.isfile(path) and path != os.devnull:
+        raise UserError(f"{path} is not a regular file, or is a link to nothing. Replace it or remove it.")
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}. Check its permissions.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise UserError(f"{path}:1: the file is larger than {MAX_FILE_BYTES >> 20} MiB. Is this the right file?")
+    return data
+
+
+def _rules_in_order(own: list[dict[str, Any]], built_in: list[dict[str, Any]]) -> list[Rule]:
+    """People's rules come first, so that the built-in ones repair what those add. A stronger file's id wins."""
+    rules = {entry[0]: Rule(*entry) for layer in own for entry in layer["rules"]}
+    for layer in built_in:
+        for entry in layer["rules"]:
+            rules.setdefault(entry[0], Rule(*entry))
+    for layer in own:
+        for name, enabled, where in layer["switches"]:
+            if name not in rules:
+                raise UserError(f"{where}: there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}")
+            rules[name] = rules[name]._replace(enabled=enabled)
+    return list(rules.values())

@@ -1,0 +1,86 @@
+"""The settings in force."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from crosstool_shim.rules.model import Advice, Rule
+
+PROGRAM, PATH, SWITCH, SIZE, STANDARD, CUDA_ARCHS, HIP_ARCHS = (
+    "program",
+    "path",
+    "switch",
+    "size",
+    "standard",
+    "cuda archs",
+    "hip archs",
+)
+BUILT_IN = "built in"
+
+
+class Key(NamedTuple):
+    kind: str
+    variable: str
+    default: Any
+    meaning: str
+
+
+KEYS = {
+    "root": Key(PATH, "SHIM_ROOT", "", "the project's root"),
+    "toolchain.host_compiler": Key(PROGRAM, "SHIM_HOST_COMPILER", "", "pins the host compiler"),
+    "toolchain.nvcc": Key(PROGRAM, "SHIM_NVCC", "", "the CUDA compiler"),
+    "toolchain.hipcc": Key(PROGRAM, "SHIM_HIPCC", "", "the HIP compiler"),
+    "toolchain.sycl": Key(PROGRAM, "SHIM_SYCL", "", "the SYCL compiler"),
+    "toolchain.cuda_archs": Key(CUDA_ARCHS, "SHIM_CUDA_ARCHS", "", "used when a command names none"),
+    "toolchain.hip_archs": Key(HIP_ARCHS, "SHIM_HIP_ARCHS", "", "used when a command names none"),
+    **{f"standards.{name}": Key(STANDARD, "", "", "overrides -std") for name in ("c", "c++", "cuda", "hip", "sycl")},
+    "cache.enabled": Key(SWITCH, "", True, "whether compiles are cached"),
+    "cache.dir": Key(PATH, "SHIM_CACHE_DIR", "", "the cache's folder"),
+    "cache.max_size": Key(SIZE, "SHIM_CACHE_MAX_SIZE", 10 << 30, "the cache's size limit"),
+    "cache.shared": Key(SWITCH, "SHIM_CACHE_SHARED", False, "lets the folder's group use the cache"),
+    "cache.map_paths": Key(SWITCH, "SHIM_MAP_PATHS", False, "keeps the root's path out of objects"),
+    "log": Key(PATH, "SHIM_LOG", "", "a file that gets each call's explanation"),
+}
+
+
+class Value(NamedTuple):
+    value: Any
+    origin: str  # file:line, a variable's name, or BUILT_IN
+
+
+class Settings:
+    def __init__(self) -> None:
+        self.values = {name: Value(key.default, BUILT_IN) for name, key in KEYS.items()}
+        self.files: list[str] = []
+        self.rules: list[Rule] = []
+        self.advice: list[Advice] = []
+
+    def text(self, name: str) -> str:
+        return str(self.values[name].value)
+
+    def switch(self, name: str) -> bool:
+        return bool(self.values[name].value)
+
+    def number(self, name: str) -> int:
+        return int(self.values[name].value)
+
+    def origin(self, name: str) -> str:
+        return self.values[name].origin
+
+
+def parse_switch(text: str) -> bool:
+    """Raises ValueError with a message for the user."""
+    folded = text.strip().lower()
+    if folded not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"'{text}' is neither true nor false")
+    return folded in ("true", "yes", "on", "1")
+
+
+def parse_size(text: str) -> int:
+    """Raises ValueError with a message for the user."""
+    found = re.fullmatch(r"\s*(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", text.lower())
+    size = int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")) if found else 0
+    if size < 1000:
+        raise ValueError(f"'{text}' is not a usable size. Write a number and a unit, such as 500MB or 20GiB")
+    return size

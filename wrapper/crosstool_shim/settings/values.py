@@ -1,0 +1,31 @@
+"""One setting's text to its value, for files and variables alike."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from crosstool_shim.settings import model
+from crosstool_shim.toolchain import archs
+
+
+def convert(kind: str, text: str, folder: str) -> Any:
+    """Raises ValueError with a message for the user. A relative path is taken from `folder`."""
+    if kind == model.SWITCH:
+        return model.parse_switch(text)
+    if kind == model.SIZE:
+        return model.parse_size(text)
+    if kind == model.CUDA_ARCHS:
+        archs.parse_cuda(text)
+    elif kind == model.HIP_ARCHS:
+        archs.parse_hip(text)
+    elif kind == model.STANDARD:
+        text = text.lower().removeprefix("-std=")
+        if not re.fullmatch(r"(c|gnu)(\+\+)?\d\w", text):
+            raise ValueError(f"'{text}' is not a language standard. Write, for example, c++17, gnu++20 or c11")
+    elif kind == model.PATH:
+        return os.path.normpath(os.path.join(folder, os.path.expanduser(text)))
+    elif "/" in text and not re.match(r"[^/]* ", text):
+        return os.path.abspath(os.path.join(folder, os.path.expanduser(text)))
+    return text

@@ -1,0 +1,167 @@
+"""Starting tools. No shell is involved, and `subprocess` is too slow to import."""
+
+from __future__ import annotations
+
+import errno
+import os
+import select
+import signal
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+from crosstool_shim.errors import Interrupted, UserError
+from crosstool_shim.system import environment, files, signals
+
+#: Output past this is shown but not kept.
+MAX_KEPT_BYTES = 16 << 20
+
+
+class Result(NamedTuple):
+    status: int  # negative: killed by that signal
+    stdout: bytes = b""
+    stderr: bytes = b""
+    truncated: bool = False
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout + self.stderr)
+
+
+def replace_self(argv: Sequence[str], env: dict[str, str] | None = None) -> NoReturn:
+    for number in signals.IGNORED_BY_PYTHON:
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(argv[0], list(argv), environment.for_child(argv[0], env))
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:
+            os.execve("/bin/sh", _with_interpreter(argv), environment.for_child(argv[0], env))
+        raise _cannot_run(argv[0], error) from None
+
+
+def ask(argv: Sequence[str], env: dict[str, str] | None = None, stdout_path: str | None = None) -> Result:
+    """Run a tool for its answer, in English and away from the caller's streams."""
+    return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=False, stdout_path=stdout_path)
+
+
+def run_shown(argv: Sequence[str], env: dict[str, str], *, keep_stdout: bool) -> Result:
+    """Run a tool for the caller, who sees its output as it comes."""
+    return _run(argv, env, shown=True, keep_stdout=keep_stdout)
+
+
+def show(descriptor: int, data: bytes) -> None:
+    try:
+        files.write_all(descriptor, data)
+    except BrokenPipeError:
+        raise Interrupted(signal.SIGPIPE) from None
+    except OSError:
+        pass  # A compiler carries on with a closed or full stream too.
+
+
+def _run(
+    argv: Sequence[str], env: dict[str, str], *, shown: bool, keep_stdout: bool = True, stdout_path: str | None = None
+) -> Result:
+    channels = {2: _terminal_like(2) if shown and os.isatty(2) else os.pipe()}
+    actions: list[tuple[object, ...]] = []
+    if stdout_path:
+        actions.append((os.POSIX_SPAWN_OPEN, 1, stdout_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    elif keep_stdout:
+        channels[1] = os.pipe()
+    if not shown:
+        actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
+    actions += [(os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()]
+    child = 0
+    # Blocked until we hold the child's id: an interrupt in between would orphan it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)
+    try:
+        try:
+            child = _spawn(argv, environment.for_child(argv[0], env), actions, [int(number) for number in mask])
+        finally:
+            for _, writer in channels.values():
+                os.close(writer)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return _collect(child, {reader: stream for stream, (reader, _) in channels.items()}, shown)
+    except Interrupted as interrupt:
+        if child:
+            signals.end_tree(child, interrupt.signal_number)
+        raise
+    finally:
+        for reader, _ in channels.values():
+            os.close(reader)
+
+
+def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object, ...]], mask: list[int]) -> int:
+    def start(words: Sequence[str]) -> int:
+        defaults = signals.IGNORED_BY_PYTHON
+        return os.posix_spawn(words[0], list(words), env, file_actions=actions, setsigdef=defaults, setsigmask=mask)
+
+    try:
+        return start(argv)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:
+            return start(_with_interpreter(argv))
+        raise _cannot_run(argv[0], error) from None
+
+
+def _with_interpreter(argv: Sequence[str]) -> list[str]:
+    """A script with no `#!` line is a shell script, as for execvp. Its arguments stay arguments."""
+    return ["/bin/sh", *argv]
+
+
+def _collect(child: int, streams: dict[int, int], shown: bool) -> Result:
+    kept = {1: bytearray(), 2: bytearray()}
+    truncated = False
+    status: int | None = None
+    poller = select.poll()
+    for reader in streams:
+        poller.register(reader, select.POLLIN)
+    while streams:
+        ready = poller.poll(200 if status is None else 0)
+        if not ready:
+            # A daemon that the tool started may hold the pipe open long after the tool is gone.
+            if status is not None:
+                break
+            pid, raw = os.waitpid(child, os.WNOHANG)
+            status = raw if pid else None
+        for reader, _ in ready:
+            data = _read(reader)
+            if not data:
+                poller.unregister(reader)
+                del streams[reader]
+                continue
+            if shown:
+                show(streams[reader], data)
+            if len(kept[streams[reader]]) < MAX_KEPT_BYTES:
+                kept[streams[reader]] += data
+            else:
+                truncated = True
+    if status is None:
+        status = os.waitpid(child, 0)[1]
+    return Result(os.waitstatus_to_exitcode(status), bytes(kept[1]), bytes(kept[2]), truncated)
+
+
+def _read(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, 1 << 16)
+    except OSError:
+        return b""  # A terminal ends with EIO.
+
+
+def _terminal_like(descriptor: int) -> tuple[int, int]:
+    """A terminal of the same size, so that the tool chooses colour and width as it would without us."""
+    import fcntl
+    import termios
+
+    try:
+        reader, writer = os.openpty()
+    except OSError:
+        return os.pipe()
+    modes = termios.tcgetattr(writer)
+    modes[1] &= ~termios.OPOST  # The real terminal turns line feeds into CR LF.
+    termios.tcsetattr(writer, termios.TCSANOW, modes)
+    fcntl.ioctl(writer, termios.TIOCSWINSZ, fcntl.ioctl(descriptor, termios.TIOCGWINSZ, bytes(8)))
+    return reader, writer
+
+
+def _cannot_run(program: str, error: OSError) -> UserError:
+    hint = " Check the interpreter on its first line." if error.errno == errno.ENOENT else ""
+    return UserError(f"cannot run {program}: {error.strerror}.{hint}", 127 if error.errno == errno.ENOENT else 126)

@@ -1,0 +1,47 @@
+"""A private folder for one call's temporary files."""
+
+from __future__ import annotations
+
+import os
+import re
+
+
+class Scratch:
+    """Named at once, so that a plan can mention it, and made only when something runs."""
+
+    def __init__(self, *, shown_only: bool = False) -> None:
+        # A random name, because PIDs repeat between sandboxes that share /tmp.
+        self.folder = os.path.join(_temporary_folder(), f"shim-{os.urandom(6).hex()}")
+        # Commands that are only shown use the name as a prefix, so that they run when pasted.
+        self.prefix = self.folder + ("-" if shown_only else "/")
+        self._made = False
+
+    def path(self, name: str) -> str:
+        return self.prefix + name
+
+    def make(self) -> None:
+        if not self._made:
+            os.mkdir(self.folder, 0o700)
+            self._made = True
+
+    def remove(self) -> None:
+        if self._made:
+            import shutil
+
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self._made = False
+
+    def __enter__(self) -> Scratch:
+        self.make()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+
+def _temporary_folder() -> str:
+    for folder in (os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp", "/dev/shm"):
+        # nvcc and hipcc pass these paths to a shell.
+        if re.fullmatch(r"/[\w./+@=-]*", folder) and os.access(folder, os.W_OK | os.X_OK) and os.path.isdir(folder):
+            return folder
+    return "."

@@ -1,0 +1,1 @@
+"""Finding compilers, and what is known about them."""

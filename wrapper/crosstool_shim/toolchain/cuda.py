@@ -1,0 +1,88 @@
+"""What a CUDA toolkit says about itself. Nothing here is tied to a release."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from crosstool_shim.args import nvcc_options
+from crosstool_shim.args.nvcc_values import shell_words
+from crosstool_shim.cache.memo import Memo
+from crosstool_shim.system import files, process
+from crosstool_shim.toolchain import identify, versions
+from crosstool_shim.toolchain.identify import Identity
+
+_NO_FLAGS = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
+
+
+class Toolkit(NamedTuple):
+    version: str
+    bin: str  # of the real nvcc, behind any script
+    library_folders: list[str]
+    newest_hosts: dict[str, int]  # the newest major version of gcc and of clang
+    archs: list[str]
+    standards: list[str]
+    new_options: list[Any]  # those of `--help` that the option table lacks
+
+    def takes(self, host: Identity) -> bool:
+        newest = self.newest_hosts.get(host.kind)
+        return newest is None or versions.parse(host.version)[0] <= newest
+
+    def library(self, stem: str) -> str | None:
+        """The first file of that name, or that adds a version to it."""
+        for folder in self.library_folders:
+            for name in files.listing(folder):
+                if name == stem or name.startswith(stem + "."):
+                    return f"{folder}/{name}"
+        return None
+
+
+def toolkit(nvcc: str, memo: Memo) -> Toolkit:
+    def probe() -> tuple[Toolkit, list[str] | None]:
+        version = re.search(r"\bV(\d+(?:\.\d+)+)", process.ask([nvcc, "--version"], _NO_FLAGS).text)
+        manual = process.ask([nvcc, "--help"], _NO_FLAGS).text
+        profile = dryrun_variables(process.ask([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS).text)
+        here = profile.get("_HERE_") or os.path.dirname(os.path.realpath(nvcc))
+        config = _first_file(_folders(profile, "INCLUDES", "-I", here, "include"), "crt/host_config.h", "host_config.h")
+        libraries = [*_folders(profile, "LIBRARIES", "-L", here, "lib64"), f"{os.path.dirname(here)}/lib"]
+        found = Toolkit(
+            version[1] if version else "",
+            here,
+            [folder for folder in libraries if not folder.endswith("/stubs")],
+            newest_hosts(files.read_text(config)),
+            sorted(set(re.findall(r"'sm_(\w+)'", manual)), key=lambda arch: (int(arch.rstrip("af")), arch)),
+            re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
+            [row for row in nvcc_options.listed_in_help(manual) if row[0] not in nvcc_options.TABLE.by_spelling],
+        )
+        rests_on = [*identify.behind(nvcc), f"{here}/nvcc", f"{here}/nvcc.profile", config]
+        return found, rests_on if version else None
+
+    return Toolkit(*memo.remember(["cuda", *identify.question_about(nvcc, memo)], probe))
+
+
+def dryrun_variables(text: str) -> dict[str, str]:
+    return {name: value.strip() for name, value in re.findall(r"(?m)^#\$ (\w+)=(.*)$", text)}
+
+
+def newest_hosts(host_config: str) -> dict[str, int]:
+    """Each limit is the `#if` just above the toolkit's own #error."""
+    limits = {}
+    for kind, macro, word in (("gcc", "__GNUC__", "GNU"), ("clang", "__clang_major__", "clang")):
+        found = re.search(rf"#if[^\n]*?{macro} *(>=?) *(\d+)[^\n]*\s*#error -- unsupported {word} version", host_config)
+        if found:
+            limits[kind] = int(found[2]) - (found[1] == ">=")
+    return limits
+
+
+def _folders(profile: dict[str, str], variable: str, flag: str, here: str, usual: str) -> list[str]:
+    """Debian's toolkit names none, and uses the system's."""
+    named = [word[2:] for word in shell_words(profile.get(variable, "")) if word.startswith(flag)]
+    target = f"targets/{os.uname().machine}-linux/{usual.removesuffix('64')}"
+    system = ["/usr/include"] if usual == "include" else [f"/usr/lib/{os.uname().machine}-linux-gnu"]
+    return [os.path.normpath(folder) for folder in (*named, f"{here}/../{target}", f"{here}/../{usual}", *system)]
+
+
+def _first_file(folders: list[str], *names: str) -> str:
+    paths = (f"{folder}/{name}" for folder in folders for name in names)
+    return next((path for path in paths if os.path.isfile(path)), "")

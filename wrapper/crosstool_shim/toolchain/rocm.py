@@ -1,0 +1,63 @@
+"""What a ROCm installation says about itself."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from crosstool_shim.cache.memo import Memo
+from crosstool_shim.system import files, process
+from crosstool_shim.toolchain import identify, versions
+
+#: The variables that choose which installation hipcc uses.
+LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")
+
+
+class Rocm(NamedTuple):
+    version: str
+    clang: str
+    runtime: str  # the path of libamdhip64.so; empty if it was not found
+    archs: list[str]
+    parts: list[str]  # the files that hipcc itself is made of
+
+    @property
+    def version_macro(self) -> str:
+        major, minor, patch = (*versions.parse(self.version), 0, 0, 0)[:3]
+        if not self.version:
+            return ""
+        return str(major * 100 + minor if (major, minor) < (4, 3) else major * 10_000_000 + minor * 100_000 + patch)
+
+
+def installation(hipcc: str, memo: Memo) -> Rocm:
+    def probe() -> tuple[Rocm, list[str] | None]:
+        # With an architecture named, hipcc does not go looking for a GPU.
+        env = {"HIP_PLATFORM": "amd", "HIPCC_VERBOSE": "1", "HCC_AMDGPU_TARGET": "gfx900"}
+        text = process.ask([hipcc, "--version"], env).text
+        version = re.search(r"HIP version\s*: *(\d+(?:\.\d+)*)", text)
+        command = re.search(r'hipcc-cmd: +"?([^"\s]+)', text)
+        clang = command[1] if command else ""
+        here = os.path.dirname(os.path.realpath(hipcc))
+        roots = [os.environ.get("HIP_PATH"), os.environ.get("ROCM_PATH"), os.path.dirname(here), "/usr"]
+        folders = [f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")]
+        runtime = next((path for folder in folders if os.path.exists(path := f"{folder}/libamdhip64.so")), "")
+        names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
+        parts = [f"{here}/{name}" for name in names]
+        found = Rocm(version[1] if version else "", clang, runtime, _archs(clang), parts)
+        return found, [hipcc, os.path.realpath(hipcc), clang, runtime, *parts] if version and runtime else None
+
+    location = [os.environ.get(name, "") for name in LOCATION_VARIABLES]
+    question = [os.path.abspath(hipcc)] if is_stock(hipcc) else identify.question_about(hipcc, memo)
+    return Rocm(*memo.remember(["rocm", *question, *location], probe, files.stamp(hipcc)))
+
+
+def is_stock(hipcc: str) -> bool:
+    """ROCm's own Perl script, whose reach is known, as opposed to someone's script in front of it."""
+    return os.path.isfile(os.path.join(os.path.dirname(os.path.realpath(hipcc)), "hipvars.pm"))
+
+
+def _archs(clang: str) -> list[str]:
+    if not files.is_executable(clang):
+        return []
+    text = process.ask([clang, "--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"]).text
+    return list(dict.fromkeys(re.findall(r"\bgfx[\w-]+", text)))
