@@ -3,6 +3,7 @@
 FILE = "file"  # a path: its content
 TOOL = "tool"  # likewise, for a part of the toolchain
 EXISTS = "exists"  # a path: whether anything is there
+LEADS = "leads"  # a path: where its symbolic links lead
 LISTING = "listing"  # a folder: the names in it
 PROGRAM = "program"  # a name: where PATH leads
 LIBRARY = "library"  # a name: where LD_LIBRARY_PATH leads

@@ -12,11 +12,11 @@ from crosstool_shim.trace import Trace
 
 
 class Context:
-    def __init__(self, settings: Settings, *, shown_only: bool = False) -> None:
+    def __init__(self, settings: Settings, source_folder: str = "", *, shown_only: bool = False) -> None:
         self.settings = settings
         self.store = load.open_store(settings)
         self.memo = Memo(self.store)
         self.scratch = Scratch(shown_only=shown_only)
-        self.places = Places(settings.text("root") or None, self.scratch.folder)
-        self.trace = Trace()
+        self.places = Places(settings.text("root") or None, self.scratch.folder, source_folder)
+        self.trace = Trace(wanted=shown_only or bool(settings.text("log")))
         self.caching = settings.switch("cache.enabled") and not environment.switched_on("SHIM_NO_CACHE")

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
+
+from crosstool_shim.system import files, process
 
 _WORD = re.compile(r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+")
 _FIRST_RULE = re.compile(r"(?:[^\n\\]+|\\.?)*", re.S)
@@ -28,12 +31,24 @@ def retarget(text: str, target: str) -> str:
 def amend(text: str, extra: Iterable[str], unwanted_prefix: str, *, phony: bool) -> str:
     """Add prerequisites, and drop temporary ones. A file that needs neither is left as it is."""
     listed = prerequisites(text)
+    known = set(map(os.path.normpath, listed))
+    extra = [path for path in extra if os.path.normpath(path) not in known]
     wanted = [path for path in dict.fromkeys([*listed, *extra]) if not path.startswith(unwanted_prefix)]
     if wanted == list(dict.fromkeys(listed)):
         return text
     words = [escape(path) for path in wanted]
     empty_rules = "".join(f"\n{word}:\n" for word in words[1:]) if phony else ""
     return _split(text)[0] + ": " + " \\\n  ".join(words) + "\n" + empty_rules
+
+
+def amend_file(path: str, extra: Iterable[str], unwanted_prefix: str, *, phony: bool, show: bool = False) -> None:
+    """With `show`, the result goes to standard output."""
+    text = files.read_text(path) if os.path.isfile(path) else ""
+    amended = amend(text, extra, unwanted_prefix, phony=phony) if text else ""
+    if show:
+        process.show(1, os.fsencode(amended))
+    elif amended != text:
+        files.write_atomically(os.path.realpath(path), os.fsencode(amended))
 
 
 def _split(text: str) -> tuple[str, str, str]:

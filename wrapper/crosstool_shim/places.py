@@ -12,14 +12,24 @@ def is_within(path: str, folder: str) -> bool:
 
 
 class Places:
-    def __init__(self, root: str | None, scratch: str) -> None:
+    def __init__(self, root: str | None, scratch: str, source_folder: str = "") -> None:
         self.cwd = os.getcwd()
         self.root = root if root != "/" else None
         #: The folders that may move, by placeholder. A build folder outside the root moves on its own.
         self.bases: dict[str, str] = {ROOT: self.root} if self.root else {}
-        if self.cwd != "/" and not (self.root and (is_within(self.cwd, self.root) or is_within(self.root, self.cwd))):
+        if not self.root:
+            # The folder that holds both the sources and the build is the likeliest to move as one.
+            shared = os.path.commonpath([self.cwd, source_folder or self.cwd])
+            self.bases[BUILD] = self.cwd if shared == "/" else shared
+        elif not (is_within(self.cwd, self.root) or is_within(self.root, self.cwd)):
             self.bases[BUILD] = self.cwd
+        self.bases = {name: folder for name, folder in self.bases.items() if folder != "/"}
         self._all = {SCRATCH: scratch, **self.bases}
+
+    def adopt(self, bases: dict[str, str]) -> None:
+        """Stand where an earlier call stood."""
+        self.bases = bases
+        self._all = {SCRATCH: self._all[SCRATCH], **bases}
 
     @property
     def logical_cwd(self) -> str:

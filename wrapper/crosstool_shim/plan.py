@@ -14,15 +14,17 @@ class Command(NamedTuple):
     argv: list[str]
     env: Mapping[str, str] = {}
     files: Mapping[str, str] = {}  # written first: path to text
-    links: Mapping[str, str] = {}  # symbolic links made first: path to target
+    copies: Mapping[str, str] = {}  # made first: path to original
+    called: str = ""  # the name that the tool sees, where that is not its path
 
     def prepare(self) -> None:
         for path, text in self.files.items():
             with open(path, "wb") as file:
                 file.write(os.fsencode(text))
-        for path, target in self.links.items():
-            if not os.path.lexists(path):
-                os.symlink(target, path)
+        for path, original in self.copies.items():
+            import shutil
+
+            shutil.copyfile(original, path)
 
 
 class Depfile(NamedTuple):

@@ -47,7 +47,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
         if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
             report([_refuse(step, step.caching, context)])
             context.scratch.remove()
-            process.replace_self(step.commands[0].argv, dict(step.commands[0].env))
+            process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
         result, summary = _run_step(step, context, executor)
         summaries.append(summary)
         if result.status:

@@ -34,7 +34,9 @@ class Verdict(NamedTuple):
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, *, wanted: bool = False) -> None:
+        #: Whether anyone will read it, so that facts are worth probing just to be shown.
+        self.wanted = wanted
         self.changes: list[Change] = []
         self.choices: list[Choice] = []
         self.verdicts: list[Verdict] = []

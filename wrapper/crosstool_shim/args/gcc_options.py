@@ -9,13 +9,16 @@ from crosstool_shim.args.table import Table, rows
 
 FLAG, JOINED, SEPARATE, EQUALS = Form.FLAG, Form.JOINED, Form.SEPARATE, Form.EQUALS
 EITHER = JOINED | SEPARATE
+RECORDS_COMMAND = Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT
 
 _PHASES = [
     *rows("-c|--compile -S|--assemble -E|--preprocess -fsyntax-only -emit-llvm --genco -sycl -sycl-driver"),
     *rows("-M|--dependencies -MM|--user-dependencies", FLAG, Trait.DEPFILE),
     *rows("-o|--output", EITHER, Trait.NAMES_OUTPUT),
     *rows("-x|--language", EITHER),
-    *rows("--version --help -help --target-help -dumpversion -dumpfullversion -dumpmachine -dumpspecs", FLAG, Trait.PROBE),
+    *rows(
+        "--version --help -help --target-help -dumpversion -dumpfullversion -dumpmachine -dumpspecs", FLAG, Trait.PROBE
+    ),
     *rows("--short-version --cxxflags --ldflags", FLAG, Trait.PROBE),
     *rows("-print- --print- --help=", JOINED, Trait.PROBE),
     *rows("-v|--verbose -### -H|--trace-includes -Q -time -ftime-report -fmem-report", FLAG, 0, "reports_on_the_run"),
@@ -51,7 +54,7 @@ _CODE = [
     *rows("-Wa, -Wp,", JOINED),
     *rows("-ftemplate-depth -ftemplate-backtrace-limit -fmax-errors -frandom-seed", EQUALS),
     *rows("-fsanitize -fprofile-instr-generate -fcoverage-mapping -flto -fprofile-generate", JOINED, Trait.RAW_PATHS),
-    *rows("-frecord-command-line -grecord-command-line -frecord-gcc-switches -fverbose-asm", FLAG, Trait.RAW_PATHS),
+    *rows("-frecord-command-line -grecord-command-line -frecord-gcc-switches -fverbose-asm", FLAG, RECORDS_COMMAND),
     *rows("-fprofile-arcs", FLAG, Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT),
     Option("--coverage", FLAG, ("-coverage",), Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT, side_output=".gcno"),
     Option("-ftest-coverage", FLAG, (), Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT, side_output=".gcno"),
@@ -61,9 +64,18 @@ _CODE = [
 ]
 
 _NOT_CACHED = [
-    *rows("-save-temps --save-temps -fdump- -fopt-info -ftime-trace -fsave-optimization-record", JOINED, 0, "extra_outputs"),
-    *rows("-foptimization-record- -fprofile-note -fdiagnostics-format=json-file -save-stats", JOINED, 0, "extra_outputs"),
-    *rows("-fdiagnostics-format=sarif-file -fdiagnostics-add-output -fdiagnostics-set-output", JOINED, 0, "extra_outputs"),
+    *rows(
+        "-save-temps --save-temps -fdump- -fopt-info -ftime-trace -fsave-optimization-record",
+        JOINED,
+        0,
+        "extra_outputs",
+    ),
+    *rows(
+        "-foptimization-record- -fprofile-note -fdiagnostics-format=json-file -save-stats", JOINED, 0, "extra_outputs"
+    ),
+    *rows(
+        "-fdiagnostics-format=sarif-file -fdiagnostics-add-output -fdiagnostics-set-output", JOINED, 0, "extra_outputs"
+    ),
     *rows("-qopt-report -fproc-stat-report -fthin-link-bitcode -fdeps- -fsycl-link", JOINED, 0, "extra_outputs"),
     *rows("-da --analyze --precompile -emit-ast -emit-interface-stubs", FLAG, 0, "extra_outputs"),
     *rows("-MJ", EITHER, 0, "extra_outputs"),
@@ -92,7 +104,9 @@ _LINKER = [
     *rows("-L|--library-directory", EITHER, Trait.LINK | Trait.PATH),
     *rows("-Xlinker|--for-linker -e|--entry -rpath", SEPARATE, Trait.LINK),
     *rows("-Wl,", JOINED, Trait.LINK),
-    *rows("-shared|--shared -static|--static -rdynamic -pie|--pie -no-pie -static-pie -r -s -symbolic", FLAG, Trait.LINK),
+    *rows(
+        "-shared|--shared -static|--static -rdynamic -pie|--pie -no-pie -static-pie -r -s -symbolic", FLAG, Trait.LINK
+    ),
     *rows("-nostdlib|--no-standard-libraries -nostartfiles -nodefaultlibs -nolibc -nostdlib++", FLAG, Trait.LINK),
     *rows("-static-libgcc -static-libstdc++ -shared-libgcc -export-dynamic", FLAG, Trait.LINK),
     *rows("-static-lib -fuse-ld= --ld-path=", JOINED, Trait.LINK),

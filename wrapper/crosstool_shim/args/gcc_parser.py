@@ -4,8 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crosstool_shim.args import gcc_options, languages, nvcc_values
-from crosstool_shim.args.model import COMMAND_LINE, DEVICE, GCC, HOST, HOST_COMPILER, INPUT, NVCC, UNKNOWN, Arg, Form, Option, Trait
+from crosstool_shim.args import gcc_options, languages, nvcc_options, nvcc_values
+from crosstool_shim.args.model import (
+    COMMAND_LINE,
+    DEVICE,
+    GCC,
+    HOST,
+    HOST_COMPILER,
+    INPUT,
+    NVCC,
+    UNKNOWN,
+    Arg,
+    Form,
+    Option,
+    Trait,
+)
 from crosstool_shim.args.response import Reader, Word
 from crosstool_shim.args.table import Match, Table
 
@@ -71,7 +84,9 @@ def assign_languages(args: Sequence[Arg]) -> list[Arg]:
 def host_parts(words: Sequence[str], origin: str) -> tuple[Arg, ...]:
     """The host compiler's arguments inside nvcc's -Xcompiler. A value may stand in the next -Xcompiler."""
     return tuple(
-        (arg._replace(option=UNKNOWN, value=None) if arg.option in (INPUT, INCOMPLETE) else arg)._replace(side=HOST_COMPILER)
+        (arg._replace(option=UNKNOWN, value=None) if arg.option in (INPUT, INCOMPLETE) else arg)._replace(
+            side=HOST_COMPILER
+        )
         for arg in parse_words([(word, origin) for word in words])
     )
 
@@ -100,6 +115,8 @@ def _nvcc_flag_at(words: Sequence[str], index: int, origin: str, table: Table) -
     if match is None or not match.exact or not match.length:
         return None
     spelling = words[index].partition("=")[0]
+    if words[index] == "-Werror" and match.value in nvcc_options.ERROR_KINDS:
+        return nvcc_arg(match, words[index : index + 2], origin)
     if spelling in _GCC_READING_WINS or spelling in gcc_options.TABLE.by_spelling:
         return None
     return nvcc_arg(match, words[index : index + match.length], origin)

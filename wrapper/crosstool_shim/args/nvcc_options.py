@@ -44,7 +44,9 @@ _FILES = [
 _PASSED_ON = [
     *rows("-Xcompiler|--compiler-options -Xptxas|--ptxas-options -Xnvlink|--nvlink-options", VALUE, WORDS),
     *rows("-Xarchive|--archive-options -Xnvprune|--nvprune-options -Xtileiras|--tileiras-options", VALUE, WORDS),
-    *rows("-Xcudafe|--cudafe-options -Xcicc|--cicc-options -Xfatbin|--fatbin-options -run-args|--run-args", VALUE, WORDS),
+    *rows(
+        "-Xcudafe|--cudafe-options -Xcicc|--cicc-options -Xfatbin|--fatbin-options -run-args|--run-args", VALUE, WORDS
+    ),
     *rows("-Xlinker|--linker-options", VALUE, Trait.LIST | Trait.LINK),
 ]
 
@@ -55,8 +57,12 @@ _CODE = [
     *rows("-G|--device-debug -lineinfo|--generate-line-info -src-in-ptx|--source-in-ptx", FLAG, Trait.RAW_PATHS),
     *rows("-fdevice-sanitize|--fdevice-sanitize -sanitize|--sanitize", VALUE, Trait.RAW_PATHS),
     *rows("-std|--std -stdlib|--stdlib -rdc|--relocatable-device-code -e|--entries -Werror|--Werror", VALUE),
-    *rows("-opt-info|--optimization-info -Ofc|--Ofast-compile -dQ|--version-ident -brief-diag|--brief-diagnostics", VALUE),
-    *rows("-jtd|--jump-table-density -idp|--input-drive-prefix -ddp|--dependency-drive-prefix -dp|--drive-prefix", VALUE),
+    *rows(
+        "-opt-info|--optimization-info -Ofc|--Ofast-compile -dQ|--version-ident -brief-diag|--brief-diagnostics", VALUE
+    ),
+    *rows(
+        "-jtd|--jump-table-density -idp|--input-drive-prefix -ddp|--dependency-drive-prefix -dp|--drive-prefix", VALUE
+    ),
     *rows("-pg|--profile -dlto|--dlink-time-opt -noeh|--no-exceptions -w|--disable-warnings"),
     *rows("-nohdinitlist|--no-host-device-initializer-list -nohdmoveforward|--no-host-device-move-forward"),
     *rows("-res-usage|--resource-usage -ewp|--extensible-whole-program -astoolspatch|--compile-as-tools-patch"),

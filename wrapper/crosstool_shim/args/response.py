@@ -54,7 +54,9 @@ class Reader:
     def words(self, path: str, split: Callable[[str], list[str]], enclosing: Sequence[str]) -> list[Word] | None:
         """None where the file can't be read, which the compiler then reports in its own way."""
         if path in enclosing:
-            raise UserError(f"response file {path} includes itself: {' -> '.join([*enclosing, path])}. Break the cycle.")
+            raise UserError(
+                f"response file {path} includes itself: {' -> '.join([*enclosing, path])}. Break the cycle."
+            )
         self._files += 1
         if len(enclosing) >= MAX_DEPTH or self._files > MAX_FILES:
             raise UserError(f"{path}: more than {MAX_DEPTH} levels or {MAX_FILES} response files. Merge some.")

@@ -41,7 +41,9 @@ class Table:
                 return Match(option, "" if option.form == Form.JOINED else None, 1, True)
         spelling, equals, value = word.partition("=")
         option = self.by_spelling.get(spelling) if equals else None
-        if option and (option.form & Form.EQUALS or (option.form and spelling not in self._prefixes and word[1] == "-")):
+        if option and (
+            option.form & Form.EQUALS or (option.form and spelling not in self._prefixes and word[1] == "-")
+        ):
             return Match(option, value, 1, True)
         for length in self._prefix_lengths:
             option = self._prefixes.get(word[:length]) if length < len(word) else None

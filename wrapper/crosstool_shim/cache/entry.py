@@ -46,22 +46,33 @@ class Entry(NamedTuple):
         if confirm and not all(observer.holds(*condition) for condition in last):
             yield Difference("new_file", "a header named through a macro appeared or vanished")
 
+    def on_files_only(self) -> Entry:
+        kinds = (conditions.FILE, conditions.TOOL, conditions.EXISTS, conditions.LEADS, conditions.LISTING)
+        return self._replace(conditions=[each for each in self.conditions if each[0] in kinds])
+
     def _appeared(self, folder: str, paths: list[str]) -> Iterator[str]:
-        """`paths` were missing from `folder`. Each is a header's name, or a folder at the start of some."""
-        present = {name.lower() for name in files.listing(folder)} if len(paths) >= _WORTH_LISTING else set()
+        """`paths` were missing from `folder`. Each is a header's name, or with a slash a folder that starts some."""
+        present = _names_in(folder) if len(paths) >= _WORTH_LISTING else None
         for path in paths:
-            first = path.partition("/")[0]
-            # Case is folded for the file systems that ignore it.
-            if (present and first.lower() not in present and first != "..") or not os.access(f"{folder}/{path}", os.F_OK):
+            if present is not None and path.partition("/")[0].lower() not in present:
                 continue
-            later = itertools.islice(self.names, bisect.bisect_left(self.names, path), None)
-            for name in itertools.takewhile(lambda name, start=path: name.startswith(start), later):  # type: ignore[misc]
-                if name[len(path) : len(path) + 1] in ("", "/") and _is_file_like(f"{folder}/{name}"):
-                    yield f"{folder}/{name}"
+            if os.access(f"{folder}/{path}", os.F_OK):
+                names = self._names_under(path) if path.endswith("/") else [path]
+                yield from (f"{folder}/{name}" for name in names if files.is_file_like(f"{folder}/{name}"))
+
+    def _names_under(self, start: str) -> Iterator[str]:
+        later = itertools.islice(self.names, bisect.bisect_left(self.names, start), None)
+        return itertools.takewhile(lambda name: name.startswith(start), later)
 
 
-def _is_file_like(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isdir(path)
+def _names_in(folder: str) -> set[str] | None:
+    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
+    try:
+        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
+    except FileNotFoundError:
+        return set()
+    except OSError:
+        return None
 
 
 def _describe(kind: str, subject: str, before: str, now: str) -> Difference:
@@ -71,6 +82,8 @@ def _describe(kind: str, subject: str, before: str, now: str) -> Difference:
             return Difference("header", f"{subject} {event}")
         case conditions.EXISTS:
             return Difference("new_file", f"{subject} {event}")
+        case conditions.LEADS:
+            return Difference("new_file", f"{subject} leads to {now}, and led to {before}")
         case conditions.TOOL | conditions.LISTING | conditions.LIBRARY:
             return Difference("tool", f"the toolchain's {subject} {event}")
         case conditions.PROGRAM:

@@ -49,6 +49,8 @@ class Observer:
                 return self._content(path)
             case conditions.EXISTS:
                 return "present" if os.access(path, os.F_OK) else ABSENT
+            case conditions.LEADS:
+                return places.portable(os.path.realpath(path))
             case conditions.LISTING:
                 return files.digest_text(*files.listing(path))
             case conditions.PROGRAM:

@@ -81,6 +81,8 @@ def record(step: Step, found: Discovery, result: Result, start: Start, observer:
         value = observer.value(kind, subject)
         # Taken after the content, so that an edit in between shows.
         stamp = start.stamp_if_unchanged(local) if kind in (conditions.FILE, conditions.TOOL) else ""
+        if kind == conditions.EXISTS and os.path.isfile(local):
+            start.stamp_if_unchanged(local)
         checks.append((kind, subject, value, stamp))
     start.check_clock()
     return Entry(

@@ -131,26 +131,27 @@ class CachedStep:
             yield from (difference for difference in differences if difference.text not in named)
 
     def _compile(self, execute: Execute, why: list[Difference]) -> Outcome:
-        commands = guarded(lambda: self.recipe.watched(self.step.commands))
         start = recording.Start()
+        commands = guarded(lambda: self.recipe.watched(self.step.commands))
+        preparing = start.milliseconds()
         result = execute(commands)
+        milliseconds = start.milliseconds() - preparing
         counters = {f"{stats.MISS}.{why[0].counter}": 1}
         texts = [difference.text for difference in why]
         name = ""
         try:
-            name = guarded(lambda: self._store(result, start))
+            name = guarded(lambda: self._store(result, start, milliseconds))
         except Uncacheable as refusal:
             counters = {f"{stats.UNCACHED}.{refusal.counter}": 1}
             texts = [reasons.describe(refusal.counter, refusal.detail)]
         self._conclude(stats.MISS if name else stats.UNCACHED, texts, name, counters)
         return Outcome(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}")
 
-    def _store(self, result: Result, start: recording.Start) -> str:
+    def _store(self, result: Result, start: recording.Start, milliseconds: int) -> str:
         if result.status:
             raise Uncacheable("compile_failed")
         if result.truncated:
             raise Uncacheable("too_much_output")
-        milliseconds = start.milliseconds()
         entry = recording.record(self.step, self.recipe.discover(), result, start, self._observer(), self.store)
         if self.recipe.key_fields() != self.fields:
             raise Uncacheable("input_changed", "the source")

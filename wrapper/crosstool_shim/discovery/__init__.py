@@ -1,1 +1,1 @@
-"""Finding out what a finished compile depended on."""
+"""What a compile depends on: the key that is known before it runs, and the evidence that it leaves."""

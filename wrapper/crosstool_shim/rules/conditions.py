@@ -71,7 +71,9 @@ def _all_flags(wanted: list[Any], situation: Situation) -> str:
 
 
 def _any_flag(wanted: list[Any], situation: Situation) -> str:
-    return "" if any(map(situation.matcher.has, wanted)) else f"none of {', '.join(each[0] for each in wanted)} is given"
+    return (
+        "" if any(map(situation.matcher.has, wanted)) else f"none of {', '.join(each[0] for each in wanted)} is given"
+    )
 
 
 def _no_flag(unwanted: list[Any], situation: Situation) -> str:

@@ -34,6 +34,14 @@ def apply(rules: Iterable[Rule], args: Sequence[Arg], facts: Facts, trace: Trace
     return list(situation.job.args), env
 
 
+def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
+    """Two sources with different views can't share a command."""
+    situation = Situation(Job([source]), facts)
+    clauses = (clause for rule in rules if rule.enabled for clause in (rule.when, rule.unless))
+    about_sources: Iterable[dict[str, Any]] = ({name: clause[name] for name in ("source", "language") if name in clause} for clause in clauses)
+    return [not conditions.first_unmet(clause, situation) for clause in about_sources if clause]
+
+
 def _why_not(rule: Rule, situation: Situation) -> str:
     if not rule.enabled:
         return f"it is turned off; `enable: [{rule.id}]` in shim.yaml turns it on"
@@ -74,7 +82,7 @@ class _Firing:
             self.env[name] = self._fill(text)
             self._record([], [f"{name}={self.env[name]}"])
         if "host_compiler" in actions:
-            self.situation.facts.pin_host(actions["host_compiler"], f"pinned by rule {rule.id}")
+            self.situation.facts.pin_host(actions["host_compiler"], f"the rule {rule.id}")
             self._record([], [f"(host compiler {actions['host_compiler']})"])
         if "warn" in actions:
             self.trace.warn(f"warning: {self._fill(actions['warn'])} (rule {rule.id})")

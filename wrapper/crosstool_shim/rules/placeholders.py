@@ -36,7 +36,9 @@ def fill(text: str, situation: Situation, folder: str, found: re.Match[str] | No
     return re.sub(_PLACEHOLDER, replacement, text) if "${" in text else text
 
 
-def fill_words(words: Iterable[str], situation: Situation, folder: str, found: re.Match[str] | None = None) -> list[str]:
+def fill_words(
+    words: Iterable[str], situation: Situation, folder: str, found: re.Match[str] | None = None
+) -> list[str]:
     """`${arch_flags}`, or `${arch_flags:1}` for a captured list, gives as many words as it takes."""
     filled: list[str] = []
     for word in words:

@@ -19,15 +19,19 @@ MAX_FILE_BYTES = 8 << 20
 _PARSING_CODE = ("settings/schema.py", "settings/rule_schema.py", "rules/patterns.py", "args/gcc_options.py")
 
 
-def load(source_folders: Sequence[str] = (), *, with_files: bool = True) -> Settings:
+def load(source_folders: Sequence[str] = (), *, bare: bool = False) -> Settings:
+    """`bare` reads no one's files, and has no cache."""
     settings = Settings()
     starts = [os.getcwd(), *source_folders]
-    project = locate.project_file(starts) if with_files else None
-    user = locate.user_file() if with_files else None
+    project = locate.project_file(starts) if not bare else None
+    user = locate.user_file() if not bare else None
     settings.files = list(dict.fromkeys(path for path in (user, project) if path))
     if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
         settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
     variables = _from_variables()
+    if bare:
+        off = {"cache.dir": "", "cache.enabled": False, "log": ""}
+        variables.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
     settings.values.update(variables)
 
     # A file may move the cache, so parsed files are kept where the variable or the default puts it.
@@ -103,6 +107,8 @@ def _rules_in_order(own: list[dict[str, Any]], built_in: list[dict[str, Any]]) -
     for layer in own:
         for name, enabled, where in layer["switches"]:
             if name not in rules:
-                raise UserError(f"{where}: there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}")
+                raise UserError(
+                    f"{where}: there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}"
+                )
             rules[name] = rules[name]._replace(enabled=enabled)
     return list(rules.values())

@@ -18,7 +18,9 @@ PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 def built_in_folder() -> str:
     installed = os.path.join(PACKAGE, "flag_rules")
-    return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(os.path.dirname(PACKAGE)), "flag_rules")
+    return (
+        installed if os.path.isdir(installed) else os.path.join(os.path.dirname(os.path.dirname(PACKAGE)), "flag_rules")
+    )
 
 
 def built_in_files() -> list[str]:

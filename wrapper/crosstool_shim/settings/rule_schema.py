@@ -53,7 +53,7 @@ def _ranges(node: Node, what: str) -> list[str]:
         try:
             versions.comparisons(item.text(what))
         except ValueError:
-            item.fail(f"'{item.value}' is not a version range. Write, in quotes, \"12.4\", \">=12, <13\" or \"12.0-12.4\".")
+            item.fail(f'\'{item.value}\' is not a version range. Write, in quotes, "12.4", ">=12, <13" or "12.0-12.4".')
     return [item.text(what) for item in node.items()]
 
 

@@ -80,7 +80,9 @@ def parse(data: bytes, path: str) -> Node | None:
         raise UserError(f"{path}:{line}: invalid YAML: {error.problem}{began}. {_hint(data, line)}".strip()) from None
     except yaml.YAMLError as error:
         line = data.count(b"\n", 0, getattr(error, "position", 0)) + 1
-        raise UserError(f"{path}:{line}: this is not UTF-8 text, or holds a control character. Save it as UTF-8.") from None
+        raise UserError(
+            f"{path}:{line}: this is not UTF-8 text, or holds a control character. Save it as UTF-8."
+        ) from None
 
 
 def _hint(data: bytes, line: int) -> str:

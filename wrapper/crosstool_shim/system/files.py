@@ -31,6 +31,14 @@ def read(path: str) -> bytes:
         return file.readall()
 
 
+def head(path: str, size: int) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(size)
+    except OSError:
+        return b""
+
+
 def read_text(path: str) -> str:
     """A file's text, or nothing if it can't be read."""
     try:
@@ -60,6 +68,14 @@ def is_special(path: str) -> bool:
     try:
         return not stat.S_ISREG(os.lstat(path).st_mode)
     except OSError:
+        return False
+
+
+def is_file_like(path: str) -> bool:
+    """What a preprocessor would try to read: it passes over a folder."""
+    try:
+        return not stat.S_ISDIR(os.stat(path).st_mode)
+    except (OSError, ValueError):
         return False
 
 

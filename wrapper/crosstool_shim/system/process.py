@@ -27,11 +27,11 @@ class Result(NamedTuple):
         return os.fsdecode(self.stdout + self.stderr)
 
 
-def replace_self(argv: Sequence[str], env: dict[str, str] | None = None) -> NoReturn:
+def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:
     for number in signals.IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
     try:
-        os.execve(argv[0], list(argv), environment.for_child(argv[0], env))
+        os.execve(argv[0], [called or argv[0], *argv[1:]], environment.for_child(argv[0], env))
     except OSError as error:
         if error.errno == errno.ENOEXEC:
             os.execve("/bin/sh", _with_interpreter(argv), environment.for_child(argv[0], env))

@@ -15,6 +15,11 @@ class Scratch:
         # Commands that are only shown use the name as a prefix, so that they run when pasted.
         self.prefix = self.folder + ("-" if shown_only else "/")
         self._made = False
+        self._handed_out = 0
+
+    def fresh_path(self, name: str) -> str:
+        self._handed_out += 1
+        return self.path(f"{self._handed_out}-{name}")
 
     def path(self, name: str) -> str:
         return self.prefix + name

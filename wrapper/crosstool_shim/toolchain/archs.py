@@ -33,7 +33,7 @@ def parse_cuda(text: str) -> list[CudaArch]:
     """Raises ValueError with a message for the user."""
     merged: dict[str, CudaArch] = {}
     items = split(text.lower())
-    for item in (part for item in items for part in _GENERATIONS.get(item, item).lower().split()):
+    for item in (part for each in items for part in _GENERATIONS.get(each, each).lower().split()):
         if item in CUDA_KEYWORDS:
             if len(items) > 1:
                 raise ValueError(f"'{item}' can't be combined with other architectures")
@@ -57,11 +57,20 @@ def parse_hip(text: str) -> list[str]:
     return list(dict.fromkeys(items))
 
 
-def nvcc_flags(archs: list[CudaArch]) -> list[str]:
+def clang_cuda_names(text: str) -> list[str]:
+    """clang adds PTX by itself."""
+    try:
+        return [arch.name if arch.name in CUDA_KEYWORDS else f"sm_{arch.name}" for arch in parse_cuda(text)]
+    except ValueError:
+        return split(text)
+
+
+def nvcc_flags(archs: list[CudaArch], *, lto: bool = False) -> list[str]:
+    """With `lto`, for a compile under -dlto, which takes no -gencode for machine code."""
     flags = []
     for arch in archs:
         if arch.name in CUDA_KEYWORDS:
             return [f"-arch={arch.name}"]
-        kinds = ["sm"] * arch.binary + ["compute"] * arch.ptx
+        kinds = ["lto"] if lto else ["sm"] * arch.binary + ["compute"] * arch.ptx
         flags += [f"-gencode=arch=compute_{arch.name},code={kind}_{arch.name}" for kind in kinds]
     return flags

@@ -16,7 +16,12 @@ from crosstool_shim.toolchain.programs import Tool
 REMEDY = "Set SHIM_HOST_COMPILER, or toolchain.host_compiler in shim.yaml, to an installed compiler."
 #: Each C driver beside its C++ driver.
 _DRIVERS = (("clang", "clang++"), ("gcc", "g++"), ("icx", "icpx"), ("cc", "c++"))
-_OFF_PATH = ("/opt/rh/gcc-toolset-*/root/usr/bin", "/opt/rh/devtoolset-*/root/usr/bin", "/usr/lib/llvm-*/bin", "/usr/bin")
+_OFF_PATH = (
+    "/opt/rh/gcc-toolset-*/root/usr/bin",
+    "/opt/rh/devtoolset-*/root/usr/bin",
+    "/usr/lib/llvm-*/bin",
+    "/usr/bin",
+)
 
 
 def pinned(name: str, named_by: str, *, cxx: bool) -> str:
@@ -48,7 +53,12 @@ def default(*, cxx: bool) -> Tool:
 def installed(first: Sequence[str]) -> list[str]:
     """Every C++ driver for this machine, each once."""
     conda = [f"{os.environ['CONDA_PREFIX']}/bin"] if os.environ.get("CONDA_PREFIX") else []
-    folders = [*first, *programs.search_path(), *conda, *(each for folder in _OFF_PATH for each in search.expand(folder))]
+    folders = [
+        *first,
+        *programs.search_path(),
+        *conda,
+        *(each for folder in _OFF_PATH for each in search.expand(folder)),
+    ]
     pattern = re.compile(rf"({re.escape(os.uname().machine)}-[\w-]*linux-gnu-)?(g|clang)\+\+(-?\d+(\.\d+)*)?")
     paths = (
         f"{folder}/{name}"

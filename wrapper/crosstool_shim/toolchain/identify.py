@@ -25,10 +25,12 @@ class Identity(NamedTuple):
     libc: str = ""  # glibc's version; empty for another libc
 
 
+def kind_by_name(path: str) -> str:
+    return next((kind for kind, pattern in _BY_NAME.items() if re.fullmatch(pattern, os.path.basename(path))), "")
+
+
 def kind_of(path: str, memo: Memo) -> str:
-    name = os.path.basename(path)
-    by_name = (kind for kind, pattern in _BY_NAME.items() if re.fullmatch(pattern, name))
-    return next(by_name, "") or identify(path, memo).kind
+    return kind_by_name(path) or identify(path, memo).kind
 
 
 def identify(path: str, memo: Memo, sysroot_flags: Sequence[str] = ()) -> Identity:
@@ -40,6 +42,7 @@ def identify(path: str, memo: Memo, sysroot_flags: Sequence[str] = ()) -> Identi
         answer = process.ask([*command, "-include", "limits.h"], QUIET_ENVIRONMENT)
         text = (process.ask(command, QUIET_ENVIRONMENT) if answer.status else answer).text
         identity = _from_macros(dict(re.findall(r"(?m)^#define (__\w+) (\d+)$", text)))
+        identity = identity if identity.version or identity.libc else _from_banner(banner)
         parts = re.findall(r'(?m)^# 1 "(.*/features\.h)"', text) + re.findall(r'(?m)^ "?(/[^"\s]+)"? -(?:E|cc1) ', text)
         return identity, None if identity.kind == "other" else behind(path) + parts
 
@@ -72,6 +75,11 @@ def behind(path: str) -> list[str]:
 
     reach = scripts.Reach(path)
     return [os.path.abspath(each) for each in reach.files + reach.looked_for]
+
+
+def _from_banner(banner: str) -> Identity:
+    found = re.search(r"(clang) version (\d+(?:\.\d+)+)|^\S*(?:gcc|g\+\+)\S* \(.*\) (\d+(?:\.\d+)+)", banner)
+    return Identity("clang" if found[1] else "gcc", found[2] or found[3]) if found else Identity("other")
 
 
 def _from_macros(macros: dict[str, str]) -> Identity:

@@ -20,6 +20,7 @@ class Tool(NamedTuple):
     path: str
     why: str
     launcher: tuple[str, ...] = ()
+    called: str = ""  # the bare name, where the caller gave one and PATH leads it here
 
     @property
     def argv(self) -> list[str]:
@@ -29,6 +30,16 @@ class Tool(NamedTuple):
 def is_shim(path: str) -> bool:
     real = os.path.realpath(path)
     return os.path.basename(real) in ENTRY_POINTS or real == os.path.realpath(sys.argv[0])
+
+
+def first_on_path(name: str) -> str | None:
+    """What a shell would run, the shim included."""
+    return next(filter(files.is_executable, (f"{folder}/{name}" for folder in search_path())), None)
+
+
+def is_shadowed_by_shim(name: str) -> bool:
+    first = first_on_path(name)
+    return first is not None and is_shim(first)
 
 
 def search_path() -> list[str]:
@@ -57,7 +68,9 @@ def require(name: str, named_by: str, remedy: str) -> str:
     if found:
         return found
     if "/" in name and not files.is_executable(name):
-        state = "is a folder" if os.path.isdir(name) else "is not executable" if os.path.exists(name) else "does not exist"
+        state = (
+            "is a folder" if os.path.isdir(name) else "is not executable" if os.path.exists(name) else "does not exist"
+        )
         raise MissingTool(f"{name}, named by {named_by}, {state}.\n{remedy}")
     raise MissingTool(f"cannot find {name}, named by {named_by}.\nLooked on PATH: {':'.join(search_path())}\n{remedy}")
 
@@ -68,3 +81,9 @@ def without_launcher(text: str) -> str:
     if len(words) > 1 and not os.path.exists(text) and os.path.basename(words[0]) in (*LAUNCHERS, "shim"):
         return words[-1]
     return text
+
+
+def with_bare_name(tool: Tool) -> Tool:
+    """gcc prints the name that it was called by, and finds its parts by it, so it must lead to the same file."""
+    name = os.path.basename(tool.path)
+    return tool._replace(called=name) if not tool.launcher and first_on_path(name) == tool.path else tool

@@ -39,7 +39,9 @@ def installation(hipcc: str, memo: Memo) -> Rocm:
         clang = command[1] if command else ""
         here = os.path.dirname(os.path.realpath(hipcc))
         roots = [os.environ.get("HIP_PATH"), os.environ.get("ROCM_PATH"), os.path.dirname(here), "/usr"]
-        folders = [f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")]
+        folders = [
+            f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
+        ]
         runtime = next((path for folder in folders if os.path.exists(path := f"{folder}/libamdhip64.so")), "")
         names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
         parts = [f"{here}/{name}" for name in names]

@@ -34,7 +34,9 @@ class Reach:
         if not text or depth >= MAX_DEPTH:
             return
         self.text += text
-        names = re.findall(r"\b[A-Z_][A-Z0-9_]+\b", text) + re.findall(r"(?:\$\{?|env\w*\W{1,2}(?:get\W\W)?)(\w+)", text)
+        names = re.findall(r"\b[A-Z_][A-Z0-9_]+\b", text) + re.findall(
+            r"(?:\$\{?|env\w*\W{1,2}(?:get\W\W)?)(\w+)", text
+        )
         self.variables.update(name for name in names if not _VOLATILE.fullmatch(name) and not name[0].isdigit())
         folders = dict.fromkeys((os.path.dirname(path), os.path.dirname(os.path.realpath(path))))
         expanded = f"{text}\n{os.path.expandvars(text)}"
@@ -59,11 +61,7 @@ class Reach:
 
 
 def is_script(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return file.read(4) != b"\x7fELF"
-    except OSError:
-        return False
+    return files.head(path, 4) not in (b"\x7fELF", b"")
 
 
 def _script_text(path: str, sourced: bool) -> str:

@@ -62,12 +62,14 @@ _BIN_FOLDERS = ("bin", "linux/bin", "compiler/latest/bin")
 
 def find(family: Family, settings: Settings, names: tuple[str, ...] = ()) -> Tool:
     """The setting if there is one, and otherwise the first found. `names` narrows the search."""
-    variable = KEYS[family.setting].variable
-    remedy = f"Set {variable}, or {family.setting} in shim.yaml, to the compiler's path."
     if named := settings.text(family.setting):
         origin = settings.origin(family.setting)
         inside = programs.usable(_programs_under(named, family.names)) if "/" in named else iter(())
-        return Tool(next(inside, None) or programs.require(named, origin, remedy), f"set by {origin}")
+        return Tool(next(inside, None) or programs.require(named, origin, _remedy(family)), f"set by {origin}")
+    return discover(family, names)
+
+
+def discover(family: Family, names: tuple[str, ...] = ()) -> Tool:
     for path, why in _candidates(family, names or family.names):
         if next(programs.usable([path]), None):
             return Tool(path, why)
@@ -76,8 +78,12 @@ def find(family: Family, settings: Settings, names: tuple[str, ...] = ()) -> Too
         f"cannot find {' or '.join(names or family.names)}, which {family.title} code needs.\n"
         f"Looked in {variables}, on PATH ({':'.join(programs.search_path())}), "
         f"in this Python's packages, and in {', '.join(family.system_roots)}.\n"
-        f"{remedy} To install one: {family.install}"
+        f"{_remedy(family)} To install one: {family.install}"
     )
+
+
+def _remedy(family: Family) -> str:
+    return f"Set {KEYS[family.setting].variable}, or {family.setting} in shim.yaml, to the compiler's path."
 
 
 def _candidates(family: Family, names: tuple[str, ...]) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,228 @@
+"""The back end for compilers that speak gcc's dialect. As it stands it serves gcc and clang, also for CUDA and HIP."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from crosstool_shim import depfiles
+from crosstool_shim.args import gcc_options, gcc_parser, languages, response
+from crosstool_shim.args import job as jobs
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, values_of
+from crosstool_shim.backends.base import Backend, outputs_of, title_of
+from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.plan import Command, Depfile, Step
+from crosstool_shim.toolchain import archs, hosts, identify, machine
+from crosstool_shim.toolchain.programs import Tool
+
+if TYPE_CHECKING:
+    from crosstool_shim.discovery.evidence import Evidence
+
+#: Longer commands go through a response file. Linux takes at least 128 KiB.
+MAX_COMMAND_BYTES = 100_000
+#: nvcc's options that gcc has too, with the same meaning.
+_SHARED_WITH_NVCC = (
+    "-o",
+    "-D",
+    "-U",
+    "-I",
+    "-include",
+    "-isystem",
+    "-l",
+    "-L",
+    "-shared",
+    "-MF",
+    "-MT",
+    "-MD",
+    "-MMD",
+    "-MP",
+)
+_OFFLOAD_LANGUAGES = {languages.CUDA, languages.HIP, languages.SYCL}
+
+
+class GccLike(Backend):
+    #: The variables that this compiler reads, beside those of `discovery.key`.
+    variables: Sequence[str] = ("CUDA_PATH", "HIP_PATH", "ROCM_PATH", "HIP_DEVICE_LIB_PATH")
+
+    def languages(self, job: Job) -> set[str]:
+        found = super().languages(job)
+        return {languages.SYCL if name == languages.CXX else name for name in found} if is_sycl(job) else found
+
+    def offloads(self, job: Job) -> bool:
+        return self.kind != "gcc" and bool(self.languages(job) & _OFFLOAD_LANGUAGES)
+
+    def archs(self, job: Job) -> list[str]:
+        named = (arch for value in values_of(job.args, "--offload-arch") for arch in archs.split(value))
+        return list(dict.fromkeys(arch.removeprefix("sm_") for arch in named))
+
+    def arch_setting(self, job: Job) -> str:
+        return self.context.settings.text(f"toolchain.{'cuda' if self._for_cuda(job) else 'hip'}_archs")
+
+    def arch_flags(self, text: str, job: Job) -> list[str]:
+        if not self._for_cuda(job):
+            return [f"--offload-arch={name}" for name in archs.split(text)]
+        return [f"--offload-arch={name}" for name in archs.clang_cuda_names(text)]
+
+    def _for_cuda(self, job: Job) -> bool:
+        return languages.CUDA in self.languages(job)
+
+    def fact(self, name: str, job: Job) -> str:
+        if name == "gpu":
+            return machine.nvidia_gpus("") if self._for_cuda(job) else machine.amd_gpus()
+        return super().fact(name, job)
+
+    def device_code(self, job: Job) -> DeviceCode:
+        code, used = DeviceCode(), self.languages(job)
+        code.cuda, code.hip, code.sycl = (name in used for name in (languages.CUDA, languages.HIP, languages.SYCL))
+        if code.hip and job.relocatable:
+            code.hip_relocatable = dict.fromkeys(self.archs(job))
+        return code
+
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        words = self.words(job)
+        command = self.command(words, env)
+        return [self.step(job, words, [command], [command])]
+
+    def words(self, job: Job) -> list[str]:
+        offloads = self.offloads(job)
+        return [word for arg in job.args for word in self._words_for(arg, offloads)]
+
+    def _words_for(self, arg: Arg, offloads: bool) -> Sequence[str]:
+        if arg.dialect == NVCC:
+            return self._words_for_nvcc_flag(arg)
+        if arg.side in (HOST, DEVICE) and offloads:
+            words = [f"-Xarch_{arg.side}", joined(arg)]
+            self.trace.translated("one-pass", f"clang gives what follows to the {arg.side} pass alone.", [arg], words)
+            return words
+        if arg.side == DEVICE:
+            self.trace.translated("no-device-pass", "This compile has no device pass.", [arg], [])
+            return []
+        return arg.words
+
+    def _words_for_nvcc_flag(self, arg: Arg) -> Sequence[str]:
+        if arg.parts:
+            words = [word for part in arg.parts for word in part.words]
+        elif arg.name in _SHARED_WITH_NVCC:
+            words = [arg.name] if arg.value is None else [arg.name, arg.value]
+        elif self.kind == "hipcc" or not self.routed:
+            return arg.words  # No rule knew it, so the compiler decides.
+        else:
+            self.trace.translated("nvcc-only", "Only nvcc has this flag, and nvcc does not run here.", [arg], [])
+            return []
+        self.trace.translated("nvcc-spelling", "This is nvcc's spelling of the compiler's own flags.", [arg], words)
+        return words
+
+    def step(self, job: Job, words: Sequence[str], commands: Sequence[Command], passes: Sequence[Command]) -> Step:
+        """`passes` are the commands among `commands` that preprocess. `words` stand for all in the key."""
+
+        def make_scanner() -> Scanner:
+            from crosstool_shim.backends.gcc_scan import GccScanner
+
+            return GccScanner(passes, len(self.tool.argv), self, job)
+
+        outputs = outputs_of(job)
+        # The key is taken from the words, so it does not rest on how this release translates.
+        seen = Job(self.as_read(words))
+        tools = [command._replace(argv=command.argv[len(self.tool.launcher) :]) for command in commands[:1]]
+        recipe = CompileRecipe(
+            seen, [*tools, *commands[1:]], [*outputs.values(), job.depfile or ""], self.context, make_scanner
+        )
+        recipe.variables = self.variables
+        if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
+            recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
+        runnable = [self.spilled(command, number) for number, command in enumerate(commands)]
+        if refusal := self.refusal(job):
+            step = self.uncached(job, runnable, refusal)
+        else:
+            depfile = Depfile(job.depfile, self.depfile_target(job)) if job.depfile else None
+            step = Step(title_of(job), runnable, recipe, outputs, depfile)
+        return self._with_every_pass_in_depfile(step, job, recipe) if self.offloads(job) else step
+
+    def add_own_parts(self, evidence: Evidence) -> None:
+        """The files of the toolchain that `-###` does not name."""
+
+    def as_read(self, words: Sequence[str]) -> list[Arg]:
+        return gcc_parser.parse(words)
+
+    def _with_every_pass_in_depfile(self, step: Step, job: Job, recipe: CompileRecipe) -> Step:
+        """clang's depfile lists one pass's headers, so an edit to a device-only header would rebuild nothing."""
+        only_lists = job.phase == jobs.DEPENDENCIES
+        path = (job.value("-MF") or job.named_output) if only_lists else job.depfile
+        if len(job.sources) != 1 or job.sources[0].value == "-" or not (path or only_lists):
+            return step
+        scratch = self.context.scratch
+        to_stdout = path in (None, "-")
+        written = scratch.path("listed.d") if to_stdout else path or ""
+
+        def finish() -> None:
+            try:
+                read = recipe.scanner().evidence().files
+            except Uncacheable:
+                read = {}
+            wanted = [name for name, system in read.items() if not system or job.names & {"-M", "-MD"}]
+            depfiles.amend_file(written, wanted, scratch.prefix, phony="-MP" in job.names, show=to_stdout)
+
+        last = step.commands[-1]
+        commands = (
+            [*step.commands[:-1], last._replace(argv=[*last.argv, "-MF", written])] if to_stdout else step.commands
+        )
+        return step._replace(commands=commands, finish=finish, hands_over=False)
+
+    def depfile_target(self, job: Job) -> str:
+        named = [*values_of(job.args, "-MT"), *map(depfiles.escape, values_of(job.args, "-MQ"))]
+        default = job.named_output or jobs.stem(job.sources[0].words[0]) + ".o"
+        targets = named or [depfiles.escape(default)]
+        return " ".join(target.removeprefix("./") if self.kind == "gcc" else target for target in targets)
+
+    def spilled(self, command: Command, number: int = 0) -> Command:
+        start = len(self.tool.argv) if command.argv[0] == self.tool.argv[0] else 1
+        if sum(map(len, command.argv)) + len(command.argv) < MAX_COMMAND_BYTES:
+            return command
+        kept, moved = self.split_for_response_file(command.argv[start:])
+        path = self.context.scratch.fresh_path(f"arguments-{number}.rsp")
+        argv = [*command.argv[:start], f"@{path}", *kept]
+        return command._replace(argv=argv, files={**command.files, path: response.join_gcc(moved)})
+
+    def split_for_response_file(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """The words that stay on the command line, after the file, and those that go in it."""
+        return [], words
+
+
+class Host(GccLike):
+    """The compiler that `shim-cc` and `shim-c++` use for plain C and C++."""
+
+    role = "host compiler"
+    cxx = True
+
+    def pin_host(self, compiler: str, why: str) -> None:
+        super().pin_host(compiler, why)
+        self.tool = Tool(hosts.pinned(compiler, why, cxx=self.cxx), f"pinned by {why}")
+        self.kind = identify.kind_of(self.tool.path, self.context.memo)
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        """Projects give one set of flags to every file."""
+        if self.kind != "gcc":
+            return list(args)
+        for_devices = [
+            arg for arg in args if arg.has(Trait.ARCH) or arg.name in ("-fgpu-rdc", "-fno-gpu-rdc", "--hip-link")
+        ]
+        for arg in for_devices:
+            self.trace.translated("device-only", "Only a GPU compiler has this flag, and none runs here.", [arg], [])
+        kept = (arg for arg in args if arg not in for_devices) if for_devices else args
+        return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]
+
+
+def is_sycl(job: Job) -> bool:
+    switches = [arg.text for arg in job.args if arg.text in ("-fsycl", "-fno-sycl")] if "-fsycl" in job.names else []
+    return switches[-1:] == ["-fsycl"] or bool(job.names & {"-sycl", "-sycl-driver", "-fsycl-device-only"})
+
+
+def joined(arg: Arg) -> str:
+    """A flag as one word."""
+    if len(arg.words) == 1:
+        return arg.words[0]
+    glued = gcc_options.TABLE.by_spelling.get(arg.name, arg.option).form & gcc_options.JOINED
+    return arg.name + ("" if glued else "=") + (arg.value or "")

@@ -1,0 +1,151 @@
+"""hipcc: clang behind a script that adds flags and passes everything through a shell."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from crosstool_shim.args import gcc_parser, languages, nvcc_values
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import Arg, Trait
+from crosstool_shim.backends.base import sysroot_flags
+from crosstool_shim.backends.gcc_like import GccLike
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.plan import Command, Step
+from crosstool_shim.toolchain import archs, rocm
+
+if TYPE_CHECKING:
+    from crosstool_shim.discovery.evidence import Evidence
+
+_TAKEN_AS_HIP = (".cpp", ".cxx", ".cc", ".C", ".cu", ".cuh", ".hip")
+#: hipcc takes any word that ends so for an archive, and runs `ar` on it unquoted.
+_ARCHIVE_ENDINGS = (".a", ".lo")
+_SAFE_FOR_SHELL = r"[\w=+,./:@-]*"
+
+
+class Hip(GccLike):
+    role = "HIP compiler"
+    variables = (
+        *rocm.LOCATION_VARIABLES,
+        *("HIP_PLATFORM", "HIP_COMPILER", "HIP_RUNTIME", "HSA_PATH", "CUDA_PATH", "HCC_AMDGPU_TARGET", "HIPCC_VERBOSE"),
+        *("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "HIP_COMPILE_CXX_AS_HIP", "HIP_DEVICE_LIB_PATH"),
+        *("HIP_CLANG_HCC_COMPAT_MODE", "HIP_CLANG_LAUNCHER", "HIP_USE_PERL_SCRIPTS", "ROCM_TARGET_LST"),
+    )
+    _copies: dict[str, str]
+
+    @property
+    def rocm(self) -> rocm.Rocm:
+        return rocm.installation(self.tool.path, self.context.memo)
+
+    def version(self) -> str:
+        return self.rocm.version
+
+    def host_path(self, job: Job) -> str:
+        return self.rocm.clang or self.tool.path
+
+    def _for_cuda(self, job: Job) -> bool:
+        return False
+
+    def archs(self, job: Job) -> list[str]:
+        return super().archs(job) or archs.split(os.environ.get("HCC_AMDGPU_TARGET", ""))
+
+    def fact(self, name: str, job: Job) -> str:
+        if name == "hip_version":
+            return self.rocm.version_macro
+        return ", ".join(self.rocm.archs) if name == "supported_archs" else super().fact(name, job)
+
+    def probe_command(self, source: str, job: Job) -> Command:
+        words = [*sysroot_flags(job), "--offload-arch=gfx900", "-c", "-x", "hip", source, "-o", source + ".o"]
+        return Command([self.tool.path, *words], {"HIP_PLATFORM": "amd"})
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        """Gives each source the language that hipcc will give it."""
+        as_hip = os.environ.get("HIP_COMPILE_CXX_AS_HIP") != "0"
+        chosen = False
+        result = []
+        for arg in args:
+            chosen = arg.value != "none" if arg.name == "-x" else chosen
+            implied = as_hip and not chosen and arg.is_input and arg.words[0].endswith(_TAKEN_AS_HIP)
+            result.append(arg._replace(language=languages.HIP) if implied else arg)
+        return result
+
+    def refusal(self, job: Job) -> Uncacheable | None:
+        if _for_nvidia() or os.environ.get("HIP_CLANG_LAUNCHER"):
+            return Uncacheable("other_launcher", "hipcc calls nvcc or a launcher")
+        if re.search(r"[$`*?]", os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", "")):
+            return Uncacheable("shell_expansion", "HIPCC_COMPILE_FLAGS_APPEND")
+        return super().refusal(job)
+
+    def offloads(self, job: Job) -> bool:
+        return super().offloads(job) and not _for_nvidia()
+
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        self._copies = {}
+        words = self.words(job)
+        command = self.command(words, env)._replace(copies=self._copies)
+        return [self.step(job, words, [command], [command])]
+
+    def words(self, job: Job) -> list[str]:
+        if _for_nvidia():
+            return [word for arg in job.args for word in arg.words]
+        args: list[Arg] = []
+        implied = False  # hipcc puts `-x` before a source, and leaves it in force.
+        for arg in job.args:
+            if arg.is_input and not arg.language and implied:
+                args.append(gcc_parser.make("-x", "none"))
+                reason = "hipcc would read an object after a source as source too."
+                self.trace.translated("hip-object-after-source", reason, [arg], [*args[-1].words, *arg.words])
+            implied = arg.is_source if arg.is_input else implied and arg.name != "-x"
+            protected = self._protected(arg)
+            self.trace.translated("hipcc-quoting", "hipcc would hand this to a shell unquoted.", [arg], protected)
+            args.append(arg._replace(words=tuple(protected)))
+        return super().words(Job(args))
+
+    def _protected(self, arg: Arg) -> Sequence[str]:
+        value = arg.value or ""
+        if arg.name == "-o":
+            quoted = re.sub(r'([\\$`"])', r"\\\1", value)
+            return arg.words if quoted == value and len(arg.words) == 2 else ["-o", quoted]
+        if not value.endswith(_ARCHIVE_ENDINGS):
+            return arg.words
+        if arg.name == "-D":
+            return [*arg.words[:-1], arg.words[-1] + " "]  # A macro's value ends before the space.
+        if arg.name == "-Wl,":
+            *flags, archive = value.split(",")
+            if os.path.isfile(archive):
+                return [*["-Wl," + ",".join(flags)] * bool(flags), *self._protected(gcc_parser.make(archive))]
+        if arg.is_input and not re.fullmatch(_SAFE_FOR_SHELL, os.path.realpath(value)):
+            # A symbolic link won't do: hipcc resolves it.
+            copy = self.context.scratch.fresh_path("library.a")
+            self._copies[copy] = value
+            return [copy]
+        return arg.words
+
+    def as_read(self, words: Sequence[str]) -> list[Arg]:
+        appended = nvcc_values.shell_words(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))
+        args = self.prepared(gcc_parser.parse([*appended, *words]))
+        return [
+            arg._replace(value=nvcc_values.inside_double_quotes(arg.value or "")) if arg.name == "-o" else arg
+            for arg in args
+        ]
+
+    def add_own_parts(self, evidence: Evidence) -> None:
+        evidence.sought += self.rocm.parts
+        evidence.tools.append(self.host_path(Job([])))
+
+    def split_for_response_file(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """hipcc can't see into the file, so only what it has no use for goes there."""
+        kept: list[str] = []
+        moved: list[str] = []
+        for arg in gcc_parser.parse_words([(word, "") for word in words]):
+            is_object = arg.is_input and arg.words[0].endswith(".o")
+            (
+                moved if is_object or arg.name in ("-D", "-U") or (arg.has(Trait.PATH) and not arg.is_input) else kept
+            ).extend(arg.words)
+        return kept, moved
+
+
+def _for_nvidia() -> bool:
+    return os.environ.get("HIP_PLATFORM") in ("nvidia", "nvcc")

@@ -1,0 +1,215 @@
+"""nvcc, and the host compiler behind it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from crosstool_shim import depfiles
+from crosstool_shim.args import gcc_parser, languages, nvcc_options, nvcc_parser, nvcc_values
+from crosstool_shim.args import job as jobs
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import NVCC, UNKNOWN, Arg, Trait, words_of
+from crosstool_shim.args.table import Table
+from crosstool_shim.backends import nvcc_commas
+from crosstool_shim.backends.base import Backend, outputs_of, sysroot_flags, title_of
+from crosstool_shim.backends.nvcc_translation import Translation, for_host
+from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
+from crosstool_shim.errors import MissingTool, Uncacheable
+from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.plan import Command, Depfile, Step
+from crosstool_shim.toolchain import archs, cuda, hosts, identify, machine, programs
+from crosstool_shim.toolchain.programs import Tool
+from crosstool_shim.trace import Choice
+
+#: nvcc reads the last group through nvcc.profile.
+_VARIABLES = (
+    *(*nvcc_parser.FLAG_VARIABLES, "NVCC_CCBIN", "CICC_PATH", "NVVMIR_LIBRARY_DIR"),
+    *(
+        "INCLUDES",
+        "SYSTEM_INCLUDES",
+        "LIBRARIES",
+        "CUDAFE_FLAGS",
+        "PTXAS_FLAGS",
+        "NVVM_FLAGS",
+        "OPENCC_FLAGS",
+        "NVLINK_FLAGS",
+    ),
+)
+
+
+class Nvcc(Backend):
+    role = "CUDA compiler"
+
+    @functools.cached_property
+    def toolkit(self) -> cuda.Toolkit:
+        return cuda.toolkit(self.tool.path, self.context.memo)
+
+    @functools.cached_property
+    def table(self) -> Table:
+        return nvcc_options.table_with(self.toolkit.new_options)
+
+    def version(self) -> str:
+        return self.toolkit.version
+
+    def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
+        args = gcc_parser.parse(words, self.table, origin)
+        # A rule that is written for nvcc may name an option that no table has.
+        return [arg._replace(dialect=NVCC) if arg.option is UNKNOWN else arg for arg in args]
+
+    def parse_command(self, words: Sequence[str]) -> list[Arg] | None:
+        return nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table)) if self.toolkit.new_options else None
+
+    def archs(self, job: Job) -> list[str]:
+        text = " ".join(arg.value or "" for arg in job.args if arg.has(Trait.ARCH))
+        return list(
+            dict.fromkeys(
+                each or keyword for each, keyword in re.findall(r"(?:sm|compute|lto)_(\w+)|(native|all\S*)", text)
+            )
+        )
+
+    def arch_setting(self, job: Job) -> str:
+        return self.context.settings.text("toolchain.cuda_archs")
+
+    def arch_flags(self, text: str, job: Job) -> list[str]:
+        try:
+            wanted = archs.parse_cuda(text)
+        except ValueError:
+            return [f"-arch={text}"]  # nvcc says what is wrong with it.
+        # These write one architecture's code, and fail if given more.
+        single = job.stop in ("-ptx", "-cubin", "-optix-ir", "-ltoir") or job.phase == jobs.PREPROCESS
+        if wanted and (single or ("-dlto" in job.names and job.sources and job.phase != jobs.COMPILE)):
+            return [f"-arch={name}" for name in archs.clang_cuda_names(wanted[0].name)]
+        return archs.nvcc_flags(wanted, lto="-dlto" in job.names and job.phase == jobs.COMPILE)
+
+    def fact(self, name: str, job: Job) -> str:
+        match name:
+            case "gpu":
+                return machine.nvidia_gpus(f"{self.toolkit.bin}/__nvcc_device_query")
+            case "supported_archs":
+                return ", ".join(self.toolkit.archs)
+            case "newest_standard":
+                return max(self.toolkit.standards, default="")
+            case "host_limits":
+                return " and ".join(f"{kind} up to {newest}" for kind, newest in self.toolkit.newest_hosts.items())
+            case "supported_hosts":
+                fitting = hosts.supported(self.toolkit, self.context.memo)
+                return ", ".join(f"{path} ({host.kind} {host.version})" for path, host in fitting) or "none"
+        return super().fact(name, job)
+
+    def device_code(self, job: Job) -> DeviceCode:
+        code = DeviceCode()
+        code.cuda = languages.CUDA in self.languages(job)
+        return code
+
+    def host_path(self, job: Job) -> str:
+        return self._host(job)[0].path
+
+    def _host(self, job: Job) -> tuple[Tool, bool]:
+        """The host compiler, and whether nvcc must be told to use it."""
+        cxx = self.languages(job) != {languages.C}
+        if self.pin:
+            return Tool(hosts.pinned(*self.pin, cxx=cxx), f"pinned by {self.pin[1]}"), True
+        named, by = job.value("-ccbin") or "", "-ccbin"
+        if not named:
+            named, by = os.environ.get("NVCC_CCBIN", ""), "NVCC_CCBIN"
+        if not named:
+            return self._default_host
+        bare = programs.without_launcher(named)
+        path = programs.resolve(f"{bare}/gcc" if os.path.isdir(bare) else bare)
+        if os.path.basename(bare) in programs.ENTRY_POINTS:
+            return self._default_host[0], True
+        return Tool(path or bare, f"named by {by}"), bare != named
+
+    @functools.cached_property
+    def _default_host(self) -> tuple[Tool, bool]:
+        memo = self.context.memo
+        path = programs.on_path("gcc", first=[self.toolkit.bin])
+        default = identify.identify(path, memo) if path else None
+        if path and default and self.toolkit.takes(default):
+            # Past a link to the shim, which would start a second shim for each of nvcc's passes.
+            return Tool(path, "nvcc's default"), programs.is_shadowed_by_shim("gcc")
+        instead = f"the default, {default.kind} {default.version}, is too new" if default else "there is no gcc on PATH"
+        for other, _ in hosts.supported(self.toolkit, memo):
+            return Tool(other, f"the newest installed that CUDA {self.version()} takes; {instead}"), True
+        if path is None:
+            raise MissingTool(f"nvcc needs a host compiler, and {instead}.\n{hosts.REMEDY}")
+        return Tool(path, f"nvcc's default; no installed compiler suits CUDA {self.version()}"), False
+
+    def probe_command(self, source: str, job: Job) -> Command:
+        words = ["-ccbin", self.host_path(job), *for_host(sysroot_flags(job)), "-w", "-c", source, "-o", source + ".o"]
+        return Command([self.tool.path, *words], dict.fromkeys(nvcc_parser.FLAG_VARIABLES, ""))
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        before, after = (nvcc_parser.parse_variable(name, self.table) for name in nvcc_parser.FLAG_VARIABLES)
+        reason = "Its words are put on the command line, where the rules see them."
+        self.trace.translated("nvcc-variables", reason, [], words_of([*before, *after]))
+        result: list[Arg] = []
+        for arg in (*before, *args, *after):
+            mended = nvcc_commas.rejoined(arg) if arg.name == "-Xcompiler" and "," in (arg.value or "") else None
+            self.trace.translated(
+                "host-flag-commas", "nvcc would cut this flag at its commas.", [arg], words_of(mended or [arg])
+            )
+            result += mended or [arg]
+        return nvcc_parser.assign_languages(result)
+
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        if job.phase == jobs.PROBE:
+            return [self.uncached(job, [self.command(words_of(job.args), env)], Uncacheable("probe"))]
+        translation = Translation(self._with_host(job), self.context)
+        words = translation.words()
+        emptied = {name: "" for name in nvcc_parser.FLAG_VARIABLES if os.environ.get(name)}
+        command = self.command(words, {**emptied, **env})._replace(files=translation.files)
+        step = self._step(job, words, command)
+        if translation.files and job.depfile:
+            prefix, depfile = self.context.scratch.prefix, job.depfile
+            return [step._replace(finish=lambda: depfiles.amend_file(depfile, (), prefix, phony="-MP" in job.names))]
+        return [step]
+
+    def _with_host(self, job: Job) -> Job:
+        host, must_say = self._host(job)
+        if self.trace.wanted:
+            version = identify.identify(host.path, self.context.memo).version if os.path.isfile(host.path) else ""
+            self.trace.chose(Choice("host compiler", host.path, version, host.why))
+        given = [arg for arg in job.args if arg.name == "-ccbin"]
+        if not must_say and len(given) < 2:
+            return job
+        chosen = nvcc_parser.parse(["-ccbin", host.path]) if must_say else given[-1:]
+        self.trace.translated("host-compiler", f"The host compiler is {host.why}.", given, words_of(chosen))
+        return Job([*chosen, *(arg for arg in job.args if arg.name != "-ccbin")])
+
+    def _step(self, job: Job, words: list[str], command: Command) -> Step:
+        if refusal := self.refusal(job):
+            return self.uncached(job, [command], refusal)
+        outputs = outputs_of(job)
+        seen = Job([_as_meant(arg) for arg in nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table))])
+        plain = command._replace(argv=command.argv[len(self.tool.launcher) :])
+
+        def make_scanner() -> Scanner:
+            from crosstool_shim.backends.nvcc_scan import NvccScanner
+
+            return NvccScanner(plain, seen, self.context.scratch)
+
+        recipe = CompileRecipe(seen, [plain], [*outputs.values(), job.depfile or ""], self.context, make_scanner)
+        recipe.variables = _VARIABLES
+        if "native" in self.archs(job):
+            recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
+        depfile = Depfile(job.depfile, _depfile_target(seen)) if job.depfile and job.sources else None
+        return Step(title_of(job), [command], recipe, outputs, depfile)
+
+    def refusal(self, job: Job) -> Uncacheable | None:
+        if job.stop == "-cuda" or "-odir" in job.names:
+            return Uncacheable("no_output")
+        if job.names & {"-lib", "-run"}:
+            return Uncacheable("link")
+        return super().refusal(job)
+
+
+def _as_meant(arg: Arg) -> Arg:
+    return arg._replace(value=nvcc_values.inside_double_quotes(arg.value or "")) if arg.name == "-o" else arg
+
+
+def _depfile_target(job: Job) -> str:
+    return job.value("-MT") or job.named_output or jobs.stem(job.sources[0].words[0]) + ".o"

@@ -1,0 +1,35 @@
+"""Mends a host flag that nvcc would cut at its commas, as in `-Xcompiler -Wl,-rpath,DIR`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from crosstool_shim.args import gcc_parser, nvcc_values
+from crosstool_shim.args.model import Arg
+
+#: Alone, these are errors to gcc, so a command that holds one did not work.
+_LISTS = ("-Wl", "-Wa", "-Wp")
+_NEXT_DRIVER_FLAG = r"-W|-f\w\w|-pthread|-std="
+
+
+def rejoined(arg: Arg) -> list[Arg] | None:
+    """The host compiler's flags as they were meant, or None if nvcc reads them so already."""
+    items = nvcc_values.split_list(arg.value or "", escapes=True)
+    joined: list[str] = []
+    for item in items:
+        last = joined[-1].rpartition(" ")[2] if joined else ""
+        in_list = last.partition(",")[0] in _LISTS and (last in _LISTS or not re.match(_NEXT_DRIVER_FLAG, item))
+        # Left alone, gcc would take the item for a file, and fail.
+        stray = (
+            last.startswith("-")
+            and "=" in last
+            and not item.startswith(("-", "@", '"', "'"))
+            and not os.path.exists(item)
+        )
+        if in_list or stray:
+            joined[-1] += "," + item
+        else:
+            joined.append(item)
+    words = nvcc_values.shell_words(" ".join(joined))
+    return list(gcc_parser.host_parts(words, arg.origin)) if len(joined) < len(items) else None

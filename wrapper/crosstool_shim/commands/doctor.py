@@ -1,0 +1,149 @@
+"""`shim doctor`: each toolchain is found, planned for and run, by the same code as a build's compile."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from crosstool_shim import __version__
+from crosstool_shim.args import gcc_parser
+from crosstool_shim.args.job import Job
+from crosstool_shim.backends import choose
+from crosstool_shim.commands import output
+from crosstool_shim.context import Context
+from crosstool_shim.errors import MissingTool, UserError
+from crosstool_shim.invocation import Invocation
+from crosstool_shim.planner import Planner
+from crosstool_shim.settings import load
+from crosstool_shim.settings.model import Settings
+from crosstool_shim.system import files, process
+from crosstool_shim.system.scratch import Scratch
+from crosstool_shim.toolchain import search
+
+OK, FAILED, ABSENT = "ok", "failed", "not installed"
+_KERNEL = "#include <cmath>\n#include <mutex>\n__global__ void fill(float *p) { *p = 1; }\nint main() {}\n"
+_SYCL = """#ifdef __INTEL_LLVM_COMPILER
+#include <sycl/sycl.hpp>
+#else
+#include <CL/sycl.hpp>
+#endif
+int main() {}
+"""
+
+
+class _Trial(NamedTuple):
+    name: str
+    family: search.Family | None
+    source: str
+    code: str
+    flags: tuple[str, ...] = ()
+
+
+_TRIALS = (
+    _Trial("host", None, "test.cpp", "#include <string>\nint main() { return std::string().size(); }\n"),
+    _Trial("CUDA", search.CUDA, "test.cu", _KERNEL),
+    _Trial("HIP", search.ROCM, "test.hip", "#include <hip/hip_runtime.h>\n" + _KERNEL),
+    _Trial("SYCL", search.SYCL, "test.cpp", _SYCL, ("-fsycl",)),
+)
+
+
+def run(options: Namespace) -> int:
+    settings = load.load()
+    checks = [_cache(settings), *(_try(trial, settings) for trial in output.progress("compiling", _TRIALS))]
+    healthy = all(check["status"] != FAILED for check in checks)
+    if options.json:
+        about = {"shim": __version__, "python": sys.version.split()[0], "platform": platform.platform()}
+        values = {name: value._asdict() for name, value in settings.values.items()}
+        output.print_json({"ok": healthy, **about, "settings": values, "checks": checks})
+    else:
+        output.print_lines(line for check in checks for line in _lines(check))
+    return int(not healthy)
+
+
+def _cache(settings: Settings) -> dict[str, Any]:
+    store = load.open_store(settings)
+    check = {
+        "name": "cache",
+        "status": OK if settings.switch("cache.enabled") else "off",
+        "facts": {"folder": store.top},
+    }
+    try:
+        if check["status"] == OK:
+            store.prepare()
+            files.write_atomically(probe := f"{store.folder}/.doctor", b"x")
+            files.remove(probe)
+    except OSError as error:
+        remedy = "Set SHIM_CACHE_DIR to a folder that you can write to. Builds work without, uncached."
+        return {**check, "status": FAILED, "error": f"cannot write there: {error.strerror}", "remedy": [remedy]}
+    return check
+
+
+def _try(trial: _Trial, settings: Settings) -> dict[str, Any]:
+    check: dict[str, Any] = {"name": trial.name, "status": OK}
+    try:
+        if trial.family:
+            check["facts"] = _facts(trial, settings)
+        with Scratch() as scratch:
+            files.write_atomically(source := scratch.path(trial.source), trial.code.encode())
+            _build([*trial.flags, source, "-o", scratch.path("program")], check)
+    except UserError as error:
+        # A toolchain that no one asked for need not be there.
+        optional = isinstance(error, MissingTool) and trial.family and "facts" not in check
+        status = ABSENT if optional and trial.family and not settings.text(trial.family.setting) else FAILED
+        check.update(status=status, remedy=str(error).splitlines())
+    return check
+
+
+def _facts(trial: _Trial, settings: Settings) -> dict[str, str]:
+    assert trial.family
+    backend = choose.for_family(trial.family, Context(settings))
+    job = Job(gcc_parser.parse([trial.source]))
+    names = {"host compilers": "host_limits", "architectures": "supported_archs", "newest standard": "newest_standard"}
+    return {label: value for label, name in names.items() if (value := backend.fact(name, job))}
+
+
+def _build(words: list[str], check: dict[str, Any]) -> None:
+    planner = Planner(Invocation("shim-c++", words))
+    trace = planner.context.trace
+    trace.wanted = True
+    plan = planner.plan()
+    rules = dict.fromkeys(verdict.rule for verdict in trace.verdicts if verdict.fired)
+    # The link's own host compiler comes last, and has its own check.
+    choices = {choice.role: choice._asdict() for choice in reversed(trace.choices)}
+    check.update(
+        toolchain=sorted(choices.values(), key=lambda each: each["role"] == "host compiler"), rules=list(rules)
+    )
+    check["warnings"] = trace.warnings
+    with planner.context.scratch as scratch:
+        for step in plan:
+            for command in step.commands:
+                command.prepare()
+                result = process.ask(command.argv, {"TMPDIR": scratch.folder, **command.env})
+                if result.status:
+                    advice = [
+                        line for piece in (step.advise(result) if step.advise else ()) for line in piece.splitlines()
+                    ]
+                    unknown = [
+                        f"Check that {os.path.basename(command.argv[0])} works by itself, or choose another."
+                    ]
+                    check.update(
+                        status=FAILED, command=command.argv, error=result.text[-3000:], remedy=advice or unknown
+                    )
+                    return
+
+
+def _lines(check: dict[str, Any]) -> Iterator[str]:
+    built = ", a test program compiled and linked" if check["status"] == OK and "toolchain" in check else ""
+    yield f"{check['name']}: {check['status']}{built}"
+    for choice in check.get("toolchain", ()):
+        yield f"  {choice['role']}: {choice['path']} {choice['version']} ({choice['why']})"
+    yield from (f"  {label}: {value}" for label, value in check.get("facts", {}).items())
+    if "rules" in check:
+        yield f"  rules that apply to every file: {', '.join(check['rules']) or 'none'}"
+    yield from (f"  {warning}" for warning in check.get("warnings", ()))
+    yield from (f"  | {line}" for line in check.get("error", "").splitlines()[-12:])
+    yield from (f"  {line}" for line in check.get("remedy", ())[-1 if check["status"] == ABSENT else 0 :])

@@ -1,0 +1,126 @@
+"""The part of a compile's identity that is known before it runs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import NVCC, Arg, Trait, leaves, values_of
+from crosstool_shim.args.nvcc_values import shell_expands
+from crosstool_shim.cache import history
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.places import SCRATCH, Places
+from crosstool_shim.plan import Command
+from crosstool_shim.system import files
+from crosstool_shim.toolchain import machine
+
+#: What any gcc or clang reads. A back end adds its own.
+VARIABLES = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "OBJCPLUS_INCLUDE_PATH"),
+    *("SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX", "GCC_ROOT", "COMPILER_PATH", "GCC_COMPARE_DEBUG", "LD_PRELOAD"),
+    *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "RC_DEBUG_OPTIONS", "RC_DEBUG_PREFIX_MAP", "SDKROOT"),
+)
+_DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS")
+#: Options inside -Wp, -Wa, -Xclang and the like that write files.
+_WRITES_INSIDE = r"-M.*|--MD.*|-a[cdghlmns]*(=.*)?|-dependency-\w+|-emit-pch|-[-\w]*(stats|diagnostic)-file.*|-fdump.*"
+_PASSING_ON = ("-Wp,", "-Wa,", "-Xpreprocessor", "-Xassembler", "-Xclang")
+
+
+def check_arguments(args: Sequence[Arg]) -> None:
+    """Raises Uncacheable for a command that no key could cover."""
+    for name in _DEPENDENCY_VARIABLES:
+        if os.environ.get(name):
+            raise Uncacheable("dependency_variable", name)
+    for arg in args:
+        if arg.dialect == NVCC and arg.value and shell_expands(arg.name, arg.words[-1]):
+            raise Uncacheable("shell_expansion", " ".join(arg.words))
+        for part in (arg, *arg.parts):
+            if part.option.uncacheable:
+                raise Uncacheable(part.option.uncacheable, part.text)
+            inside = (part.value or "").split(",") if part.name in _PASSING_ON else ()
+            if (part is not arg and part.has(Trait.DEPFILE)) or any(
+                re.fullmatch(_WRITES_INSIDE, word) for word in inside
+            ):
+                raise Uncacheable("extra_outputs", part.text)
+
+
+def fields(job: Job, commands: Sequence[Command], variables: Sequence[str], places: Places) -> dict[str, str]:
+    """`job` is the commands as the compiler will read them."""
+    scratch = places.local(SCRATCH)
+    keep_names = job.any_has(Trait.OUTPUT_IN_OBJECT)
+    flags = (_flag(arg, places) for arg in job.args if keep_names or not arg.has(Trait.NAMES_OUTPUT))
+    keyed = {history.FLAGS: "\0".join(flags).replace(scratch, SCRATCH)}
+    for arg in (*job.sources, *job.link_inputs):
+        if not (path := arg.value or "").startswith(scratch):
+            keyed[f"{history.SOURCE} {places.portable(path)}"] = _digest(path)
+    for number, command in enumerate(commands):
+        tool = command.argv[0]
+        routes = dict.fromkeys((places.portable(tool), places.portable(os.path.realpath(tool))))
+        keyed[f"{history.TOOL} compiler{f' of pass {number + 1}' * bool(number)}"] = " -> ".join(routes)
+        for path, text in command.files.items():
+            keyed[f"{history.FLAGS} in {places.portable(path)}"] = text.replace(scratch, SCRATCH)
+        environment = {
+            **{name: os.environ[name] for name in (*VARIABLES, *variables) if name in os.environ},
+            **command.env,
+        }
+        keyed.update(
+            {f"{history.VARIABLE} {name}": _variable(name, value, places) for name, value in environment.items()}
+        )
+    if re.search(r"-m(arch|tune|cpu)=native|-x[Hh]ost", "\0".join(arg.text for arg in leaves(job.args))):
+        keyed[f"{history.MACHINE} CPU"] = machine.cpu()
+    keyed.update((f"{history.PATH} {what}", path) for what, path in _paths_in_object(job, places))
+    return keyed
+
+
+def has_debug_information(job: Job) -> bool:
+    levels = [arg for arg in leaves(job.args) if arg.has(Trait.DEBUG) and not (arg.value or "").startswith("no-")]
+    # nvcc puts its own -g after the host compiler's flags.
+    return bool(levels) and (levels[-1].value != "0" or any(arg.dialect == NVCC for arg in levels))
+
+
+def mapped(path: str, job: Job, *options: str) -> str:
+    """What the compiler writes for a folder. Compilers differ in which map wins, so each that applies is named."""
+    maps = (value.partition("=") for value in values_of(job.args, "-ffile-prefix-map", *options))
+    return " or ".join(new + path[len(old) :] for old, _, new in maps if old and path.startswith(old)) or path
+
+
+def _paths_in_object(job: Job, places: Places) -> Iterator[tuple[str, str]]:
+    if job.relocatable and job.sources:
+        yield "place of the source", places.identity(job.sources[0].value or "")
+        yield "place of the output", places.identity(job.output or "")
+    raw = job.any_has(Trait.RAW_PATHS)
+    if raw or has_debug_information(job):
+        spelled = "\0".join(word for arg in job.args for word in arg.words)
+        folders = {"working folder": places.logical_cwd, "real working folder": places.cwd}
+        folders.update((f"{name} folder", folder) for name, folder in places.bases.items() if folder in spelled)
+        for what, folder in folders.items():
+            yield f"{what}, which the object holds,", folder if raw else mapped(folder, job, "-fdebug-prefix-map")
+
+
+def _flag(arg: Arg, places: Places) -> str:
+    if arg.is_input:
+        return "<input>"
+    text = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in arg.words)
+    for name, folder in places.bases.items():
+        spelled = folder.replace("\\", "\\\\").replace(" ", "\\ ")
+        if count := text.count(spelled):
+            paths = (part.value or "" for part in leaves([arg]) if part.has(Trait.PATH))
+            # Anywhere else, as in a macro's value, the path is part of the program.
+            if count == sum(places.portable(path).startswith(name) for path in paths):
+                text = text.replace(spelled, name)
+    return text
+
+
+def _variable(name: str, value: str, places: Places) -> str:
+    return ":".join(map(places.portable, value.split(":"))) if name.endswith("PATH") else value
+
+
+def _digest(path: str) -> str:
+    if not os.path.isfile(path):
+        raise Uncacheable("special_file" if os.path.exists(path) else "input_missing", path)
+    try:
+        return files.digest_file(path)
+    except OSError:
+        raise Uncacheable("input_missing", path) from None

@@ -1,0 +1,66 @@
+"""What a preprocessor's output shows."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from crosstool_shim.system import files
+
+_MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)')
+_ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.S)
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+class Preprocessed:
+    def __init__(self, text: bytes) -> None:
+        self.text = b"\n" + text
+        markers = _MARKER.findall(self.text)
+        self._marked_paths = b"\n".join(path for path, _ in markers)
+        #: Each file that was entered, and whether it is a system header. A `#line` enters none.
+        self.files: dict[str, bool] = {}
+        for path, flags in dict.fromkeys(markers):
+            if flags.startswith(b" 1") and not (path.startswith(b"<") and path.endswith(b">")):
+                name = _unescape(path)
+                self.files[name] = self.files.get(name, True) and b"3" in flags
+
+    def mentions(self, path: str) -> bool:
+        """Whether the code itself holds a path, as __FILE__ would put it there."""
+        raw = os.fsencode(path)
+        spellings = {raw, raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"')}
+        spellings.add(re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % byte[0][0], raw))
+        return any(self.text.count(each) > self._marked_paths.count(each) for each in spellings)
+
+    @property
+    def asks_for_file_names(self) -> bool:
+        """These are expanded after preprocessing."""
+        return b"__builtin_FILE" in self.text or b"__builtin_source_location" in self.text
+
+    @property
+    def includes_in_assembler(self) -> bool:
+        lowered = self.text.lower()
+        return bool(re.search(rb"incbin(?<!\wincbin)\b", lowered) or re.search(rb'\.include(?:\s|\\t)*\\?"', lowered))
+
+    def holds_date(self, since: float) -> bool:
+        """Judged by value, which also catches a macro's name that was pasted together."""
+        days = (time.localtime(moment) for moment in (since, time.time()))
+        return any(f"{_MONTHS[day.tm_mon - 1]} {day.tm_mday:2} {day.tm_year}".encode() in self.text for day in days)
+
+    def holds_time(self, since: float) -> bool:
+        minutes = range(int(since - 1) // 60, int(time.time()) // 60 + 1)
+        return any(time.strftime("%H:%M:", time.localtime(minute * 60)).encode() in self.text for minute in minutes)
+
+    @property
+    def holds_timestamp(self) -> bool:
+        return bool(re.search(rb':\d\d:\d\d \d{4}\\?"', self.text))
+
+    def digest_of_code(self) -> str:
+        return files.digest(_MARKER.sub(b"", self.text))
+
+
+def _unescape(path: bytes) -> str:
+    def character(found: re.Match[bytes]) -> bytes:
+        return bytes([int(found[1], 8)]) if len(found[1]) == 3 else {b"n": b"\n", b"t": b"\t"}.get(found[1], found[1])
+
+    return os.fsdecode(_ESCAPE.sub(character, path))

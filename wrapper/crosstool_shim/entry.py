@@ -1,0 +1,69 @@
+"""The programs: `shim`, `shim-cc`, `shim-c++`, `shim-nvcc`, `shim-hipcc`, and links named after a compiler."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import NoReturn
+
+from crosstool_shim.errors import Interrupted, UserError, say
+from crosstool_shim.system import environment, signals
+from crosstool_shim.toolchain.programs import ENTRY_POINTS
+
+COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "help")
+
+
+def shim() -> NoReturn:
+
+    main(os.path.basename(sys.argv[0]), sys.argv[1:])
+
+
+def shim_cc() -> NoReturn:
+    main("shim-cc", sys.argv[1:])
+
+
+def shim_cxx() -> NoReturn:
+    main("shim-c++", sys.argv[1:])
+
+
+def shim_nvcc() -> NoReturn:
+    main("shim-nvcc", sys.argv[1:])
+
+
+def shim_hipcc() -> NoReturn:
+    main("shim-hipcc", sys.argv[1:])
+
+
+def main(name: str, words: list[str]) -> NoReturn:
+    environment.undo_locale_coercion()
+    signals.raise_on_stop()
+    try:
+        status = _dispatch(name, words)
+        if sys.stdout:
+            sys.stdout.flush()
+    except UserError as error:
+        say(str(error))
+        status = error.status
+    except Interrupted as interrupt:
+        status = -interrupt.signal_number
+    except BrokenPipeError:
+        status = -signals.IGNORED_BY_PYTHON[0]
+    signals.leave(status)
+
+
+def _dispatch(name: str, words: list[str]) -> int:
+    try:
+        os.getcwd()
+    except OSError:
+        raise UserError("the working folder no longer exists. Change to one that does.") from None
+    if name != "shim" and name in ENTRY_POINTS and "--explain" in words:
+        from crosstool_shim.commands import explain
+
+        return explain.from_compiler_words(name, words)
+    if name == "shim" and (not words or words[0] in COMMANDS or words[0].startswith("-")):
+        from crosstool_shim.commands import cli
+
+        return cli.run(words)
+    from crosstool_shim import driver, invocation
+
+    return driver.run(invocation.read([name, *words]))

@@ -1,0 +1,1 @@
+"""What was decided for a call and why, for people and for programs."""

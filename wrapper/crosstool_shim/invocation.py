@@ -1,0 +1,62 @@
+"""How the shim was called."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crosstool_shim.errors import UserError
+from crosstool_shim.settings.model import Settings
+from crosstool_shim.toolchain import programs, search
+from crosstool_shim.toolchain.programs import Tool
+
+ROUTERS = ("shim-cc", "shim-c++")
+_SHORT_FORMS = {"shim-nvcc": "nvcc", "shim-hipcc": "hipcc"}
+_FAMILIES = {name: family for family in search.FAMILIES for name in family.names}
+
+
+class Invocation(NamedTuple):
+    compiler: str  # one of ROUTERS, or as the caller named it
+    words: list[str]
+    launcher: tuple[str, ...] = ()
+
+    @property
+    def routed(self) -> bool:
+        return self.compiler in ROUTERS
+
+    @property
+    def cxx(self) -> bool:
+        return self.compiler == "shim-c++"
+
+    def tool(self, settings: Settings | None) -> Tool:
+        """The compiler that was named. A bare `nvcc`, `hipcc` or `icpx` stands for the one in the settings."""
+        family = _FAMILIES.get(self.compiler)
+        named = settings.text(family.setting) if family and settings else ""
+        if family and settings and named and (len(family.names) == 1 or os.path.basename(named) == self.compiler):
+            tool = search.find(family, settings)
+        elif family and not programs.on_path(self.compiler):
+            tool = search.discover(family, (self.compiler,))
+        else:
+            remedy = "Install it, or name it by its full path. `shim --help` lists the shim's own commands."
+            path = programs.require(self.compiler, "the command", remedy)
+            tool = Tool(path, "named by the command" if "/" in self.compiler else "named by the command; first on PATH")
+        tool = tool._replace(launcher=self.launcher)
+        return tool if "/" in self.compiler else programs.with_bare_name(tool)
+
+
+def read(words: Sequence[str]) -> Invocation:
+    """`words` start with the compiler, or with launchers before it."""
+    words = list(words)
+    launcher: list[str] = []
+    while words:
+        name = os.path.basename(words[0])
+        if name == "shim":
+            del words[0]
+        elif name in programs.ENTRY_POINTS:
+            return Invocation(_SHORT_FORMS.get(name, name), words[1:], tuple(launcher))
+        elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
+            launcher.append(programs.require(words.pop(0), "the command", "Install it, or take it out of the command."))
+        else:
+            return Invocation(words[0], words[1:], tuple(launcher))
+    raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)

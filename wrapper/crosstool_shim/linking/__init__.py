@@ -1,0 +1,1 @@
+"""Links: what their inputs hold, and the driver and runtimes that this calls for."""

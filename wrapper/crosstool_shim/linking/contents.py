@@ -1,0 +1,31 @@
+"""The device code in a link."""
+
+from __future__ import annotations
+
+
+class DeviceCode:
+    """Dicts stand for ordered sets."""
+
+    def __init__(self) -> None:
+        self.cuda = False
+        self.hip = False
+        self.sycl = False
+        self.computecpp = False
+        #: Code for clang's newer offload linker.
+        self.llvm_offload = False
+        #: The architectures of relocatable code.
+        self.cuda_archs: dict[str, None] = {}
+        self.hip_relocatable: dict[str, None] | None = None
+        self.cuda_lto = False
+        #: Each relocatable CUDA object needs one of these symbols, and a device link defines them.
+        self.registrations_needed: set[bytes] = set()
+        self.registrations_defined: set[bytes] = set()
+
+    def add(self, other: DeviceCode) -> None:
+        for name in ("cuda", "hip", "sycl", "computecpp", "llvm_offload", "cuda_lto"):
+            setattr(self, name, getattr(self, name) or getattr(other, name))
+        self.cuda_archs.update(other.cuda_archs)
+        if other.hip_relocatable is not None:
+            self.hip_relocatable = {**(self.hip_relocatable or {}), **other.hip_relocatable}
+        self.registrations_needed |= other.registrations_needed
+        self.registrations_defined |= other.registrations_defined

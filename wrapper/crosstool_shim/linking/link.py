@@ -1,0 +1,181 @@
+"""Plans a link so that no kernel is lost: the driver, a device link where one is due, and the runtimes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from crosstool_shim.args import gcc_parser, nvcc_parser
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import NVCC, Arg, Trait, words_of
+from crosstool_shim.backends import choose
+from crosstool_shim.backends.base import Backend
+from crosstool_shim.backends.gcc_like import is_sycl
+from crosstool_shim.errors import MissingTool, UserError
+from crosstool_shim.linking import inputs, objects, runtimes
+from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.plan import Step
+from crosstool_shim.toolchain import search
+
+_ORIGIN = "the link's inputs"
+#: NVIDIA's runtimes hold relocatable code of their own, which needs no device link.
+_RUNTIME_ARCHIVES = ("libcudadevrt.a", "libcudart_static.a")
+_FOR_DEVICE_LINK = (
+    "-Xnvlink",
+    "-Xptxas",
+    "-dlto",
+    "-cudadevrt",
+    "-ccbin",
+    "-G",
+    "-lineinfo",
+    "-maxrregcount",
+    "-L",
+    "-m64",
+)
+
+
+class Link:
+    def __init__(self, driver: Backend, args: Sequence[Arg], compiled: Sequence[tuple[str, Backend, Job]] = ()) -> None:
+        """`compiled` are objects of this same command, which do not exist yet."""
+        self.driver = driver
+        self.context = driver.context
+        self.trace = driver.trace
+        self.args = list(args)
+        self.compiled = compiled
+        self.code = DeviceCode()
+        found = (each for each in inputs.files_of(args) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES)
+        self.contents = [(each, objects.inspect(each.path)) for each in found]
+        for code in (*(code for _, code in self.contents), *(backend.device_code(job) for _, backend, job in compiled)):
+            self.code.add(code)
+
+    def plan(self) -> list[Step]:
+        job = Job(self.args)
+        if job.names & {"-r", "-lib"}:
+            return self.driver.plan(self.args)  # The result is an input again, and keeps its sections.
+        self._choose_driver(job)
+        if self.driver.kind == "nvcc":
+            return self.driver.plan([*self.args, *self._missing_cuda_archs(job)])
+        steps = self._device_link()
+        if self.code.hip_relocatable is not None:
+            self._for_relocatable_hip(job)
+        if self.code.sycl and not is_sycl(job):
+            self._add(["-fsycl"], "sycl-link", "An input holds SYCL kernels, which only a link with -fsycl keeps.")
+        self.args += runtimes.flags(self.code, self.driver, self.args)
+        if self.code.llvm_offload and self.driver.kind == "gcc":
+            self.trace.warn(
+                "warning: an input holds offload code that gcc leaves out. Link with clang++ --offload-link."
+            )
+        return [*steps, *self.driver.plan(self.args)]
+
+    def _choose_driver(self, job: Job) -> None:
+        code, kind = self.code, self.driver.kind
+        needs_hip = code.hip_relocatable is not None
+        needs_sycl = code.sycl or (self.driver.routed and is_sycl(job) and not code.computecpp)
+        if (needs_hip and needs_sycl) or (kind == "nvcc" and (needs_hip or needs_sycl)):
+            parts = ["nvcc"] * (kind == "nvcc") + ["relocatable HIP code"] * needs_hip + ["SYCL code"] * needs_sycl
+            raise UserError(
+                f"conflict: this link mixes {' and '.join(parts)}, and no one driver keeps the kernels of both.\n"
+                "Link one part into a shared library first."
+            )
+        if (needs_hip and kind not in ("hipcc", "clang")) or (needs_hip and self.driver.routed):
+            self._switch_to(search.ROCM, "relocatable HIP code")
+        elif needs_sycl and (kind not in ("icpx", "clang") or (self.driver.routed and kind != "icpx")):
+            self._switch_to(search.SYCL, "SYCL code")
+
+    def _switch_to(self, family: search.Family, what: str) -> None:
+        try:
+            chosen = choose.for_family(family, self.context)
+        except MissingTool as error:
+            raise MissingTool(
+                f"this link holds {what}, which {self.driver.tool.path} would leave out.\n{error}"
+            ) from None
+        if chosen.kind == "computecpp":
+            self.code.computecpp = True
+            return
+        before, after = [gcc_parser.make(self.driver.tool.path)], [chosen.tool.path]
+        self.trace.translated(
+            "link-driver", f"The link holds {what}, which the host compiler leaves out.", before, after
+        )
+        self.driver = chosen
+
+    def _for_relocatable_hip(self, job: Job) -> None:
+        words = ["-fgpu-rdc"] * (not job.relocatable) + ["--hip-link"] * ("--hip-link" not in job.names)
+        named = self.driver.archs(job)
+        held = list(self.code.hip_relocatable or ())
+        if not set(named) & set(held):
+            words += [f"--offload-arch={arch}" for arch in held]
+        self._add(words, "hip-device-link", "An input holds relocatable HIP code, which must be linked for its GPUs.")
+        for (arg, path), code in self.contents:
+            if code.hip_relocatable is not None and not arg.is_input:
+                self._name_by_path(arg, path)
+
+    def _name_by_path(self, arg: Arg, path: str) -> None:
+        if arg not in self.args:
+            return
+        items = inputs.linker_words(arg) or [path]
+        found = {each.path for each, code in self.contents if each.arg == arg and code.hip_relocatable is not None}
+        paths = {f"-l{os.path.basename(each)[3:-2]}": each for each in found} | {each: each for each in found}
+        words = [word for item in items for word in ([paths[item]] if item in paths else ["-Xlinker", item])]
+        self.trace.translated(
+            "hip-archive", "hipcc finds kernels only in an archive that is named by its path.", [arg], words
+        )
+        position = self.args.index(arg)
+        self.args[position : position + 1] = gcc_parser.parse(words, origin=_ORIGIN)
+
+    def _unlinked_cuda(self) -> list[str]:
+        """The inputs with relocatable code that no device link has covered."""
+        defined = self.code.registrations_defined
+        paths = [path for path, backend, job in self.compiled if backend.device_code(job).cuda and job.relocatable]
+        # A device link takes only some members of an archive, and a second one would clash with it.
+        linked_here = any(code.registrations_defined and not each.path.endswith(".a") for each, code in self.contents)
+        for each, code in self.contents:
+            needed = code.registrations_needed
+            if needed and not needed & defined and not (linked_here and each.path.endswith(".a")):
+                paths.append(each.path)
+        return list(dict.fromkeys(paths))
+
+    def _missing_cuda_archs(self, job: Job) -> list[Arg]:
+        """nvlink only warns about an object that lacks its architecture, and leaves the kernels out."""
+        if any(arg.has(Trait.ARCH) and arg.dialect == NVCC for arg in job.args) or not self.code.cuda_archs:
+            return []
+        each_has = [code.cuda_archs for _, code in self.contents if code.cuda_archs]
+        shared = [arch for arch in self.code.cuda_archs if all(arch in archs for archs in each_has)]
+        words = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in shared or self.code.cuda_archs]
+        words += ["-dlto"] * (self.code.cuda_lto and "-dlto" not in job.names)
+        self.trace.translated(
+            "device-link-archs", "The relocatable inputs were built for these architectures.", [], words
+        )
+        return nvcc_parser.parse(words, origin=_ORIGIN)
+
+    def _device_link(self) -> list[Step]:
+        paths = self._unlinked_cuda()
+        if not paths or "-nodlink" in Job(self.args).names:
+            return []
+        nvcc = choose.for_family(search.CUDA, self.context)
+        output = self.context.scratch.fresh_path("device-link.o")
+        given = [
+            arg for arg in self.args if arg.name in _FOR_DEVICE_LINK or (arg.has(Trait.ARCH) and arg.dialect == NVCC)
+        ]
+        for _, backend, job in self.compiled:
+            if backend.kind == "nvcc" and job.relocatable:
+                given = [
+                    *(arg for arg in given if not arg.has(Trait.ARCH)),
+                    *(arg for arg in job.args if arg.has(Trait.ARCH)),
+                ]
+        args = [
+            *nvcc_parser.parse(["-dlink"]),
+            *given,
+            *gcc_parser.parse(["-fPIC", *paths, "-o", output], origin=_ORIGIN),
+        ]
+        steps = nvcc.plan([*args, *self._missing_cuda_archs(Job(args))])
+        # First, because it pulls members out of the archives.
+        self.args.insert(0, gcc_parser.make(output, origin=_ORIGIN))
+        self.trace.translated(
+            "device-link", "An input holds relocatable CUDA code, which needs a device link.", [], [output]
+        )
+        return steps
+
+    def _add(self, words: list[str], name: str, reason: str) -> None:
+        added = gcc_parser.parse(words, origin=_ORIGIN)
+        self.trace.translated(name, reason, [], words_of(added))
+        self.args += added

@@ -1,0 +1,124 @@
+"""Reads the device code out of objects and archives.
+
+Only section headers and symbol names are touched. pyelftools takes 70 ms to import and milliseconds for each
+member, and every link passes through here.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import re
+import struct
+from collections.abc import Iterator
+
+from crosstool_shim.linking.contents import DeviceCode
+
+_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+_REGISTRATION = b"__cudaRegisterLinkedBinary"
+_RELOCATABLE_OBJECT, _SYMBOL_TABLE = 1, 2
+_FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
+_ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
+_MAX_THIN_DEPTH = 8
+
+
+def inspect(path: str, depth: int = 0) -> DeviceCode:
+    """What can't be read holds nothing, and the linker reports it."""
+    code = DeviceCode()
+    if not os.path.isfile(path):
+        return code
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if data[:8] not in (b"!<arch>\n", b"!<thin>\n"):
+                _read_object(data, 0, code)
+                return code
+            for start, name in _members(data):
+                if name is None:
+                    _read_object(data, start, code)
+                elif depth < _MAX_THIN_DEPTH:
+                    code.add(inspect(os.path.join(os.path.dirname(path), name), depth + 1))
+    except (OSError, ValueError, IndexError, OverflowError, struct.error):
+        pass
+    return code
+
+
+def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:
+    """Where each starts; for a thin archive, its path."""
+    thin = data[:8] == b"!<thin>\n"
+    position, names = 8, b""
+    while position + 60 <= len(data):
+        name, size = data[position : position + 16].rstrip(), abs(int(data[position + 48 : position + 58]))
+        position += 60
+        if name == b"//":
+            names = data[position : position + size]
+        elif name not in (b"/", b"/SYM64/"):
+            if thin:
+                name = names[int(name[1:].split()[0]) :].partition(b"/\n")[0] if name[:1] == b"/" else name.rstrip(b"/")
+                yield position, os.fsdecode(name)
+                continue
+            yield position, None
+        position += size + size % 2
+
+
+def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
+    if data[start : start + len(_BUNDLE)] == _BUNDLE:  # bitcode, under -flto
+        for target in re.findall(rb"(?:hip|sycl)-[\w:+-]+", data[start : start + 4096]):
+            _add_bundle(target, code)
+    if (
+        data[start : start + 6] != b"\x7fELF\x02\x01"
+        or struct.unpack_from("<H", data, start + 16)[0] != _RELOCATABLE_OBJECT
+    ):
+        return
+    (table,), (count, names_index) = (
+        struct.unpack_from("<Q", data, start + 40),
+        struct.unpack_from("<HH", data, start + 60),
+    )
+    layout = struct.Struct("<II16xQQI20x")  # name, type, offset, size, link
+    first = layout.unpack_from(data, start + table)
+    sections = list(layout.iter_unpack(data[start + table : start + table + (count or first[3]) * layout.size]))
+
+    def body(index: int) -> bytes:
+        return data[start + sections[index][2] : start + sections[index][2] + sections[index][3]]
+
+    names = body(first[4] if names_index == 0xFFFF else names_index)
+    if re.search(rb"fatbin|__CLANG_OFFLOAD_BUNDLE__|\.llvm\.offloading", names):
+        for index, section in enumerate(sections):
+            name = names[section[0] : names.find(b"\0", section[0])]
+            code.cuda |= name in (b".nv_fatbin", b"__nv_relfatbin")
+            code.hip |= name == b".hip_fatbin"
+            code.llvm_offload |= name == b".llvm.offloading"
+            if name == b"__nv_relfatbin":
+                _add_architectures(body(index), code)
+            elif name.startswith(_BUNDLE):
+                _add_bundle(name[len(_BUNDLE) :], code)
+    for index in (index for index, section in enumerate(sections) if section[1] == _SYMBOL_TABLE):
+        strings = body(sections[index][4])
+        code.computecpp |= b"\0_ZN2cl4sycl" in strings
+        if _REGISTRATION in strings:
+            for offset, defined_in in struct.iter_unpack("<I2xH16x", body(index)):
+                if strings.startswith(_REGISTRATION, offset):
+                    found = code.registrations_defined if defined_in else code.registrations_needed
+                    found.add(strings[offset : strings.find(b"\0", offset)])
+
+
+def _add_bundle(target: bytes, code: DeviceCode) -> None:
+    if target.startswith(b"sycl-"):
+        code.sycl = True
+    elif found := re.match(rb"hip.*?-(gfx.*|amdgcnspirv)", target):
+        code.hip = True
+        code.hip_relocatable = {**(code.hip_relocatable or {}), found[1].decode(): None}
+
+
+def _add_architectures(fatbins: bytes, code: DeviceCode) -> None:
+    position = 0
+    while position + 16 <= len(fatbins):
+        magic, header, size = struct.unpack_from("<I2xHQ", fatbins, position)
+        if magic != _FATBIN_MAGIC or not header:
+            position += 8
+            continue
+        position, end = position + header, position + header + size
+        while position < end:
+            kind, header, size, arch, flags = struct.unpack_from("<H2xIQ12xI8xQ", fatbins, position)
+            code.cuda_lto |= kind == _FATBIN_LTO
+            code.cuda_archs[f"{arch}{next((s for bit, s in _ARCH_SUFFIXES.items() if flags & bit), '')}"] = None
+            position += max(header + size, 1)
