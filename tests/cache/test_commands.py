@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from support import GCC
+
+
+@pytest.fixture
+def built(project):
+    project.write({"main.cpp": '#include "a.h"\n', "a.h": "int x;\n"}).build(*GCC.command())
+    return project
+
+
+def test_why_names_the_header_before_and_after_the_rebuild(built):
+    built.write({"a.h": "int y;\n"})
+    assert "Since then:\n  a.h changed" in built.printed("shim", "why", "main.o")
+    built.build(*GCC.command())
+    assert built.printed("shim", "why", built / "main.o").endswith("missed the cache:\n  a.h changed")
+    built.build(*GCC.command())
+    assert built.printed("shim", "why", "main.o") == "main.o came from the cache."
+
+
+@pytest.mark.parametrize(
+    ("command", "env", "reason"),
+    [
+        (GCC.command("-O2"), {}, "the flag -O2 was added"),
+        (GCC.command(), {"CPATH": "/opt"}, "the variable CPATH changed from unset to '/opt'"),
+        (["clang++-15", *GCC.command()[1:]], {}, "the compiler changed from"),
+        (GCC.command("-save-temps"), {}, "was not cached:\n  an option writes files that the cache does not know: -save-temps"),
+    ],
+)
+def test_why_names_what_differs(built, command, env, reason):
+    built.build(*command, env=env)
+    assert reason in built.printed("shim", "why", "main.o")
+
+
+def test_why_names_the_source(built):
+    built.write({"main.cpp": "int z;\n"}).build(*GCC.command())
+    assert json.loads(built.printed("shim", "why", "--json", "main.o"))["reasons"] == ["the source main.cpp changed"]
+
+
+@pytest.mark.parametrize("upkeep", [["clear"], ["trim", "1kB"]])
+def test_why_after_the_result_was_removed(built, upkeep):
+    assert "Removed" in built.printed("shim", "cache", *upkeep)
+    assert built.build(*GCC.command()) == "miss"
+    assert "evicted, or the cache was cleared" in built.printed("shim", "why", "main.o")
+
+
+def test_why_for_an_unknown_output(built):
+    assert "no record of other.o" in built.fail("shim", "why", "other.o")
+
+
+def test_stats_count_by_reason(built):
+    built.build(*GCC.command())
+    built.write({"a.h": "int main() {}\n"}).build(*GCC.command())
+    built.run("shim", "g++", "main.o")
+    counted = json.loads(built.printed("shim", "stats", "--json"))
+    assert (counted["hits"], counted["misses"], counted["entries"]) == (1, 2, 2) and counted["seconds_saved"] > 0
+    assert (counted["miss_reasons"], counted["uncacheable_reasons"]) == ({"first_build": 1, "header": 1}, {"link": 1})
+    assert "a header or another input changed" in built.printed("shim", "stats")
+    assert "Hits:        0" in built.printed("shim", "stats", "--zero")
+
+
+def test_verify_removes_what_is_damaged(built):
+    assert "0 damaged" in built.printed("shim", "cache", "verify")
+    next(built.cache.rglob("*.blob")).write_bytes(b"junk")
+    assert "1 damaged and removed" in built.printed("shim", "cache", "verify")
+    assert not list(built.cache.rglob("*.blob"))
+
+
+def test_clear_leaves_what_is_not_ours(built):
+    (built.cache / "notes.txt").write_text("mine")
+    built.run("shim", "cache", "clear")
+    assert (built.cache / "notes.txt").exists() and not list(built.cache.rglob("*.blob"))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [(["cache", "trim", "lots"], "not a usable size"), (["cache", "wipe"], "invalid choice"), (["--frob"], "--help")]
+)
+def test_bad_usage_gets_a_message(project, words, message):
+    assert message in project.fail("shim", *words)

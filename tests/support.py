@@ -1,0 +1,191 @@
+"""A throwaway project, and the real toolchains to run on it."""
+
+import functools
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import toolchains
+
+from crosstool_shim.cache import history, stats
+from crosstool_shim.cache.store import Store
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+KERNEL = '#include <cstdio>\n__global__ void fill(int *p) { *p = 1; }\nint main() { puts("ok"); }\n'
+HIP_KERNEL = "#include <hip/hip_runtime.h>\n" + KERNEL
+
+
+@functools.cache
+def nvcc():
+    """The machine's own, or else NVIDIA's wheel."""
+    return shutil.which("nvcc") or cuda("wheel")
+
+
+@functools.cache
+def cuda_root():
+    plan = subprocess.run([nvcc(), "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, text=True).stderr
+    return Path(re.search(r"_HERE_=(.*)", plan)[1].strip()).parent
+
+
+def cuda(version):
+    prefix = toolchains.path(f"cuda-{version}")
+    return str(next(prefix.glob("nvidia/cu*/bin/nvcc" if version == "wheel" else "bin/nvcc")))
+
+
+def gcc(version):
+    return str(toolchains.path(f"gcc-{version}") / "bin/x86_64-conda-linux-gnu-g++")
+
+
+def icpx():
+    return str(toolchains.path("dpcpp") / "bin/icpx")
+
+
+def clean_environment():
+    unwanted = ("SHIM_", "NVCC_", "HIP", "HCC_", "ROCM", "CUDA", "XDG_", "LC_", "CONDA", "MAKE", "PYTHONDONTWRITE")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    folders = [str(BIN), *env["PATH"].split(":"), os.path.dirname(nvcc())]
+    return {**env, "PATH": ":".join(folders), "LANG": "C.UTF-8", "SHIM_DEBUG": "1"}
+
+
+class Project:
+    def __init__(self, top, name="project"):
+        self.top = Path(top)
+        self.path = self.top / name
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.cache = self.top / "cache"
+        self.temporary = self.top / "tmp"
+        self.temporary.mkdir(exist_ok=True)
+        own = {"SHIM_CACHE_DIR": self.cache, "XDG_CONFIG_HOME": self.top / "config", "TMPDIR": self.temporary}
+        self.env = {**clean_environment(), **{name: str(value) for name, value in own.items()}}
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self
+
+    def script(self, name, body):
+        self.write({name: f"#!/bin/sh\n{body}\n"})
+        (self.path / name).chmod(0o755)
+        return str(self.path / name)
+
+    def first_on_path(self, folder):
+        self.env["PATH"] = f"{self.path / folder}:{self.env['PATH']}"
+
+    def start(self, *argv, env=None, cwd="", **options):
+        folder = self.path / cwd
+        merged = {**self.env, "PWD": str(folder), **(env or {})}
+        merged = {name: str(value) for name, value in merged.items() if value is not None}
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen(list(map(str, argv)), cwd=folder, env=merged, errors="surrogateescape", **streams)
+
+    def attempt(self, *argv, given=None, **options):
+        with self.start(*argv, **options, **({"stdin": subprocess.PIPE} if given else {})) as process:
+            try:
+                stdout, stderr = process.communicate(given, timeout=600)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise
+        return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+    def run(self, *argv, **options):
+        done = self.attempt(*argv, **options)
+        assert done.returncode == 0, f"{argv} failed:\n{done.stdout}{done.stderr}"
+        return done
+
+    def fail(self, *argv, **options):
+        """What the shim said."""
+        done = self.attempt(*argv, **options)
+        assert done.returncode != 0, f"{argv} succeeded"
+        assert "Traceback" not in done.stderr
+        return "\n".join(line for line in done.stderr.splitlines() if line.startswith("shim:"))
+
+    def printed(self, *argv, **options):
+        return self.run(*argv, **options).stdout.strip()
+
+    def explain(self, *argv, **options):
+        return json.loads(self.run("shim", "--explain", "--json", *argv, **options).stdout)
+
+    def argv(self, *argv, **options):
+        """The words of the last command of the plan."""
+        return self.explain(*argv, **options)["commands"][-1]["argv"]
+
+    def fired(self, *argv, **options):
+        return {change["rule"] for change in self.explain(*argv, **options)["changes"]}
+
+    @property
+    def store(self):
+        return Store(str(self.cache), 1 << 40, False)
+
+    def counters(self):
+        return stats.read(self.store)
+
+    def last(self, output):
+        return history.last(self.store, str(self.path / output))
+
+    def build(self, *argv, **options):
+        """Compiles through the shim, and returns `hit`, `miss` or `uncached`."""
+        self.run("shim", *argv, **options)
+        return self.last(os.path.join(options.get("cwd", ""), argv[argv.index("-o") + 1])).outcome
+
+    def read(self, name):
+        return (self.path / name).read_bytes()
+
+
+class Compiler(NamedTuple):
+    """How to compile a small source that shows a marker in its host part, and in its device part."""
+
+    name: str
+    suffix: str
+    flags: tuple = ()
+    on_device: str = "0"
+
+    @property
+    def path(self):
+        return {"nvcc": nvcc, "icpx": icpx}.get(self.name, lambda: shutil.which(self.name))()
+
+    @property
+    def source(self):
+        return "main" + self.suffix
+
+    def command(self, *flags, source=None, output="main.o"):
+        return [self.path, *self.flags, *flags, "-c", source or self.source, "-o", output]
+
+    def device_marker(self, text):
+        if self.name == "icpx":
+            return f"__attribute__((sycl_device)) int pick(int i) {{ return {text}[i]; }}\n"
+        return f"__attribute__((device)) char on_device[64] = {text};\n"
+
+
+GCC = Compiler("g++", ".cpp")
+CLANG = Compiler("clang++-15", ".cpp")
+NVCC = Compiler("nvcc", ".cu", ("--no-compress",), "defined(__CUDA_ARCH__)")
+HIPCC = Compiler("hipcc", ".hip", ("--offload-arch=gfx906",), "defined(__HIP_DEVICE_COMPILE__)")
+ICPX = Compiler("icpx", ".cpp", ("-fsycl",), "defined(__SYCL_DEVICE_ONLY__)")
+GPU_COMPILERS = (NVCC, HIPCC, ICPX)
+COMPILERS = (GCC, CLANG, *GPU_COMPILERS)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
