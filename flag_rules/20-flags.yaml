@@ -43,6 +43,23 @@ rules:
     replace: {'re:-Xcompiler=(?:.*[ ,"])?-std=(?:c|gnu)\+\+(11|14|17|20)\b.*': ['${0}', '-std=c++${1}']}
     tested: CUDA 13.0
 
+  - id: nvcc-types-in-every-pass
+    reason: This flag changes what types mean, and nvcc gives it to the host compiler alone. Device code must agree.
+    when: {compiler: nvcc, language: cuda}
+    keep_last: ['re:-f(no-)?(un)?signed-char', 're:-f(no-)?short-enums']
+    replace:
+      're:-f(unsigned|no-signed)-char': ['${0}', -Xcudafe, --unsigned_chars]
+      -fshort-enums: ['${0}', -Xcudafe, --short_enums]
+      -fpack-struct: ['${0}', -Xcudafe, --pack_alignment=1]
+      're:-fpack-struct=(\d+)': ['${0}', -Xcudafe, '--pack_alignment=${1}']
+    tested: CUDA 12.0, CUDA 13.0
+
+  - id: nvcc-short-wchar
+    reason: nvcc's front end has no such option, so the passes would disagree in silence.
+    when: {compiler: nvcc, language: cuda, flags: [-fshort-wchar]}
+    warn: -fshort-wchar reaches host code only, so wchar_t has another size in device code.
+    tested: CUDA 13.0
+
   - id: nvcc-last-optimisation
     reason: As with gcc, the last -O counts. nvcc warns about the others, and would put -O2 after a later -Os.
     when: {compiler: nvcc}

@@ -1,5 +1,5 @@
 # System headers that a toolkit can't parse. An include guard hides a header from code that uses it,
-# so each is added only where a probe fails.
+# so each is added only where a probe fails. A probe stops at its first error, so it hides the other clashes.
 rules:
   - id: mwaitx-guard
     reason: CUDA 7.5 does not know the builtins in gcc 5's mwaitxintrin.h.
@@ -30,7 +30,14 @@ rules:
       language: cuda
       version: '>=11, <13'
       host: gcc
-      fails: {code: '#include <immintrin.h>', error: 'amxtileintrin\.h\(\d+\): error'}
+      fails:
+        code: |
+          #define _AVX512BF16INTRIN_H_INCLUDED
+          #define _AVX512BF16VLINTRIN_H_INCLUDED
+          #ifndef __CUDA_ARCH__
+          #include <immintrin.h>
+          #endif
+        error: 'amxtileintrin\.h\(\d+\): error'
     add: [-D_AMXTILEINTRIN_H_INCLUDED]
     tested: CUDA 12.0 to 12.9 with gcc 12.2, 12.4 and 13.4
 
@@ -41,7 +48,13 @@ rules:
       language: cuda
       version: '>=11, <13'
       host: gcc
-      fails: {code: '#include <immintrin.h>', error: 'avx512bf16(vl)?intrin\.h\(\d+\): error'}
+      fails:
+        code: |
+          #define _AMXTILEINTRIN_H_INCLUDED
+          #ifndef __CUDA_ARCH__
+          #include <immintrin.h>
+          #endif
+        error: 'avx512bf16(vl)?intrin\.h\(\d+\): error'
     add: [-D_AVX512BF16INTRIN_H_INCLUDED, -D_AVX512BF16VLINTRIN_H_INCLUDED]
     tested: CUDA 12.0 to 12.9 with gcc 12.2, 12.4 and 13.4
 
@@ -55,6 +68,9 @@ rules:
       host_version: '>=12'
       fails:
         code: |
+          #define _AMXTILEINTRIN_H_INCLUDED
+          #define _AVX512BF16INTRIN_H_INCLUDED
+          #define _AVX512BF16VLINTRIN_H_INCLUDED
           #include <cuda_fp16.h>
           #include <cuda/std/type_traits>
           #include <immintrin.h>

@@ -11,9 +11,3 @@ rules:
     when: {map_paths: true, phase: [compile, preprocess], compiler: [gcc, clang, nvcc, hipcc, icpx]}
     prepend: ['-ffile-prefix-map=${build_dir}=.']
     tested: gcc 12
-
-  - id: icpx-no-recorded-command
-    reason: icpx copies its whole command line into debug information, paths and all.
-    when: {map_paths: true, phase: compile, compiler: icpx, flags: ['re:-g.*']}
-    prepend: [-gno-record-gcc-switches]
-    tested: icpx 2025.3

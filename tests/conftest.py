@@ -1,5 +1,6 @@
 import hypothesis
 import pytest
+
 from support import Compiler, Project
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import toolchains
-
 from crosstool_shim.cache import history, stats
 from crosstool_shim.cache.store import Store
 
@@ -164,7 +163,8 @@ class Compiler(NamedTuple):
 
     def device_marker(self, text):
         if self.name == "icpx":
-            return f"__attribute__((sycl_device)) int pick(int i) {{ return {text}[i]; }}\n"
+            # Bitcode packs strings, and leaves a symbol's name as it is.
+            return f"__attribute__((sycl_device)) int pick() __asm__({text});\nint pick() {{ return 1; }}\n"
         return f"__attribute__((device)) char on_device[64] = {text};\n"
 
 

@@ -1,8 +1,9 @@
 """A second checkout hits, and never gets the first one's paths."""
 
 import pytest
+
 import support
-from support import COMPILERS, GCC, HIPCC, NVCC, Project
+from support import COMPILERS, GCC, HIPCC, ICPX, NVCC, Project
 
 PLAIN = '#include "value.h"\n#warning look\nint value() { return VALUE; }\n'
 WITH_FILE = PLAIN + "const char *name() { return __FILE__; }\n"
@@ -15,7 +16,9 @@ def checkouts(tmp_path, compiler, text, marker=".git/HEAD", settings=None):
 
 def build(project, compiler, *flags, cwd="build"):
     """As CMake would."""
-    command = compiler.command(f"-I{project / 'inc'}", "-MD", "-MF", "main.d", *flags, source=project / "src" / compiler.source)
+    command = compiler.command(
+        f"-I{project / 'inc'}", "-MD", "-MF", "main.d", *flags, source=project / "src" / compiler.source
+    )
     done = project.run("shim", *command, cwd=cwd)
     return project.last(f"{cwd}/main.o").outcome, done.stderr
 
@@ -84,7 +87,10 @@ def test_a_header_that_both_include_from_the_first_checkout(tmp_path):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_mapping_paths_shares_debug_builds(tmp_path, compiler):
     first, second = checkouts(tmp_path, compiler, WITH_FILE, settings={"shim.yaml": "cache: {map_paths: true}"})
-    assert [build(each, compiler, "-g")[0] for each in (first, second)] == ["miss", "hit"], second.last("build/main.o")
+    flags = ["-g"] * (compiler is not ICPX)  # It always copies its command line into debug information.
+    assert [build(each, compiler, *flags)[0] for each in (first, second)] == ["miss", "hit"], second.last(
+        "build/main.o"
+    )
     assert bytes(first.path) not in second.read("build/main.o")
     assert f"src/{compiler.source}".encode() in second.read("build/main.o")
 
@@ -93,7 +99,10 @@ def test_mapping_paths_shares_debug_builds(tmp_path, compiler):
 @pytest.mark.parametrize(("compiler", "flag"), [(NVCC, "-rdc=true"), (HIPCC, "-fgpu-rdc")])
 def test_identical_relocatable_sources_link_together(project, compiler, flag, marker):
     header = "#include <hip/hip_runtime.h>\n" if compiler is HIPCC else ""
-    text = header + "static __global__ void k() {}\nstatic struct Run { Run() { if (getenv(\"GO\")) k<<<1, 1>>>(); } } run;\n"
+    text = (
+        header
+        + 'static __global__ void k() {}\nstatic struct Run { Run() { if (getenv("GO")) k<<<1, 1>>>(); } } run;\n'
+    )
     project.write({f"x/{compiler.source}": text, f"y/{compiler.source}": text, "main.cpp": "int main() {}", marker: ""})
     outcomes = [project.build(*compiler.command(flag), cwd=folder) for folder in "xyxy"]
     assert outcomes == ["miss", "miss", "hit", "hit"]

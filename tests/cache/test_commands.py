@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from support import GCC
 
 
@@ -25,7 +26,11 @@ def test_why_names_the_header_before_and_after_the_rebuild(built):
         (GCC.command("-O2"), {}, "the flag -O2 was added"),
         (GCC.command(), {"CPATH": "/opt"}, "the variable CPATH changed from unset to '/opt'"),
         (["clang++-15", *GCC.command()[1:]], {}, "the compiler changed from"),
-        (GCC.command("-save-temps"), {}, "was not cached:\n  an option writes files that the cache does not know: -save-temps"),
+        (
+            GCC.command("-save-temps"),
+            {},
+            "was not cached:\n  an option writes files that the cache does not know: -save-temps",
+        ),
     ],
 )
 def test_why_names_what_differs(built, command, env, reason):
@@ -42,7 +47,7 @@ def test_why_names_the_source(built):
 def test_why_after_the_result_was_removed(built, upkeep):
     assert "Removed" in built.printed("shim", "cache", *upkeep)
     assert built.build(*GCC.command()) == "miss"
-    assert "evicted, or the cache was cleared" in built.printed("shim", "why", "main.o")
+    assert "or the cache was cleared" in built.printed("shim", "why", "main.o")
 
 
 def test_why_for_an_unknown_output(built):
@@ -74,7 +79,8 @@ def test_clear_leaves_what_is_not_ours(built):
 
 
 @pytest.mark.parametrize(
-    ("words", "message"), [(["cache", "trim", "lots"], "not a usable size"), (["cache", "wipe"], "invalid choice"), (["--frob"], "--help")]
+    ("words", "message"),
+    [(["cache", "trim", "lots"], "not a usable size"), (["cache", "wipe"], "invalid choice"), (["--frob"], "--help")],
 )
 def test_bad_usage_gets_a_message(project, words, message):
     assert message in project.fail("shim", *words)

@@ -9,11 +9,11 @@ import stat
 import time
 
 import pytest
-import support
-from support import GCC, NVCC, is_running, wait_until
 
+import support
 from crosstool_shim.cache import layout
 from crosstool_shim.cache.store import Store
+from support import GCC, NVCC, is_running, wait_until
 
 #: Matches the compile itself, and no probe or scan.
 COMPILING = 'case " $* " in *" -### "*) ;; *" -c "*) {} ;; esac\nexec g++ "$@"'
@@ -130,14 +130,18 @@ def test_a_hit_that_cannot_be_written_leaves_no_part_of_it(project, expected):
     builds_right(project, expected)
     (project / "main.o").unlink()
     limit = len(expected) // 2
-    project.attempt("shim", *GCC.command("-MD"), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    project.attempt(
+        "shim", *GCC.command("-MD"), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    )
     assert not (project / "main.o").exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_ends_the_children_and_leaves_nothing(project, expected, number):
     (project / "main.o").unlink()
-    front = project.script("cxx", COMPILING.format('echo part > main.o; : > "$TMPDIR/temp"; sleep 300 & echo $! > pid; wait'))
+    front = project.script(
+        "cxx", COMPILING.format('echo part > main.o; : > "$TMPDIR/temp"; sleep 300 & echo $! > pid; wait')
+    )
     with project.start("shim", front, *GCC.command()[1:]) as shim:
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
         shim.send_signal(number)
@@ -164,7 +168,9 @@ def test_identical_compiles_at_once_run_once(project, expected):
 
 
 def test_different_compiles_do_not_wait_for_each_other(project, expected):
-    front = project.script("cxx", COMPILING.format('echo >> runs; until [ "$(grep -c "" runs)" = 2 ]; do sleep 0.05; done'))
+    front = project.script(
+        "cxx", COMPILING.format('echo >> runs; until [ "$(grep -c "" runs)" = 2 ]; do sleep 0.05; done')
+    )
     clients = [project.start("shim", front, *GCC.command(f"-DN={n}", output=f"{n}.o")[1:]) for n in range(2)]
     assert [(client.communicate(timeout=60), client.returncode)[1] for client in clients] == [0, 0]
 
@@ -224,4 +230,6 @@ def test_equal_objects_are_stored_once_and_compressed(project):
 @pytest.mark.parametrize(("shared", "others"), [("false", 0), ("true", 0o060)])
 def test_the_cache_is_private_unless_shared(project, expected, shared, others):
     builds_right(project, expected, env={"SHIM_CACHE_SHARED": shared}, umask=0o022)
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o067 for path in [project.cache, *project.cache.rglob("*")]} == {others}
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o067 for path in [project.cache, *project.cache.rglob("*")]} == {
+        others
+    }

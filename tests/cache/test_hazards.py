@@ -5,6 +5,7 @@ import shutil
 import time
 
 import pytest
+
 import support
 from support import CLANG, COMPILERS, GCC, GPU_COMPILERS, HIPCC, ICPX, NVCC
 
@@ -71,7 +72,11 @@ SHADOWS = {
     "beside the source": ('#include "value.h"\n', "late/value.h", "value.h"),
     "beside an including header": ('#include "lib/outer.h"\n', "late/value.h", "lib/value.h"),
     "named by a macro": ('#define NAME "value.h"\n#include NAME\n', "late/value.h", "value.h"),
-    "for an include that a guard skipped": ('#include <value.h>\n#include "lib/outer.h"\n', "late/value.h", "lib/value.h"),
+    "for an include that a guard skipped": (
+        '#include <value.h>\n#include "lib/outer.h"\n',
+        "late/value.h",
+        "lib/value.h",
+    ),
     "between include_next and its find": ("#include <next.h>\n", "late/next.h", "middle/next.h"),
     "through dots": ("#include <../up/value.h>\n", "far/up/value.h", "up/value.h"),
 }
@@ -83,10 +88,17 @@ SHADOWS = {
 )
 def test_a_new_header_that_shadows(project, compiler, case):
     text, found, shadow = SHADOWS[case]
-    fixed = {"lib/outer.h": '#include "value.h"\n', "early/next.h": "#include_next <next.h>\n", "far/in/x": "", "middle/x": ""}
+    fixed = {
+        "lib/outer.h": '#include "value.h"\n',
+        "early/next.h": "#include_next <next.h>\n",
+        "far/in/x": "",
+        "middle/x": "",
+    }
     project.write({compiler.source: text + SHOW, found: f"#ifndef VALUE\n{OLD}#endif\n", **fixed})
     command = compiler.command("-Iunborn", "-Iearly", "-Imiddle", "-Ilate", "-Ifar/in")
-    assert os.path.basename(shadow) in follows(project, command, lambda: project.write({shadow: "#undef VALUE\n" + NEW}))
+    assert os.path.basename(shadow) in follows(
+        project, command, lambda: project.write({shadow: "#undef VALUE\n" + NEW})
+    )
 
 
 @every_compiler
@@ -274,7 +286,9 @@ def test_a_script_in_front_of_the_compiler(project, compiler):
     inner = f"inner/{compiler.name}"
     project.script(inner, f'exec {compiler.path} "$@"')
     outer = project.script(f"outer/{compiler.name}", f'exec "$(dirname "$0")/../{inner}" "$@"')
-    follows(project, [outer, *compiler.command()[1:]], lambda: project.script(inner, f'exec {compiler.path} -DCHANGED "$@"'))
+    follows(
+        project, [outer, *compiler.command()[1:]], lambda: project.script(inner, f'exec {compiler.path} -DCHANGED "$@"')
+    )
 
 
 @pytest.mark.parametrize("body", ['exec g++ $EXTRA "$@"', '. ./settings.sh\nexec g++ $EXTRA "$@"'])
@@ -282,7 +296,9 @@ def test_what_a_script_reads(project, body):
     project.write({"main.cpp": f"#ifdef CHANGED\n{NEW}#else\n{OLD}#endif\n{SHOW}", "settings.sh": ""})
 
     def change():
-        project.write({"settings.sh": "EXTRA=-DCHANGED"}) if "settings" in body else project.env.update(EXTRA="-DCHANGED")
+        project.write({"settings.sh": "EXTRA=-DCHANGED"}) if "settings" in body else project.env.update(
+            EXTRA="-DCHANGED"
+        )
 
     follows(project, [project.script("cxx", body), *GCC.command()[1:]], change)
 
@@ -341,7 +357,9 @@ def test_an_input_that_moves_during_the_compile_is_not_stored(project, compiler,
     project.write({compiler.source: "#include <value.h>\n" + SHOW, **files})
     project.write({"middle/value.h": OLD} if edit.startswith("rm") else {})
     compiles = 'case " $* " in *" -### "*|*--dryrun*) ;; *" -c "*)'
-    front = project.script(compiler.name, f'{compiler.path} "$@" || exit\n{compiles} rm once && {edit};; esac 2>&-\ntrue')
+    front = project.script(
+        compiler.name, f'{compiler.path} "$@" || exit\n{compiles} rm once && {edit};; esac 2>&-\ntrue'
+    )
     command = [front, *compiler.command("-Iearly", "-Imiddle", "-Ilate")[1:]]
     assert project.build(*command) == "uncached"
     assert project.build(*command) == "miss"
@@ -362,7 +380,13 @@ def test_an_earlier_state_hits_again(project):
 
 @pytest.mark.parametrize(
     ("compiler", "header"),
-    [(GCC, "bits/stdc++.h"), (CLANG, "filesystem"), (NVCC, "thrust/device_vector.h"), (HIPCC, "hip/hip_runtime.h"), (ICPX, "sycl/sycl.hpp")],
+    [
+        (GCC, "bits/stdc++.h"),
+        (CLANG, "filesystem"),
+        (NVCC, "thrust/device_vector.h"),
+        (HIPCC, "hip/hip_runtime.h"),
+        (ICPX, "sycl/sycl.hpp"),
+    ],
 )
 def test_a_hit_on_real_headers_starts_no_program(project, compiler, header):
     project.write({compiler.source: f"#include <{header}>\n"})

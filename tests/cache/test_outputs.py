@@ -4,6 +4,7 @@ import os
 import stat
 
 import pytest
+
 import support
 from support import CLANG, COMPILERS, GCC, NVCC
 
@@ -185,7 +186,8 @@ def test_a_missing_output_folder_fails_as_it_would(project):
 
 
 @pytest.mark.parametrize(
-    ("env", "outcome", "stored"), [({"SHIM_NO_CACHE": 1}, None, 0), ({"SHIM_DISABLE": 1}, None, 0), ({"SHIM_RECACHE": 1}, "miss", 1)]
+    ("env", "outcome", "stored"),
+    [({"SHIM_NO_CACHE": 1}, None, 0), ({"SHIM_DISABLE": 1}, None, 0), ({"SHIM_RECACHE": 1}, "miss", 1)],
 )
 def test_the_bypass_variables(project, env, outcome, stored):
     project.write({"main.cpp": "int x;\n"})

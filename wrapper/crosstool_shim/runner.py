@@ -87,7 +87,10 @@ def _execute(step: Step, commands: Sequence[Command], executor: Executor, *, kee
                 break
         if total.status < 0:
             _remove_partial(stamps)
-        elif step.finish and not total.status:
+        elif total.status:
+            # A driver whose assembler was killed may leave what that had written.
+            _remove_partial(dict(list(stamps.items())[: bool(step.outputs)]))
+        elif step.finish:
             step.finish()
     except Interrupted:
         _remove_partial(stamps)

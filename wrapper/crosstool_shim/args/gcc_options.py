@@ -45,7 +45,7 @@ _PREPROCESSOR = [
 ]
 
 _CODE = [
-    *rows("-std|--std", EQUALS),
+    *rows("-std|--std", SEPARATE | EQUALS),
     *rows("-O|--optimize", JOINED),
     *rows("-g|--debug", JOINED, Trait.DEBUG),
     *rows("-ansi|--ansi -pedantic|--pedantic -pedantic-errors|--pedantic-errors -w|--no-warnings -pipe|--pipe"),

@@ -166,9 +166,11 @@ class GccLike(Backend):
             depfiles.amend_file(written, wanted, scratch.prefix, phony="-MP" in job.names, show=to_stdout)
 
         last = step.commands[-1]
-        commands = (
-            [*step.commands[:-1], last._replace(argv=[*last.argv, "-MF", written])] if to_stdout else step.commands
-        )
+        added = ["-MF", written] * to_stdout
+        if only_lists and not is_sycl(job) and "--cuda-device-only" not in job.names:
+            # clang would try to bundle the passes' listings, and hipcc takes -MM for a link.
+            added += ["--cuda-host-only", *["-c", "-Qunused-arguments"] * (self.kind == "hipcc")]
+        commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
         return step._replace(commands=commands, finish=finish, hands_over=False)
 
     def depfile_target(self, job: Job) -> str:

@@ -139,7 +139,17 @@ class Nvcc(Backend):
         return Tool(path, f"nvcc's default; no installed compiler suits CUDA {self.version()}"), False
 
     def probe_command(self, source: str, job: Job) -> Command:
-        words = ["-ccbin", self.host_path(job), *for_host(sysroot_flags(job)), "-w", "-c", source, "-o", source + ".o"]
+        words = [
+            "-ccbin",
+            self.host_path(job),
+            *for_host(sysroot_flags(job)),
+            "-w",
+            "-cuda",
+            source,
+            "-o",
+            source + ".ii",
+        ]
+        words += ["-Xcudafe", "--error_limit=1"]  # CUDA 12.0 can take half a second for each error.
         return Command([self.tool.path, *words], dict.fromkeys(nvcc_parser.FLAG_VARIABLES, ""))
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:

@@ -75,7 +75,8 @@ class NvccScanner:
         evidence = Evidence()
         host_commands = [argv for argv in self._dry_run()[1] if _is_host(argv)]
         for argv in [argv for argv in host_commands if "-E" in argv] if self._is_cuda else host_commands[-1:]:
-            gcc_scan.preprocess(gcc_scan.preprocessing(Command(argv, self._command.env)), evidence, self._scratch)
+            command = Command([programs.resolve(argv[0]) or argv[0], *argv[1:]], self._command.env)
+            gcc_scan.preprocess(gcc_scan.preprocessing(command), evidence, self._scratch)
         return evidence
 
     def _dry_run(self) -> tuple[dict[str, str], list[list[str]]]:

@@ -33,7 +33,10 @@ class KeyLock:
     def release(self) -> None:
         if self._lock:
             files.remove(self._lock.lock_file)
-            self._lock.release()
+            try:
+                self._lock.release()
+            except OSError:
+                pass  # It goes when this process ends.
             self._lock = None
 
 

@@ -1,7 +1,7 @@
 """The names under which misses and refusals are counted."""
 
 MISSES = {
-    "first_build": "the output had not been built before",
+    "first_build": "the output had not been built before, or the cache was cleared",
     "source": "the source changed",
     "header": "a header or another input changed",
     "new_file": "a file appeared or vanished where one was looked for",

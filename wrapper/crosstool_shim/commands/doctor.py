@@ -127,9 +127,7 @@ def _build(words: list[str], check: dict[str, Any]) -> None:
                     advice = [
                         line for piece in (step.advise(result) if step.advise else ()) for line in piece.splitlines()
                     ]
-                    unknown = [
-                        f"Check that {os.path.basename(command.argv[0])} works by itself, or choose another."
-                    ]
+                    unknown = [f"Check that {os.path.basename(command.argv[0])} works by itself, or choose another."]
                     check.update(
                         status=FAILED, command=command.argv, error=result.text[-3000:], remedy=advice or unknown
                     )

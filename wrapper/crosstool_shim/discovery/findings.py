@@ -48,7 +48,8 @@ class Findings:
         scripts = tools.add_programs(found, evidence, drivers, memo)
         if "=native" in scripts or "=native'" in evidence.listing:
             found.add(conditions.CPU, "")
-        self._bind_places(texts, scripts + "\0".join(keyed.values()))
+        lasting = {path: text for path, text in texts.items() if not path.startswith(self._scratch)}
+        self._bind_places(lasting, scripts + "\0".join(keyed.values()))
         found.conditions = {each: None for each in found.conditions if not each[1].startswith(self._scratch)}
         found.missing = {
             folder: paths for folder, paths in found.missing.items() if not folder.startswith(self._scratch)

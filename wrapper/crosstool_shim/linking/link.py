@@ -60,6 +60,10 @@ class Link:
             self._for_relocatable_hip(job)
         if self.code.sycl and not is_sycl(job):
             self._add(["-fsycl"], "sycl-link", "An input holds SYCL kernels, which only a link with -fsycl keeps.")
+        if self.code.computecpp and self.driver.kind in ("gcc", "clang"):
+            choosers = [arg for arg in self.args if arg.text.startswith(("-fsycl", "-sycl", "-no-serial-memop"))]
+            self.trace.translated("computecpp-link", "The host compiler links ComputeCpp's objects.", choosers, [])
+            self.args = [arg for arg in self.args if arg not in choosers]
         self.args += runtimes.flags(self.code, self.driver, self.args)
         if self.code.llvm_offload and self.driver.kind == "gcc":
             self.trace.warn(
@@ -106,7 +110,7 @@ class Link:
             words += [f"--offload-arch={arch}" for arch in held]
         self._add(words, "hip-device-link", "An input holds relocatable HIP code, which must be linked for its GPUs.")
         for (arg, path), code in self.contents:
-            if code.hip_relocatable is not None and not arg.is_input:
+            if code.hip_relocatable is not None and (not arg.is_input or objects.thin_members(path)):
                 self._name_by_path(arg, path)
 
     def _name_by_path(self, arg: Arg, path: str) -> None:
@@ -115,9 +119,10 @@ class Link:
         items = inputs.linker_words(arg) or [path]
         found = {each.path for each, code in self.contents if each.arg == arg and code.hip_relocatable is not None}
         paths = {f"-l{os.path.basename(each)[3:-2]}": each for each in found} | {each: each for each in found}
-        words = [word for item in items for word in ([paths[item]] if item in paths else ["-Xlinker", item])]
+        spelled = {item: objects.thin_members(each) or [each] for item, each in paths.items()}
+        words = [word for item in items for word in spelled.get(item, ["-Xlinker", item])]
         self.trace.translated(
-            "hip-archive", "hipcc finds kernels only in an archive that is named by its path.", [arg], words
+            "hip-archive", "hipcc finds kernels only in a regular archive that is named by its path.", [arg], words
         )
         position = self.args.index(arg)
         self.args[position : position + 1] = gcc_parser.parse(words, origin=_ORIGIN)
@@ -160,7 +165,7 @@ class Link:
             if backend.kind == "nvcc" and job.relocatable:
                 given = [
                     *(arg for arg in given if not arg.has(Trait.ARCH)),
-                    *(arg for arg in job.args if arg.has(Trait.ARCH)),
+                    *_as_link_targets([arg for arg in job.args if arg.has(Trait.ARCH)]),
                 ]
         args = [
             *nvcc_parser.parse(["-dlink"]),
@@ -179,3 +184,8 @@ class Link:
         added = gcc_parser.parse(words, origin=_ORIGIN)
         self.trace.translated(name, reason, [], words_of(added))
         self.args += added
+
+
+def _as_link_targets(archs: list[Arg]) -> list[Arg]:
+    """A compile names `lto_80`, and its device link `sm_80`."""
+    return nvcc_parser.parse([word.replace("lto_", "sm_") for word in words_of(archs)], origin=_ORIGIN)

@@ -13,6 +13,7 @@ import struct
 from collections.abc import Iterator
 
 from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.system import files
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
@@ -40,6 +41,14 @@ def inspect(path: str, depth: int = 0) -> DeviceCode:
     except (OSError, ValueError, IndexError, OverflowError, struct.error):
         pass
     return code
+
+
+def thin_members(path: str) -> list[str]:
+    """The files that a thin archive names. Nothing for any other file."""
+    if files.head(path, 8) != b"!<thin>\n":
+        return []
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
 
 
 def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:

@@ -38,7 +38,9 @@ def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
     """Two sources with different views can't share a command."""
     situation = Situation(Job([source]), facts)
     clauses = (clause for rule in rules if rule.enabled for clause in (rule.when, rule.unless))
-    about_sources: Iterable[dict[str, Any]] = ({name: clause[name] for name in ("source", "language") if name in clause} for clause in clauses)
+    about_sources: Iterable[dict[str, Any]] = (
+        {name: clause[name] for name in ("source", "language") if name in clause} for clause in clauses
+    )
     return [not conditions.first_unmet(clause, situation) for clause in about_sources if clause]
 
 

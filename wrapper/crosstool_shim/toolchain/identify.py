@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crosstool_shim.cache.memo import Memo
-from crosstool_shim.system import process
+from crosstool_shim.system import files, process
 
 _BY_NAME = {"nvcc": r"nvcc(-[\d.]+)?", "hipcc": r"hipcc(-[\d.]+|\.bin|\.pl)?", "computecpp": r"compute\+\+"}
 _BY_BANNER = {"nvcc": "Cuda compilation tools", "hipcc": "HIP version", "computecpp": "ComputeCpp"}
@@ -46,6 +46,8 @@ def identify(path: str, memo: Memo, sysroot_flags: Sequence[str] = ()) -> Identi
         parts = re.findall(r'(?m)^# 1 "(.*/features\.h)"', text) + re.findall(r'(?m)^ "?(/[^"\s]+)"? -(?:E|cc1) ', text)
         return identity, None if identity.kind == "other" else behind(path) + parts
 
+    if not files.is_executable(path):
+        return Identity("other")  # Whoever runs it says so.
     return Identity(*memo.remember(["identity", *question_about(path, memo), *sysroot_flags], probe))
 
 

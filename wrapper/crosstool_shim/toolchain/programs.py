@@ -72,6 +72,8 @@ def require(name: str, named_by: str, remedy: str) -> str:
             "is a folder" if os.path.isdir(name) else "is not executable" if os.path.exists(name) else "does not exist"
         )
         raise MissingTool(f"{name}, named by {named_by}, {state}.\n{remedy}")
+    if "/" in name:
+        raise MissingTool(f"{name}, named by {named_by}, leads back to the shim, and PATH has no other.\n{remedy}")
     raise MissingTool(f"cannot find {name}, named by {named_by}.\nLooked on PATH: {':'.join(search_path())}\n{remedy}")
 
 

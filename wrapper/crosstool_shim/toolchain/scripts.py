@@ -67,4 +67,6 @@ def is_script(path: str) -> bool:
 def _script_text(path: str, sourced: bool) -> str:
     if not (sourced or is_script(path)) or os.path.getsize(path) > MAX_SCRIPT_BYTES:
         return ""
-    return re.sub(r"(?m)^\s*#(?!!).*", "", files.read_text(path))
+    text = files.read_text(path)
+    # A launcher may have a binary after its first lines.
+    return re.sub(r"(?m)^\s*#(?!!).*", "", text.partition("\0")[0])

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint matrix bench regenerate
+
+demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
+demo: $(VENV)/installed
+	@command -v nvcc >/dev/null || pip install -q nvidia-cuda-nvcc nvidia-cuda-cccl
+	@rm -rf build/demo && mkdir -p build && cp -r examples/make build/demo
+	@echo; echo "== What the shim makes of one command"
+	@cd build/demo && shim-c++ --explain -O2 -Wall -fPIC -std=gnu++17 -DSHAPE=4,8 -c sum.cu
+	@echo; echo "== The first build"
+	@$(MAKE) --no-print-directory -C build/demo CXX=shim-c++ clean sum && build/demo/sum
+	@echo; echo "== The second build, from the cache"
+	@$(MAKE) --no-print-directory -C build/demo CXX=shim-c++ clean sum && build/demo/sum
+	@echo; shim stats
+
+test: lint
+	"$(BIN)/python" third_party/toolchains.py core
+	"$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal
+
+lint: $(VENV)/installed-for-tests
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+matrix: $(VENV)/installed-for-tests
+	"$(BIN)/python" third_party/toolchains.py matrix
+	"$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal -m matrix
+
+bench: $(VENV)/installed-for-tests
+	"$(BIN)/python" third_party/toolchains.py core peers
+	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks
+
+regenerate: $(VENV)/installed-for-tests
+	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs"
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/pip" install -q -e .
+	@touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed
+	"$(BIN)/pip" install -q -e ".[all,test]"
+	@touch $@

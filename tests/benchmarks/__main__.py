@@ -1,0 +1,13 @@
+"""`make bench`, or `python -m benchmarks NAME...` for some."""
+
+import importlib
+import sys
+import tempfile
+
+from support import Project
+
+for name in sys.argv[1:] or ("against_ccache", "cache_size", "crowd"):
+    with tempfile.TemporaryDirectory() as top:
+        module = importlib.import_module(f"benchmarks.{name}")
+        print(f"\n== {module.__doc__}", flush=True)
+        module.run(Project(top))

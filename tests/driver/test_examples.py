@@ -1,0 +1,68 @@
+"""The examples, built by the real build systems, and by the package as users install it."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from support import REPOSITORY
+
+
+def example(project, name):
+    shutil.copytree(REPOSITORY / "examples" / name, project.path, dirs_exist_ok=True)
+    return project
+
+
+@pytest.mark.parametrize("cuda", ["-DCMAKE_CUDA_COMPILER_LAUNCHER=shim", "-DCMAKE_CUDA_COMPILER=shim-nvcc"])
+def test_cmake_and_ninja(project, cuda):
+    example(project, "cmake").run("cmake", "-GNinja", "-Bbuild", cuda, env={"CC": "shim-cc", "CXX": "shim-c++"})
+    project.run("ninja", "-Cbuild")
+    assert project.printed("build/scale").startswith("42, in blocks of 128")
+    project.run("ninja", "-Cbuild", "clean")
+    project.run("shim", "stats", "--zero")
+    project.run("ninja", "-Cbuild")
+    counted = {name: count for name, count in project.counters().items() if count and name != "saved_ms"}
+    assert counted == {"hit": 3, "uncached.link": 1}
+    assert project.printed("build/scale").startswith("42, in blocks of 128")
+    assert "no work to do" in project.printed("ninja", "-Cbuild")
+    (project / "scale.h").touch()
+    assert project.printed("ninja", "-Cbuild", "-n").count("Building") == 3
+
+
+def builds_the_make_example(project):
+    for _ in range(2):
+        project.run("make", "CXX=shim-c++", "clean", "sum")
+        assert project.printed("./sum").startswith("32 cells")
+    assert project.counters()["hit"] == 2
+    assert {"fast-math-kernels", "nvcc-gnu-standard"} <= project.fired("shim-c++", "-std=gnu++17", "-c", "sum.cu")
+
+
+def test_make(project):
+    builds_the_make_example(example(project, "make"))
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_installed_outside_the_checkout(project, route):
+    source, venv = project.top / "source", project.top / "venv"
+    for name in project.printed("git", "-C", REPOSITORY, "ls-files", "-co", "--exclude-standard").splitlines():
+        if (REPOSITORY / name).exists():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, source / name)
+    if route == "wheel":
+        project.run(sys.executable, "-m", "build", source)
+        (wanted,) = (source / "dist").glob("*.whl")
+    else:
+        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+            project.run(*git, *words)
+        wanted = f"git+{source.as_uri()}"
+    project.run(sys.executable, "-m", "venv", "--without-pip", venv)
+    project.run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", wanted)
+    shutil.rmtree(source)
+    project.first_on_path(venv / "bin")
+    (packages,) = venv.glob("lib/*/site-packages")
+    assert f"{packages}/crosstool_shim/flag_rules/" in project.printed("shim", "rules")
+    record = next(packages.glob("crosstool_shim-*/RECORD")).read_text().splitlines()
+    assert {line.split(os.sep)[0].partition("-")[0] for line in record} == {"..", "crosstool_shim"}
+    builds_the_make_example(example(project, "make"))

@@ -1,0 +1,37 @@
+"""The HIP tests again, inside a newer Debian. Needs root, for the chroot."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import toolchains
+from support import REPOSITORY
+
+pytestmark = pytest.mark.matrix
+
+#: The mounts are private to the new namespace, and go with it.
+ENTER = """root=$1; shift
+while [ "$1" != -- ]; do mkdir -p "$root$1" && mount --rbind "$1" "$root$1" || exit; shift; done; shift
+exec chroot "$root" "$@"
+"""
+SELECTION = (
+    "(hip or Hip) and not (clang_as or device_library or ordinary_objects or standard_for or advice or script_in)"
+)
+
+
+def test_hip_6_4(tmp_path):
+    shared = ["/proc", "/dev", REPOSITORY, sys.base_prefix, sys.prefix, tmp_path]
+    files = [
+        "toolchain/test_hip.py",
+        "toolchain/test_links.py",
+        "cache",
+        "driver/test_translation.py",
+        "driver/test_rules.py",
+    ]
+    pytest_words = ["-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
+    inside = [sys.executable, "-m", "pytest", *pytest_words, *(REPOSITORY / "tests" / name for name in files)]
+    enter = ["unshare", "--mount", "--propagation", "private", "sh", "-c", ENTER, "sh", toolchains.path("hip-6.4")]
+    done = subprocess.run([*enter, *shared, "--", *inside], capture_output=True, text=True)
+    assert done.returncode == 0 and int(re.search(r"(\d+) passed", done.stdout)[1]) > 50, done.stdout + done.stderr

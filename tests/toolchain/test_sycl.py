@@ -1,0 +1,83 @@
+"""Real icpx, with kernels that run on the CPU."""
+
+import pytest
+
+import support
+import toolchains
+
+KERNEL = """#include <sycl/queue.hpp>
+#include <sycl/usm.hpp>
+#ifdef __SYCL_DEVICE_ONLY__
+#include "device.h"
+#else
+#define FACTOR 0
+#endif
+int on_device(int input) {
+  sycl::queue queue;
+  int *result = sycl::malloc_shared<int>(1, queue);
+  queue.single_task<class Multiply>([=] { *result = input * FACTOR + OFFSET; }).wait();
+#if defined(__GNUC__) && !defined(__clang__)
+  *result += 100 * OFFSET;
+#endif
+  return *result;
+}
+"""
+MAIN = '#include <cstdio>\nint on_device(int);\nint main() { printf("%d", on_device(10)); }\n'
+
+
+@pytest.fixture
+def sycl(project):
+    root = toolchains.path("dpcpp")
+    project.env.update(
+        SHIM_SYCL=support.icpx(), LD_LIBRARY_PATH=f"{root}/lib", OCL_ICD_VENDORS=f"{root}/etc/OpenCL/vendors"
+    )
+    return project.write({"kernel.cpp": KERNEL, "main.cpp": MAIN, "device.h": "#define FACTOR 4\n"})
+
+
+def test_a_kernel_runs_from_an_archive_and_from_a_shared_library(sycl):
+    hardening = ["-O2", "-fcf-protection", "-fstack-protector-strong", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS"]
+    command = ["shim-c++", "-fsycl", "-fPIC", "-DOFFSET=2", *hardening, "-MMD", "-c", "kernel.cpp", "-o", "kernel.o"]
+    assert [sycl.build(*command) for _ in range(2)] == ["miss", "hit"]
+    assert b"device.h" in sycl.read("kernel.d") and b"/tmp/shim-" not in sycl.read("kernel.d")
+    sycl.run("ar", "rcs", "libkernel.a", "kernel.o")
+    sycl.run("shim-c++", "main.cpp", "-L.", "-lkernel", "-o", "app")
+    assert sycl.printed("./app") == "42"
+    sycl.run("shim", support.icpx(), "-shared", "kernel.o", "-o", "libshared.so")
+    sycl.run("g++", "main.cpp", "./libshared.so", "-o", "app")
+    assert sycl.printed("./app") == "42"
+
+
+def test_two_passes_with_gxx_as_the_host(sycl):
+    command = [
+        "shim-c++",
+        "-fsycl",
+        "-fsycl-host-compiler=g++",
+        "-O1",
+        "-DOFFSET=2",
+        "-MMD",
+        "-c",
+        "kernel.cpp",
+        "-o",
+        "kernel.o",
+    ]
+    assert [sycl.build(*command) for _ in range(2)] == ["miss", "hit"], sycl.last("kernel.o")
+    depfile = sycl.read("kernel.d")
+    assert (
+        depfile.startswith(b"kernel.o:")
+        and b"kernel.cpp" in depfile
+        and b"device.h" in depfile
+        and b"header.h" not in depfile
+    )
+    assert sycl.write({"device.h": "#define FACTOR 5\n"}).build(*command) == "miss"
+    sycl.run("shim-c++", "main.cpp", "kernel.o", "-o", "app")
+    assert sycl.printed("./app") == "252"
+
+
+def test_a_link_with_no_sycl_compiler_fails(sycl):
+    sycl.write({"a.cpp": "int main() {}"}).run("shim-c++", "-fsycl", "-c", "a.cpp")
+    assert "SYCL code" in sycl.fail("shim-c++", "a.o", env={"SHIM_SYCL": "/no/icpx"})
+
+
+def test_a_c_file_with_the_projects_flags_goes_to_the_host_compiler(sycl):
+    sycl.write({"a.c": "#ifdef __clang__\n#error\n#endif\n"}).run("shim-cc", "-fsycl", "-c", "a.c")
+    assert (sycl / "a.o").exists()
