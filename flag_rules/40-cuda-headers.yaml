@@ -32,11 +32,8 @@ rules:
       host: gcc
       fails:
         code: |
-          #define _AVX512BF16INTRIN_H_INCLUDED
-          #define _AVX512BF16VLINTRIN_H_INCLUDED
-          #ifndef __CUDA_ARCH__
-          #include <immintrin.h>
-          #endif
+          #define _IMMINTRIN_H_INCLUDED
+          #include <amxtileintrin.h>
         error: 'amxtileintrin\.h\(\d+\): error'
     add: [-D_AMXTILEINTRIN_H_INCLUDED]
     tested: CUDA 12.0 to 12.9 with gcc 12.2, 12.4 and 13.4
@@ -68,9 +65,6 @@ rules:
       host_version: '>=12'
       fails:
         code: |
-          #define _AMXTILEINTRIN_H_INCLUDED
-          #define _AVX512BF16INTRIN_H_INCLUDED
-          #define _AVX512BF16VLINTRIN_H_INCLUDED
           #include <cuda_fp16.h>
           #include <cuda/std/type_traits>
           #include <immintrin.h>

@@ -197,7 +197,7 @@ def run(top, seed, compiler, steps):
 
 
 def main(steps, first_seed=0):
-    rota = [GCC, CLANG, NVCC, GCC, CLANG, GCC, CLANG, GCC, CLANG, HIPCC] + [GCC, CLANG, NVCC, *[GCC, CLANG] * 3, ICPX]
+    rota = [GCC, CLANG, NVCC, GCC, CLANG, GCC, CLANG, GCC, CLANG, HIPCC, GCC, CLANG, NVCC, *[GCC, CLANG] * 3, ICPX]
     total = collections.Counter()
     for seed in range(first_seed, first_seed + steps // STEPS_PER_SEED):
         top = tempfile.mkdtemp()

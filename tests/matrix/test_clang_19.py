@@ -10,7 +10,7 @@ pytestmark = pytest.mark.matrix
 def clang(project):
     root = toolchains.path("clang-cuda")
     project.env.update(SHIM_NVCC=str(root / "bin/clang++"), CUDA_HOME=str(root), SHIM_CUDA_ARCHS="8.0;9.0")
-    return [f"--cuda-path={root}", f"-I{root}/targets/x86_64-linux/include", "-Wno-unknown-cuda-version"]
+    return [f"--cuda-path={root}/targets/x86_64-linux"]
 
 
 def test_clang_as_the_cuda_compiler(project, clang):

@@ -1,11 +1,13 @@
 """The HIP tests again, inside a newer Debian. Needs root, for the chroot."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
+import support
 import toolchains
 from support import REPOSITORY
 
@@ -22,7 +24,8 @@ SELECTION = (
 
 
 def test_hip_6_4(tmp_path):
-    shared = ["/proc", "/dev", REPOSITORY, sys.base_prefix, sys.prefix, tmp_path]
+    shared = ["/proc", "/dev", REPOSITORY, sys.base_prefix, sys.prefix, tmp_path, toolchains.path("cuda-wheel")]
+    env = {**os.environ, "PATH": f"/usr/sbin:/usr/bin:{os.path.dirname(support.cuda('wheel'))}"}
     files = [
         "toolchain/test_hip.py",
         "toolchain/test_links.py",
@@ -30,8 +33,8 @@ def test_hip_6_4(tmp_path):
         "driver/test_translation.py",
         "driver/test_rules.py",
     ]
-    pytest_words = ["-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
+    pytest_words = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
     inside = [sys.executable, "-m", "pytest", *pytest_words, *(REPOSITORY / "tests" / name for name in files)]
     enter = ["unshare", "--mount", "--propagation", "private", "sh", "-c", ENTER, "sh", toolchains.path("hip-6.4")]
-    done = subprocess.run([*enter, *shared, "--", *inside], capture_output=True, text=True)
+    done = subprocess.run([*enter, *shared, "--", *inside], capture_output=True, text=True, env=env)
     assert done.returncode == 0 and int(re.search(r"(\d+) passed", done.stdout)[1]) > 50, done.stdout + done.stderr

@@ -7,6 +7,9 @@ import pytest
 import support
 from support import HIP_KERNEL, KERNEL
 
+from crosstool_shim.linking import objects
+from crosstool_shim.linking.contents import DeviceCode
+
 CALLER = "__device__ int helper();\n__global__ void fill(int *p) { *p = helper(); }\nint launch(int n) { if (n > 5) fill<<<1, 1>>>(0); return 7; }\n"
 HELPER = "__device__ int helper() { return 1; }\n"
 MAIN = "int launch(int);\nint main(int count, char **) { return launch(count); }\n"
@@ -122,7 +125,9 @@ def test_relocatable_sources_in_one_command_and_in_two(project, flags):
     project.run("shim-c++", "main.o", "caller.o", "helper.o", "-o", "two")
     for program in ("one", "two"):
         assert project.attempt(f"./{program}").returncode == 7
-        assert set(re.findall(rb"-arch (sm_\d+)", linked_cuda_code(project, program))) >= {b"sm_80", b"sm_90"}
+        code = DeviceCode()
+        objects._add_architectures(linked_cuda_code(project, program), code)
+        assert code.cuda_archs.keys() >= {"80", "90"}
 
 
 def test_damaged_inputs_are_left_to_the_linker(project):

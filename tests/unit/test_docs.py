@@ -1,0 +1,59 @@
+"""The manual says what the product does."""
+
+import re
+
+from support import REPOSITORY
+
+from crosstool_shim.rules.model import PLACEHOLDERS
+from crosstool_shim.settings import locate, model, rule_schema, schema
+
+DOCS = REPOSITORY / "docs"
+HEAD = """# Built-in rules
+
+In the order in which they apply. `shim rules ID` shows one in full, and `disable: [ID]` in `shim.yaml` turns it off.
+"Recorded facts only" marks a toolchain that can't be installed: its versions were fed to the rule, and nothing was compiled.
+`make regenerate` writes this page from `flag_rules/`.
+"""
+
+
+def built_in_rules_page():
+    lines = [HEAD]
+    for path in locate.built_in_files():
+        with open(path, "rb") as file:
+            layer = schema.read(file.read(), path)
+        lines += [f"## {path.rpartition('/')[2]}", ""]
+        if layer["rules"]:
+            lines += ["| rule | reason | run on |", "|---|---|---|"]
+            for rule in layer["rules"]:
+                assert rule.tested, rule.id
+                lines.append(f"| `{rule.id}`{' (off)' * (not rule.enabled)} | {rule.reason} | {rule.tested} |")
+        else:
+            lines.append("Advice for known failures: " + ", ".join(f"`{each.id}`" for each in layer["advice"]) + ".")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def test_generated_docs_are_current(request):
+    if request.config.getoption("--regenerate"):
+        (DOCS / "built-in-rules.md").write_text(built_in_rules_page())
+    assert (DOCS / "built-in-rules.md").read_text() == built_in_rules_page(), "run `make regenerate`"
+
+
+def test_every_setting_and_keyword_is_described():
+    settings, rules = ((DOCS / name).read_text() for name in ("settings.md", "rules.md"))
+    assert [name for name, key in model.KEYS.items() if f"`{name}`" not in settings or key.variable not in settings] == []
+    assert [name for name in (*rule_schema.CONDITIONS, *rule_schema.ACTIONS) if f"`{name}" not in rules] == []
+    assert [name for name in PLACEHOLDERS if f"${{{name}}}" not in rules] == []
+
+
+def test_the_yaml_examples_are_valid_and_the_links_lead_somewhere():
+    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+        text = page.read_text()
+        for example in re.findall(r"```yaml\n(.*?)```", text, re.S):
+            assert any(schema.read(example.encode(), str(page)).values())
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page}: {name}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
