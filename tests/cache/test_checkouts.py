@@ -104,7 +104,9 @@ def test_identical_relocatable_sources_link_together(project, compiler, flag, ma
         + 'static __global__ void k() {}\nstatic struct Run { Run() { if (getenv("GO")) k<<<1, 1>>>(); } } run;\n'
     )
     project.write({f"x/{compiler.source}": text, f"y/{compiler.source}": text, "main.cpp": "int main() {}", marker: ""})
-    outcomes = [project.build(*compiler.command(flag), cwd=folder) for folder in "xyxy"]
+    # Newer hipcc makes its id from the command's own words, so these must differ for the plain compiler too.
+    sources = {each: project / each / compiler.source if compiler is HIPCC else None for each in "xy"}
+    outcomes = [project.build(*compiler.command(flag, source=sources[each]), cwd=each) for each in "xyxy"]
     assert outcomes == ["miss", "miss", "hit", "hit"]
     project.run("shim-c++", "main.cpp", "x/main.o", "y/main.o", "-o", "app")
 

@@ -96,8 +96,9 @@ def test_a_side_output_that_a_script_asks_for_is_not_lost(project):
 def test_the_depfile_has_this_calls_target(project, compiler):
     project.write({compiler.source: '#include "a b.h"\n', "a b.h": "", "out/x": ""})
     assert project.build(*compiler.command("-MMD", "-MP", "-MT", "first", "-MF", "first.d")) == "miss"
-    assert project.build(*compiler.command("-MMD", "-MP", "-MT", "second", "-MF", "second.d", output="two.o")) == "hit"
-    assert project.build(*compiler.command("-MMD", "-MP", output="out/three.o")) == "hit"
+    again = "miss" if b"__hip_cuid_" in project.read("main.o") else "hit"  # Two outputs must not share that id.
+    assert project.build(*compiler.command("-MMD", "-MP", "-MT", "second", "-MF", "second.d", output="two.o")) == again
+    assert project.build(*compiler.command("-MMD", "-MP", output="out/three.o")) == again
     rests = set()
     for name, target in (("first.d", b"first"), ("second.d", b"second"), ("out/three.d", b"out/three.o")):
         head, _, rest = project.read(name).partition(b":")

@@ -79,6 +79,13 @@ def test_a_shared_library_of_relocatable_code(request, kind, kernel):
     assert project.attempt("./app").returncode == 7 and kernel in project.read("libshared.so")
 
 
+def test_a_host_source_stays_with_the_host_compiler_when_hipcc_links(hip):
+    hip.write({"host.cpp": "#ifdef __clang__\n#error\n#endif\n" + MAIN}).run(
+        "shim-c++", "host.cpp", "libkernels.a", "-o", "app"
+    )
+    assert b"_Z4fillPi.kd" in hip.read("app")
+
+
 def test_hipcc_itself_given_a_library_by_name(hip):
     hip.run("shim-hipcc", "-fgpu-rdc", "--offload-arch=gfx906", "main.o", "-L.", "-lkernels", "-o", "app")
     assert b"_Z4fillPi.kd" in hip.read("app")

@@ -41,7 +41,9 @@ def test_generated_docs_are_current(request):
 
 def test_every_setting_and_keyword_is_described():
     settings, rules = ((DOCS / name).read_text() for name in ("settings.md", "rules.md"))
-    assert [name for name, key in model.KEYS.items() if f"`{name}`" not in settings or key.variable not in settings] == []
+    assert [
+        name for name, key in model.KEYS.items() if f"`{name}`" not in settings or key.variable not in settings
+    ] == []
     assert [name for name in (*rule_schema.CONDITIONS, *rule_schema.ACTIONS) if f"`{name}" not in rules] == []
     assert [name for name in PLACEHOLDERS if f"${{{name}}}" not in rules] == []
 

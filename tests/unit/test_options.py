@@ -48,7 +48,29 @@ def test_every_spelling_is_one_option(parse, spellings, text):
 
 
 WORDS = st.sampled_from(
-    ["-c", "-o", "-D", "-DA=1,2", "-I", "-x", "cu", "a.cu", "b.o", "-Xcompiler", "-fPIC,-g", "-Werror", "-O", "-O2", "-lib", "-MF", "-Xarch_host", "-Wp,-DX", "-", "--", "--new=1"]
+    [
+        "-c",
+        "-o",
+        "-D",
+        "-DA=1,2",
+        "-I",
+        "-x",
+        "cu",
+        "a.cu",
+        "b.o",
+        "-Xcompiler",
+        "-fPIC,-g",
+        "-Werror",
+        "-O",
+        "-O2",
+        "-lib",
+        "-MF",
+        "-Xarch_host",
+        "-Wp,-DX",
+        "-",
+        "--",
+        "--new=1",
+    ]
 ) | st.text("-=,DIXOa \"'\\", max_size=6)
 
 

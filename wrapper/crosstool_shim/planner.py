@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from crosstool_shim.args import gcc_parser, languages, nvcc_options, nvcc_parser
 from crosstool_shim.args import job as jobs
@@ -18,6 +19,9 @@ from crosstool_shim.plan import Step
 from crosstool_shim.rules import engine
 from crosstool_shim.settings import load, locate
 from crosstool_shim.toolchain import identify, search
+
+if TYPE_CHECKING:
+    from crosstool_shim.linking.link import Link
 
 _FAMILY_OF = {languages.CUDA: search.CUDA, languages.HIP: search.ROCM}
 _ONLY_NVCC_DOES = {"-dlink", "-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir", "-cuda", "-lib"}
@@ -48,7 +52,12 @@ class Planner:
         if not self._must_split(job, backends):
             backend = named or (backends[0] if backends else self._backend_for(None, job))
             args = self._for_backend(self.args, backend, job.sources[0]) if backends and not named else self.args
-            return self._link(backend, args, []) if job.phase in (jobs.LINK, jobs.DEVICE_LINK) else backend.plan(args)
+            if job.phase not in (jobs.LINK, jobs.DEVICE_LINK):
+                return backend.plan(args)
+            link = self._link(backend, args, [])
+            # A GPU compiler that takes over the link must not take the host's sources too.
+            if not (job.sources and link.leaves_the_host_compiler()):
+                return link.plan()
         if job.phase in (jobs.LINK, jobs.DEVICE_LINK):
             return self._compile_and_link(job, backends, named or self._backend_for(None, job))
         plans = (
@@ -152,7 +161,7 @@ class Planner:
             compiled.append((path, backend, one))
             objects[id(source)] = gcc_parser.make(path)
         for_link = [objects.get(id(arg), arg) for arg in self.args if arg.name != "-x" and not arg.has(Trait.DEPFILE)]
-        return [*steps, *self._link(driver, for_link, compiled)]
+        return [*steps, *self._link(driver, for_link, compiled).plan()]
 
     def _object_for(self, source: Arg, job: Job) -> str:
         name = jobs.stem(source.words[0]) + ".o"
@@ -162,7 +171,7 @@ class Planner:
             "".join(each if each.isalnum() or each in "._" else "_" for each in name)
         )
 
-    def _link(self, driver: Backend, args: list[Arg], compiled: list[tuple[str, Backend, Job]]) -> list[Step]:
+    def _link(self, driver: Backend, args: list[Arg], compiled: list[tuple[str, Backend, Job]]) -> Link:
         from crosstool_shim.linking.link import Link
 
-        return Link(driver, args, compiled).plan()
+        return Link(driver, args, compiled)

@@ -71,6 +71,9 @@ class Link:
             )
         return [*steps, *self.driver.plan(self.args)]
 
+    def leaves_the_host_compiler(self) -> bool:
+        return self.driver.kind in ("gcc", "clang") and (self.code.hip_relocatable is not None or self.code.sycl)
+
     def _choose_driver(self, job: Job) -> None:
         code, kind = self.code, self.driver.kind
         needs_hip = code.hip_relocatable is not None
