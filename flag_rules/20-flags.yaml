@@ -78,6 +78,16 @@ rules:
     replace: {-fgpu-rdc: -rdc=true, -fno-gpu-rdc: -rdc=false}
     tested: CUDA 13.0
 
+  - id: nvcc-clang-spellings
+    reason: This is clang's name for one of nvcc's options, or for what nvcc does anyway.
+    when: {compiler: nvcc}
+    remove: [--cuda-path, -nocudainc, -nocudalib, -fcuda-allow-variadic-functions, -Wno-unknown-cuda-version]
+    replace:
+      -Xcuda-ptxas=*: [-Xptxas, '${1}']
+      -Xcuda-fatbinary=*: [-Xfatbin, '${1}']
+      're:-f(cuda|gpu)-flush-denormals-to-zero': -ftz=true
+    tested: CUDA 13.0
+
   - id: nvcc-preprocessor-depfile
     reason: The host compiler would write the depfile of nvcc's temporary source.
     when: {compiler: nvcc, language: cuda}

@@ -74,6 +74,10 @@ class Project:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return self
 
+    def example(self, name):
+        shutil.copytree(REPOSITORY / "examples" / name, self.path, dirs_exist_ok=True)
+        return self
+
     def script(self, name, body):
         self.write({name: f"#!/bin/sh\n{body}\n"})
         (self.path / name).chmod(0o755)

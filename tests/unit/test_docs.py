@@ -2,10 +2,9 @@
 
 import re
 
-from support import REPOSITORY
-
 from crosstool_shim.rules.model import PLACEHOLDERS
 from crosstool_shim.settings import locate, model, rule_schema, schema
+from support import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 HEAD = """# Built-in rules

@@ -52,6 +52,10 @@ def run(invocation: Invocation) -> int:
 
     for warning in context.trace.warnings:
         say(warning)
+    if context.trace.show_commands:
+        import shlex
+
+        say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
     try:
         return runner.run(plan, context, report)
     finally:
@@ -65,6 +69,8 @@ def is_bypassed() -> bool:
 
 def runs_plain(invocation: Invocation) -> bool:
     """With CXX=shim-c++ there is no one plain compiler, so even a bypass sends GPU code to its own."""
+    if invocation.preset and invocation.preset.kind:
+        return False  # No plain compiler knows a wrapper's flags, or which one it is.
     if not is_bypassed() or not invocation.routed:
         return is_bypassed()
     job = Job(gcc_parser.parse(invocation.words, nvcc_options.TABLE))
@@ -76,7 +82,8 @@ def runs_plain(invocation: Invocation) -> bool:
 
 def plain_command(invocation: Invocation) -> Command:
     if invocation.routed:
-        tool = choose.host_tool(os.environ.get("SHIM_HOST_COMPILER", ""), "SHIM_HOST_COMPILER", invocation.cxx)
+        fixed = invocation.preset.values.get("toolchain.host_compiler", "") if invocation.preset else ""
+        tool = choose.host_tool(os.environ.get("SHIM_HOST_COMPILER", fixed), "SHIM_HOST_COMPILER", invocation.cxx)
     else:
         tool = invocation.tool(None)
     return Command(

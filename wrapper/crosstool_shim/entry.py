@@ -7,10 +7,11 @@ import sys
 from typing import NoReturn
 
 from crosstool_shim.errors import Interrupted, UserError, say
+from crosstool_shim.settings.preset import Preset
 from crosstool_shim.system import environment, signals
 from crosstool_shim.toolchain.programs import ENTRY_POINTS
 
-COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "help")
+COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "crosstool", "bazel", "cmake", "help")
 
 
 def shim() -> NoReturn:
@@ -34,11 +35,11 @@ def shim_hipcc() -> NoReturn:
     main("shim-hipcc", sys.argv[1:])
 
 
-def main(name: str, words: list[str]) -> NoReturn:
+def main(name: str, words: list[str], preset: Preset | None = None) -> NoReturn:
     environment.undo_locale_coercion()
     signals.raise_on_stop()
     try:
-        status = _dispatch(name, words)
+        status = _dispatch(name, words, preset)
         if sys.stdout:
             sys.stdout.flush()
     except UserError as error:
@@ -51,7 +52,7 @@ def main(name: str, words: list[str]) -> NoReturn:
     signals.leave(status)
 
 
-def _dispatch(name: str, words: list[str]) -> int:
+def _dispatch(name: str, words: list[str], preset: Preset | None) -> int:
     try:
         os.getcwd()
     except OSError:
@@ -59,11 +60,11 @@ def _dispatch(name: str, words: list[str]) -> int:
     if name != "shim" and name in ENTRY_POINTS and "--explain" in words:
         from crosstool_shim.commands import explain
 
-        return explain.from_compiler_words(name, words)
+        return explain.from_compiler_words(name, words, preset)
     if name == "shim" and (not words or words[0] in COMMANDS or words[0].startswith("-")):
         from crosstool_shim.commands import cli
 
         return cli.run(words)
     from crosstool_shim import driver, invocation
 
-    return driver.run(invocation.read([name, *words]))
+    return driver.run(invocation.read([name, *words], preset))

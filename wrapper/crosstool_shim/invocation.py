@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from crosstool_shim.errors import UserError
 from crosstool_shim.settings.model import Settings
+from crosstool_shim.settings.preset import Preset
 from crosstool_shim.toolchain import programs, search
 from crosstool_shim.toolchain.programs import Tool
 
@@ -20,6 +21,7 @@ class Invocation(NamedTuple):
     compiler: str  # one of ROUTERS, or as the caller named it
     words: list[str]
     launcher: tuple[str, ...] = ()
+    preset: Preset | None = None  # of a generated wrapper
 
     @property
     def routed(self) -> bool:
@@ -45,7 +47,7 @@ class Invocation(NamedTuple):
         return tool if "/" in self.compiler else programs.with_bare_name(tool)
 
 
-def read(words: Sequence[str]) -> Invocation:
+def read(words: Sequence[str], preset: Preset | None = None) -> Invocation:
     """`words` start with the compiler, or with launchers before it."""
     words = list(words)
     launcher: list[str] = []
@@ -54,7 +56,7 @@ def read(words: Sequence[str]) -> Invocation:
         if name == "shim":
             del words[0]
         elif name in programs.ENTRY_POINTS:
-            return Invocation(_SHORT_FORMS.get(name, name), words[1:], tuple(launcher))
+            return Invocation(_SHORT_FORMS.get(name, name), words[1:], tuple(launcher), preset)
         elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
             launcher.append(programs.require(words.pop(0), "the command", "Install it, or take it out of the command."))
         else:

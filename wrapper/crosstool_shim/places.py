@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 ROOT, BUILD, SCRATCH = "<root>", "<build>", "<scratch>"
+#: Bazel gives compilers this as their working folder, to keep the sandbox's path out of objects.
+BAZEL_PWD = "/proc/self/cwd"
 
 
 def is_within(path: str, folder: str) -> bool:

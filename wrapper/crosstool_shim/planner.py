@@ -34,7 +34,10 @@ class Planner:
         self.args = self._parse("shim" if invocation.routed else identify.kind_by_name(invocation.compiler))
         paths = (arg.words[0] for arg in self.args if arg.is_source and arg.words[0] != "-")
         folders = list(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths))
-        self.context = Context(load.load(folders, bare=bare), folders[0] if folders else "", shown_only=shown_only)
+        settings = load.load(folders, bare=bare, preset=invocation.preset)
+        self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only)
+        if invocation.preset and invocation.preset.kind == "computecpp" and Job(self.args).stop == "-c":
+            self.args.append(gcc_parser.make("-fsycl"))  # That wrapper takes all C++ for SYCL.
 
     def _parse(self, kind: str) -> list[Arg]:
         if kind == "nvcc":
@@ -48,6 +51,12 @@ class Planner:
             # The caller's own words, with response files unread.
             as_given = [Arg(gcc_parser.INCOMPLETE, word, (word,)) for word in self.invocation.words]
             return (named or self._host()).plan(as_given)
+        if not named and {"-E", "-v"} <= job.names and self.context.places.cwd.endswith("local_config_cc"):
+            from crosstool_shim.integration import auto_configuration
+
+            words = auto_configuration.include_flags(self.context)
+            self.context.trace.translated("bazel-probe", "Bazel allows only the folders that this shows.", [], words)
+            self.args += gcc_parser.parse(words, origin="the shim")
         backends = [named or self._backend_for(source, job) for source in job.sources]
         if not self._must_split(job, backends):
             backend = named or (backends[0] if backends else self._backend_for(None, job))

@@ -41,6 +41,7 @@ class Trace:
         self.choices: list[Choice] = []
         self.verdicts: list[Verdict] = []
         self.warnings: list[str] = []
+        self.show_commands = False
 
     def chose(self, choice: Choice) -> None:
         if choice not in self.choices:

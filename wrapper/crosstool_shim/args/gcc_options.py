@@ -89,12 +89,15 @@ _NOT_CACHED = [
 ]
 
 _OFFLOAD = [
-    *rows("--offload-arch|--cuda-gpu-arch|--amdgpu-target", EQUALS, Trait.ARCH),
+    *rows("--offload-arch|--cuda-gpu-arch|--amdgpu-target", SEPARATE | EQUALS, Trait.ARCH),
     *rows("-fsycl -fgpu-rdc|-fcuda-rdc -fno-gpu-rdc|-fno-cuda-rdc --hip-link -fsycl-device-only"),
     *rows("--cuda-device-only|--offload-device-only --cuda-host-only|--offload-host-only"),
     *rows("-fsycl-targets -fsycl-host-compiler -fsycl-host-compiler-options --cuda-path --rocm-path", EQUALS),
-    *rows("-Xarch_host -Xarch_device -Xcuda-ptxas -Xcuda-fatbinary -Xoffload-linker -Xopenmp-target", SEPARATE),
+    *rows("-Xarch_host -Xarch_device -Xoffload-linker -Xopenmp-target", SEPARATE),
     *rows("-Xsycl-target-backend -Xsycl-target-frontend -Xsycl-target-linker -Xs -sycl-target", SEPARATE),
+    *rows("-Xcuda-ptxas -Xcuda-fatbinary -nvcc_options -hipcc_options", SEPARATE | EQUALS),
+    *rows("--no-cuda-gpu-arch --cuda-include-ptx --no-cuda-include-ptx", SEPARATE | EQUALS),
+    *rows("-sycl_compile -link_stage"),
     *rows("-resource-dir --config", SEPARATE | EQUALS),
     *rows("-specs|--specs", SEPARATE | EQUALS),
 ]

@@ -113,6 +113,12 @@ class Backend:
             case "standard":
                 keys = (f"standards.{language}" for language in sorted(self.languages(job)))
                 return next((settings.text(key) for key in keys if key in settings.values), "")
+            case "hip_libraries" | "sycl_libraries":
+                from crosstool_shim.linking import runtimes
+
+                return (
+                    runtimes.hip_folder(self.context) if name == "hip_libraries" else runtimes.sycl_folder(self.context)
+                )
             case "archs":
                 return ", ".join(self.archs(job))
             case "arch_flags":

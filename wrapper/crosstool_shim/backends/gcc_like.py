@@ -219,7 +219,9 @@ class Host(GccLike):
 
 def is_sycl(job: Job) -> bool:
     switches = [arg.text for arg in job.args if arg.text in ("-fsycl", "-fno-sycl")] if "-fsycl" in job.names else []
-    return switches[-1:] == ["-fsycl"] or bool(job.names & {"-sycl", "-sycl-driver", "-fsycl-device-only"})
+    return switches[-1:] == ["-fsycl"] or bool(
+        job.names & {"-sycl", "-sycl-driver", "-fsycl-device-only", "-sycl_compile"}
+    )
 
 
 def joined(arg: Arg) -> str:

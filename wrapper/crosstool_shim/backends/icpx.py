@@ -6,13 +6,16 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from crosstool_shim.args import response
+from crosstool_shim.args import gcc_parser, response
+from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
-from crosstool_shim.args.model import values_of
+from crosstool_shim.args.model import Trait, values_of, words_of
+from crosstool_shim.backends.base import outputs_of
 from crosstool_shim.backends.gcc_like import is_sycl
 from crosstool_shim.backends.two_pass import Passes, TwoPass
-from crosstool_shim.plan import Command
-from crosstool_shim.toolchain import hosts
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.plan import Command, Step
+from crosstool_shim.toolchain import hosts, programs
 
 if TYPE_CHECKING:
     from crosstool_shim.discovery.evidence import Evidence
@@ -36,6 +39,32 @@ class Icpx(TwoPass):
         if not named:
             return self.tool.path
         return hosts.pinned(*(self.pin or (named, "-fsycl-host-compiler")), cxx=True)
+
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        if "-sycl_compile" not in job.names:
+            return super().steps_for(job, env)
+        args = [arg for arg in job.args if arg.name != "-sycl_compile"]
+        if job.stop != "-c" or job.phase != jobs.COMPILE or not job.output:
+            return super().steps_for(Job(args), env)
+        # XLA's wrapper links each file's kernels at once, and packs both objects as an archive named like one.
+        compiled, linked, packed = (self.context.scratch.fresh_path(name) for name in ("host.o", "kernels.o", "both.a"))
+        words = ["-o", compiled, *["-MF", job.depfile or "", "-MT", self.depfile_target(job)] * bool(job.depfile)]
+        kept = [arg for arg in args if not arg.has(Trait.NAMES_OUTPUT)]
+        steps = super().steps_for(Job([*kept, *gcc_parser.parse(words, origin="the shim")]), env)
+        targets = words_of(arg for arg in args if arg.text.startswith(("-fsycl-", "-Xsycl", "-Xs", "-O", "-fno-fast")))
+        link = self.command(["-fsycl", "-fsycl-link", "-fPIC", *targets, compiled, "-o", linked], env)
+        archive = Command(
+            [programs.require("ar", "-sycl_compile", "Install binutils."), "rcsD", packed, compiled, linked]
+        )
+        place = Command([programs.require("mv", "-sycl_compile", "Install coreutils."), "-f", "--", packed, job.output])
+        marks = [arg for arg in job.args if arg.name == "-sycl_compile"]
+        self.trace.translated(
+            "sycl-archive",
+            "The kernels are linked now, so that any linker can take the output.",
+            marks,
+            ["-fsycl-link"],
+        )
+        return [*steps, Step(f"device-link {job.output}", [link, archive, place], Uncacheable("link"), outputs_of(job))]
 
     def takes_two_passes(self, job: Job) -> bool:
         """Other targets and layouts are left to icpx's own driver."""

@@ -23,6 +23,7 @@ with --explain:
   --json                print JSON
   --flag FLAG           say whether a flag reaches the compiler, and which passes
   --rule ID             say why a rule fired or did not
+  [-p BUILD] SOURCE     in place of a command: that source's entry in compile_commands.json
 
 examples:
   shim nvcc -c kernel.cu
@@ -84,4 +85,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     cache.add_argument("size", nargs="?", metavar="SIZE", help="for trim: another size than the limit, such as 2GB")
     cache.add_argument("--max-size", dest="max_size", metavar="SIZE", help="the same")
+    crosstool = command(
+        "crosstool", "crosstool.run", "write a replacement for TensorFlow's or XLA's wrapper", json=False
+    )
+    crosstool.add_argument("kind", choices=("cuda", "rocm", "sycl", "computecpp"))
+    crosstool.add_argument("-o", "--output", required=True, metavar="FILE")
+    bazel = command("bazel", "bazel.run", "write a C++ toolchain and --config=shim into this workspace", json=False)
+    bazel.add_argument("action", choices=("init", "fetch"), help="fetch is what the written files run")
+    for name in ("--into", "--bazel-version"):
+        bazel.add_argument(name, help=argparse.SUPPRESS)
+    cmake = command("cmake", "cmake.run", "write the toolchain file shim.cmake here", json=False)
+    cmake.add_argument("action", choices=("init", "facts"), help="facts is what the written file runs")
     return parser

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from crosstool_shim import driver, invocation
+from crosstool_shim.args import languages
 from crosstool_shim.commands import output
-from crosstool_shim.errors import Uncacheable, UserError
-from crosstool_shim.explanation import questions, record, text
+from crosstool_shim.errors import Uncacheable, UserError, say
+from crosstool_shim.explanation import compile_commands, questions, record, text
 from crosstool_shim.plan import Step
 from crosstool_shim.planner import Planner
+from crosstool_shim.settings.preset import Preset
 
 
 class _Request:
@@ -15,42 +19,61 @@ class _Request:
         self.json = False
         self.flags: list[str] = []
         self.rules: list[str] = []
+        self.databases: list[str] = []
 
-    def take(self, words: list[str]) -> list[str]:
+    def take(self, words: list[str], *, databases: bool = False) -> list[str]:
         """Reads our own options from the front, and returns the rest."""
-        while words and words[0].partition("=")[0] in ("--explain", "--json", "--flag", "--rule"):
+        lists = {"--flag": self.flags, "--rule": self.rules}
+        lists.update(dict.fromkeys(("-p", "--compile-commands") if databases else (), self.databases))
+        while words and words[0].partition("=")[0] in ("--explain", "--json", *lists):
             name, equals, value = words[0].partition("=")
             words = words[1:]
             self.json |= name == "--json"
-            if name in ("--flag", "--rule"):
+            if name in lists:
                 if not equals and not words:
-                    raise UserError(
-                        f"{name} needs a value, as in --flag=-DNDEBUG or --rule=nvcc-no-pedantic.", status=2
-                    )
+                    raise UserError(f"{name} needs a value, as in --flag=-DNDEBUG, --rule=hip-cxx14 or -p build.", 2)
                 value, words = (value, words) if equals else (words[0], words[1:])
-                (self.flags if name == "--flag" else self.rules).append(value)
+                lists[name].append(value)
         return words
 
 
 def from_shim_words(words: list[str]) -> int:
     request = _Request()
-    rest = request.take(words)
-    if not rest or rest[0].startswith("-"):
+    rest = request.take(words, databases=True)
+    if rest[1:] and rest[0].endswith(".json"):
+        request.databases.append(rest.pop(0))
+    if rest and (request.databases or languages.of_path(rest[0])) and not request.take(rest[1:], databases=True):
+        return _from_database(request, rest[0])
+    if not rest or rest[0].startswith("-") or request.databases:
         raise UserError(
-            "--explain takes --json, --flag FLAG and --rule ID, then a command: shim --explain nvcc -c a.cu", 2
+            "--explain takes --json, --flag FLAG and --rule ID, then a command or one source:\n"
+            "shim --explain nvcc -c a.cu, or shim --explain -p build a.cu",
+            2,
         )
     return _explain(request, rest)
 
 
-def from_compiler_words(name: str, words: list[str]) -> int:
+def _from_database(request: _Request, source: str) -> int:
+    entries = compile_commands.entries_for(source, request.databases[-1] if request.databases else None)
+    if len(entries) > 1:
+        say(f"{source} is compiled {len(entries)} times. This is the first.")
+    try:
+        os.chdir(entries[0].folder)
+    except OSError as error:
+        raise UserError(f"cannot enter {entries[0].folder}: {error.strerror}. Configure the build again.") from None
+    os.environ["PWD"] = entries[0].folder
+    return _explain(request, entries[0].words)
+
+
+def from_compiler_words(name: str, words: list[str], preset: Preset | None) -> int:
     request = _Request()
     position = words.index("--explain")
     position -= words[position - 1 : position] == ["--json"]
-    return _explain(request, [name, *words[:position], *request.take(words[position:])])
+    return _explain(request, [name, *words[:position], *request.take(words[position:])], preset)
 
 
-def _explain(request: _Request, words: list[str]) -> int:
-    called = invocation.read(words)
+def _explain(request: _Request, words: list[str], preset: Preset | None = None) -> int:
+    called = invocation.read(words, preset)
     planner = Planner(called, shown_only=True, bare=driver.is_bypassed())
     if driver.runs_plain(called):
         plan = [

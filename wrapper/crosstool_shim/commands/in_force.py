@@ -34,7 +34,9 @@ def as_written(rule: Rule) -> dict[str, Any]:
         shown = {
             name: [each[0] for each in value] if name in _PATTERN_LISTS else value for name, value in clause.items()
         }
-        return {**shown, "replace": {old[0]: new for old, new in clause["replace"]}} if "replace" in clause else shown
+        return shown | {
+            name: {old[0]: new for old, new in clause[name]} for name in ("replace", "cancel") if name in clause
+        }
 
     clauses = {"when": plain(rule.when), "unless": plain(rule.unless), "actions": plain(rule.actions)}
     return {

@@ -11,7 +11,7 @@ from crosstool_shim.args.model import NVCC, Arg, Trait, leaves, values_of
 from crosstool_shim.args.nvcc_values import shell_expands
 from crosstool_shim.cache import history
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.places import SCRATCH, Places
+from crosstool_shim.places import BAZEL_PWD, SCRATCH, Places
 from crosstool_shim.plan import Command
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import machine
@@ -94,6 +94,8 @@ def _paths_in_object(job: Job, places: Places) -> Iterator[tuple[str, str]]:
     if raw or has_debug_information(job):
         spelled = "\0".join(word for arg in job.args for word in arg.words)
         folders = {"working folder": places.logical_cwd, "real working folder": places.cwd}
+        if places.logical_cwd == BAZEL_PWD and not raw and not re.search(r"-gz|compress", spelled):
+            del folders["real working folder"]  # Should it get in all the same, it is found in the object.
         folders.update((f"{name} folder", folder) for name, folder in places.bases.items() if folder in spelled)
         for what, folder in folders.items():
             yield f"{what}, which the object holds,", folder if raw else mapped(folder, job, "-fdebug-prefix-map")

@@ -10,6 +10,8 @@ class DeviceCode:
         self.cuda = False
         self.hip = False
         self.sycl = False
+        #: Kernels that -fsycl-link has made ready for any linker.
+        self.sycl_linked = False
         self.computecpp = False
         #: Code for clang's newer offload linker.
         self.llvm_offload = False
@@ -22,7 +24,7 @@ class DeviceCode:
         self.registrations_defined: set[bytes] = set()
 
     def add(self, other: DeviceCode) -> None:
-        for name in ("cuda", "hip", "sycl", "computecpp", "llvm_offload", "cuda_lto"):
+        for name in ("cuda", "hip", "sycl", "sycl_linked", "computecpp", "llvm_offload", "cuda_lto"):
             setattr(self, name, getattr(self, name) or getattr(other, name))
         self.cuda_archs.update(other.cuda_archs)
         if other.hip_relocatable is not None:

@@ -45,6 +45,8 @@ class Link:
         self.code = DeviceCode()
         found = (each for each in inputs.files_of(args) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES)
         self.contents = [(each, objects.inspect(each.path)) for each in found]
+        for _, code in self.contents:
+            code.sycl &= not code.sycl_linked
         for code in (*(code for _, code in self.contents), *(backend.device_code(job) for _, backend, job in compiled)):
             self.code.add(code)
 
@@ -58,6 +60,7 @@ class Link:
         steps = self._device_link()
         if self.code.hip_relocatable is not None:
             self._for_relocatable_hip(job)
+        self._keep_linked_sycl()
         if self.code.sycl and not is_sycl(job):
             self._add(["-fsycl"], "sycl-link", "An input holds SYCL kernels, which only a link with -fsycl keeps.")
         if self.code.computecpp and self.driver.kind in ("gcc", "clang"):
@@ -129,6 +132,22 @@ class Link:
         )
         position = self.args.index(arg)
         self.args[position : position + 1] = gcc_parser.parse(words, origin=_ORIGIN)
+
+    def _keep_linked_sycl(self) -> None:
+        for (arg, path), code in self.contents:
+            if (
+                code.sycl_linked
+                and arg in self.args
+                and (arg.is_input or arg.name == "-l")
+                and objects.is_archive(path)
+            ):
+                words = ["-Wl,--push-state,--whole-archive", *arg.words, "-Wl,--pop-state"]
+                self.trace.translated(
+                    "sycl-archive", "Nothing refers to the member that holds the kernels.", [arg], words
+                )
+                position = self.args.index(arg)
+                self.args = [each for each in self.args if each != arg]
+                self.args[position:position] = gcc_parser.parse(words, origin=_ORIGIN)
 
     def _unlinked_cuda(self) -> list[str]:
         """The inputs with relocatable code that no device link has covered."""

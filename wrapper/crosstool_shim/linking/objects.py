@@ -16,6 +16,7 @@ from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.system import files
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+_ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
 _RELOCATABLE_OBJECT, _SYMBOL_TABLE = 1, 2
 _FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
@@ -30,7 +31,7 @@ def inspect(path: str, depth: int = 0) -> DeviceCode:
         return code
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if data[:8] not in (b"!<arch>\n", b"!<thin>\n"):
+            if data[:8] not in _ARCHIVES:
                 _read_object(data, 0, code)
                 return code
             for start, name in _members(data):
@@ -41,6 +42,10 @@ def inspect(path: str, depth: int = 0) -> DeviceCode:
     except (OSError, ValueError, IndexError, OverflowError, struct.error):
         pass
     return code
+
+
+def is_archive(path: str) -> bool:
+    return files.head(path, 8) in _ARCHIVES
 
 
 def thin_members(path: str) -> list[str]:
@@ -103,6 +108,7 @@ def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
     for index in (index for index, section in enumerate(sections) if section[1] == _SYMBOL_TABLE):
         strings = body(sections[index][4])
         code.computecpp |= b"\0_ZN2cl4sycl" in strings
+        code.sycl_linked |= b"\0__sycl_register_lib\0" in strings
         if _REGISTRATION in strings:
             for offset, defined_in in struct.iter_unpack("<I2xH16x", body(index)):
                 if strings.startswith(_REGISTRATION, offset):

@@ -29,6 +29,7 @@ def flags(code: DeviceCode, driver: Backend, args: Sequence[Arg]) -> list[Arg]:
     wanted = (
         ("CUDA", code.cuda, _cuda),
         ("HIP", code.hip and driver.kind != "hipcc", _hip),
+        ("SYCL", code.sycl_linked and driver.kind != "icpx", _sycl),
         ("ComputeCpp", code.computecpp, _computecpp),
     )
     for title, present, find in wanted:
@@ -67,9 +68,28 @@ def _nvcc_for(tool: Tool, context: Context) -> str:
 def _hip(job: Job, code: DeviceCode, context: Context) -> list[str]:
     if inputs.names_library(job.args, "amdhip64"):
         return []
+    return _shared(_hip_runtime(context)) or ["-lamdhip64"]
+
+
+def _hip_runtime(context: Context) -> str:
     tool = search.find(search.ROCM, context.settings)
     hipcc = tool if identify.kind_of(tool.path, context.memo) == "hipcc" else search.discover(search.ROCM)
-    return _shared(rocm.installation(hipcc.path, context.memo).runtime) or ["-lamdhip64"]
+    return rocm.installation(hipcc.path, context.memo).runtime
+
+
+def hip_folder(context: Context) -> str:
+    return os.path.dirname(_hip_runtime(context))
+
+
+def sycl_folder(context: Context) -> str:
+    return os.path.dirname(os.path.dirname(os.path.realpath(search.find(search.SYCL, context.settings).path))) + "/lib"
+
+
+def _sycl(job: Job, code: DeviceCode, context: Context) -> list[str]:
+    """icpx's code calls its own math and string libraries too."""
+    folder = sycl_folder(context)
+    own = [f"-l{name}" for name in ("svml", "imf", "intlc") if os.path.exists(f"{folder}/lib{name}.so")]
+    return [*_shared(f"{folder}/libsycl.so"), "-Wl,--push-state,--as-needed", *own, "-lm", "-Wl,--pop-state"]
 
 
 def _computecpp(job: Job, code: DeviceCode, context: Context) -> list[str]:
@@ -77,7 +97,7 @@ def _computecpp(job: Job, code: DeviceCode, context: Context) -> list[str]:
     if inputs.names_library(job.args, "ComputeCpp") or identify.kind_of(tool.path, context.memo) != "computecpp":
         return []
     root = os.path.dirname(os.path.dirname(os.path.realpath(tool.path)))
-    return [*(_shared(f"{root}/lib/libComputeCpp.so")), "-lOpenCL"]
+    return [*_shared(f"{root}/lib/libComputeCpp.so"), "-lOpenCL"]
 
 
 def _shared(path: str) -> list[str]:

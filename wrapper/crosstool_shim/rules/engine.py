@@ -67,6 +67,8 @@ class _Firing:
         actions, rule = self.rule.actions, self.rule
         if "refuse" in actions:
             raise UserError(f"conflict: {self._fill(actions['refuse'])}\n(rule {rule.id}, {rule.source})")
+        for pattern, words in actions.get("cancel", ()):
+            self._cancel(pattern, " ".join(words))
         for pattern in actions.get("keep_last", ()):
             self._keep_last(pattern)
         for pattern in actions.get("remove", ()):
@@ -86,9 +88,16 @@ class _Firing:
         if "host_compiler" in actions:
             self.situation.facts.pin_host(actions["host_compiler"], f"the rule {rule.id}")
             self._record([], [f"(host compiler {actions['host_compiler']})"])
+        if actions.get("show_commands"):
+            self.trace.show_commands = self.acted = True
         if "warn" in actions:
             self.trace.warn(f"warning: {self._fill(actions['warn'])} (rule {rule.id})")
             self.acted = True
+
+    def _cancel(self, pattern: Sequence[Any], cancelled: str) -> None:
+        for arg in list(self.situation.matcher.matches(pattern)):
+            self._edit(patterns.compile_flag(self._fill(cancelled, patterns.match(pattern, arg))), lambda *_: [])
+        self._edit(pattern, lambda *_: [])
 
     def _keep_last(self, pattern: Sequence[Any]) -> None:
         found = list(self.situation.matcher.matches(pattern))

@@ -26,6 +26,8 @@ PLACEHOLDERS = {
     "supported_archs": "the architectures that the toolkit knows",
     "arch_flags": "the `cuda_archs` or `hip_archs` setting, as this compiler's flags",
     "hip_version": "the value of HIP_VERSION for this ROCm",
+    "hip_libraries": "the folder of the HIP runtime",
+    "sycl_libraries": "the folder of the SYCL runtime",
 }
 
 

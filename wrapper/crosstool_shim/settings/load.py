@@ -9,50 +9,63 @@ from typing import Any
 from crosstool_shim.cache.memo import Memo
 from crosstool_shim.cache.store import Store
 from crosstool_shim.errors import UserError, did_you_mean
+from crosstool_shim.places import BAZEL_PWD
 from crosstool_shim.rules.model import Advice, Rule
 from crosstool_shim.settings import locate, model, values
 from crosstool_shim.settings.model import Settings, Value
-from crosstool_shim.system import environment, files
+from crosstool_shim.settings.preset import Preset
+from crosstool_shim.system import environment, files, runfiles
 
 MAX_FILE_BYTES = 8 << 20
 #: Parsed files are kept until they, or the code that parsed them, change.
 _PARSING_CODE = ("settings/schema.py", "settings/rule_schema.py", "rules/patterns.py", "args/gcc_options.py")
 
 
-def load(source_folders: Sequence[str] = (), *, bare: bool = False) -> Settings:
+def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Preset | None = None) -> Settings:
     """`bare` reads no one's files, and has no cache."""
-    settings = Settings()
+    settings, preset = Settings(), preset or Preset()
     starts = [os.getcwd(), *source_folders]
-    project = locate.project_file(starts) if not bare else None
-    user = locate.user_file() if not bare else None
-    settings.files = list(dict.fromkeys(path for path in (user, project) if path))
+    project, user = (None, None) if bare or preset.sealed else (locate.project_file(starts), locate.user_file())
+    contents = {} if bare else {path: os.fsencode(text) for path, text in preset.files}
+    contents.update((path, _read(path)) for path in (user, project) if path)
+    settings.files = list(contents)
     if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
         settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
-    variables = _from_variables()
+    strongest = {name: Value(value, "the wrapper") for name, value in preset.values.items()} | _from_variables()
     if bare:
         off = {"cache.dir": "", "cache.enabled": False, "log": ""}
-        variables.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
-    settings.values.update(variables)
+        strongest.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
+    settings.values.update(strongest)
 
     # A file may move the cache, so parsed files are kept where the variable or the default puts it.
     memo = Memo(open_store(settings), deferred=True)
     memo_folder = settings.text("cache.dir")
-    built_in = _layers(locate.built_in_files(), memo)
-    own = _layers(settings.files, memo)
+    built_in = _layers({path: _read(path) for path in locate.built_in_files(preset.kind)}, memo)
+    own = _layers(contents, memo)
     for layer in own:
         settings.values.update({name: Value(*value) for name, value in layer["values"].items()})
-    settings.values.update(variables)
+    settings.values.update(strongest)
     if settings.switch("cache.enabled") and settings.text("cache.dir") == memo_folder:
         memo.store = open_store(settings)
     memo.flush()
 
+    _find_among_runfiles(settings)
     settings.rules = _rules_in_order(own, built_in)
     settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
-    if not settings.text("root"):
+    if preset.sealed or (preset.kind and os.environ.get("PWD") == BAZEL_PWD):
+        settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")
+    elif not settings.text("root"):
         root, marker = (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts)
         if root:
             settings.values["root"] = Value(root, f"it holds {marker}")
     return settings
+
+
+def _find_among_runfiles(settings: Settings) -> None:
+    for name, (path, origin) in settings.values.items():
+        if model.KEYS[name].kind == model.PROGRAM and os.path.isabs(path) and not os.path.exists(path):
+            as_written = os.path.relpath(path, os.path.dirname(origin) or ".")
+            settings.values[name] = Value(runfiles.locate(as_written) or path, origin)
 
 
 def open_store(settings: Settings) -> Store:
@@ -70,19 +83,18 @@ def _from_variables() -> dict[str, Value]:
     return found
 
 
-def _layers(paths: list[str], memo: Memo) -> list[dict[str, Any]]:
-    if not paths:
+def _layers(contents: dict[str, bytes], memo: Memo) -> list[dict[str, Any]]:
+    if not contents:
         return []
-    contents = [_read(path) for path in paths]
 
     def parse() -> tuple[list[dict[str, Any]], list[str]]:
         from crosstool_shim.settings import schema
 
         code = [os.path.join(locate.PACKAGE, name) for name in _PARSING_CODE]
-        return [schema.read(data, path) for data, path in zip(contents, paths, strict=True)], code
+        return [schema.read(data, path) for path, data in contents.items()], code
 
-    question = ["settings", locate.PACKAGE, os.environ.get("HOME", ""), *paths]
-    return memo.remember(question, parse, version=files.digest(b"\0".join(contents)))
+    question = ["settings", locate.PACKAGE, os.environ.get("HOME", ""), *contents]
+    return memo.remember(question, parse, version=files.digest(b"\0".join(contents.values())))
 
 
 def _read(path: str) -> bytes:
@@ -106,6 +118,8 @@ def _rules_in_order(own: list[dict[str, Any]], built_in: list[dict[str, Any]]) -
             rules.setdefault(entry[0], Rule(*entry))
     for layer in own:
         for name, enabled, where in layer["switches"]:
+            if name not in rules and name.startswith(("crosstool-", "bazel-")):
+                continue  # Only a wrapper loads that pack.
             if name not in rules:
                 raise UserError(
                     f"{where}: there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from crosstool_shim.errors import UserError
 from crosstool_shim.places import is_within
-from crosstool_shim.system import environment, files
+from crosstool_shim.system import environment, files, runfiles
 
 TRUST = "SHIM_TRUST"
 #: A file saved under a near name must not be passed over in silence.
@@ -16,16 +16,21 @@ _ROOT_MARKERS = (".git", ".hg", ".jj", ".svn", "MODULE.bazel", "WORKSPACE", "WOR
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
+def data_folder(name: str) -> str:
+    """In a wheel it is inside the package, and in a checkout at the top."""
+    installed = os.path.join(PACKAGE, name)
+    return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(os.path.dirname(PACKAGE)), name)
+
+
 def built_in_folder() -> str:
-    installed = os.path.join(PACKAGE, "flag_rules")
-    return (
-        installed if os.path.isdir(installed) else os.path.join(os.path.dirname(os.path.dirname(PACKAGE)), "flag_rules")
-    )
+    return data_folder("flag_rules")
 
 
-def built_in_files() -> list[str]:
+def built_in_files(wrapper_kind: str = "") -> list[str]:
+    """A wrapper's packs come first, so that the others repair what they add."""
     folder = built_in_folder()
-    return [os.path.join(folder, name) for name in files.listing(folder) if name.endswith(".yaml")]
+    packs = ["crosstool/private-flags.yaml", f"crosstool/{wrapper_kind}.yaml"] if wrapper_kind else []
+    return [os.path.join(folder, name) for name in (*packs, *files.listing(folder)) if name.endswith(".yaml")]
 
 
 def user_file() -> str | None:
@@ -35,11 +40,11 @@ def user_file() -> str | None:
 
 def project_file(starts: Sequence[str]) -> str | None:
     if named := os.environ.get("SHIM_CONFIG"):
-        path = (_file_in(named) if os.path.isdir(named) else named if os.path.exists(named) else None) or ""
+        path = _file_in(named) if os.path.isdir(named) else named if os.path.exists(named) else runfiles.locate(named)
         if not path:
             raise UserError(f"SHIM_CONFIG names {named}, and there is no settings file there. Correct it or unset it.")
         return os.path.abspath(path)
-    for folder in _upward(starts):
+    for folder in upward(starts):
         if found := _file_in(folder):
             _check_owner(found)
             return found
@@ -48,14 +53,14 @@ def project_file(starts: Sequence[str]) -> str | None:
 
 def marked_root(starts: Sequence[str]) -> tuple[str, str]:
     """The nearest version-control or Bazel root, and the marker that shows it."""
-    for folder in _upward(starts):
+    for folder in upward(starts):
         for marker in _ROOT_MARKERS:
             if os.access(f"{folder}/{marker}", os.F_OK):
                 return folder, marker
     return "", ""
 
 
-def _upward(starts: Sequence[str]) -> Iterator[str]:
+def upward(starts: Sequence[str]) -> Iterator[str]:
     seen = set()
     for folder in starts:
         while folder not in seen:

@@ -201,7 +201,8 @@ ACTIONS: dict[str, Reader] = {
     **dict.fromkeys(("add", "prepend"), _words),
     **dict.fromkeys(("remove", "keep_last", "host_only", "device_only"), _patterns),
     **dict.fromkeys(("warn", "refuse", "where_exists"), Node.text),
-    "replace": _replacements,
+    **dict.fromkeys(("replace", "cancel"), _replacements),
+    "show_commands": switch,
     "set_env": _variables,
     "host_compiler": lambda node, what: values.convert(model.PROGRAM, node.text(what), os.path.dirname(node.path)),
 }

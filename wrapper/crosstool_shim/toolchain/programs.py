@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from crosstool_shim.errors import MissingTool
-from crosstool_shim.system import environment, files
+from crosstool_shim.system import environment, files, runfiles
 
 ENTRY_POINTS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc")
 #: Launchers that leave the result as it is, so that the cache can stand in front of them.
@@ -64,7 +64,7 @@ def resolve(name: str) -> str | None:
 
 
 def require(name: str, named_by: str, remedy: str) -> str:
-    found = resolve(name)
+    found = resolve(name) or (runfiles.locate(name) if "/" in name else None)
     if found:
         return found
     if "/" in name and not files.is_executable(name):

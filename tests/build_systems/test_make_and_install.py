@@ -1,4 +1,4 @@
-"""The examples, built by the real build systems, and by the package as users install it."""
+"""Plain make, from the checkout and from the package as users install it."""
 
 import os
 import shutil
@@ -7,27 +7,6 @@ import sys
 import pytest
 
 from support import REPOSITORY
-
-
-def example(project, name):
-    shutil.copytree(REPOSITORY / "examples" / name, project.path, dirs_exist_ok=True)
-    return project
-
-
-@pytest.mark.parametrize("cuda", ["-DCMAKE_CUDA_COMPILER_LAUNCHER=shim", "-DCMAKE_CUDA_COMPILER=shim-nvcc"])
-def test_cmake_and_ninja(project, cuda):
-    example(project, "cmake").run("cmake", "-GNinja", "-Bbuild", cuda, env={"CC": "shim-cc", "CXX": "shim-c++"})
-    project.run("ninja", "-Cbuild")
-    assert project.printed("build/scale").startswith("42, in blocks of 128")
-    project.run("ninja", "-Cbuild", "clean")
-    project.run("shim", "stats", "--zero")
-    project.run("ninja", "-Cbuild")
-    counted = {name: count for name, count in project.counters().items() if count and name != "saved_ms"}
-    assert counted == {"hit": 3, "uncached.link": 1}
-    assert project.printed("build/scale").startswith("42, in blocks of 128")
-    assert "no work to do" in project.printed("ninja", "-Cbuild")
-    (project / "scale.h").touch()
-    assert project.printed("ninja", "-Cbuild", "-n").count("Building") == 3
 
 
 def builds_the_make_example(project):
@@ -39,7 +18,7 @@ def builds_the_make_example(project):
 
 
 def test_make(project):
-    builds_the_make_example(example(project, "make"))
+    builds_the_make_example(project.example("make"))
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -65,4 +44,5 @@ def test_installed_outside_the_checkout(project, route):
     assert f"{packages}/crosstool_shim/flag_rules/" in project.printed("shim", "rules")
     record = next(packages.glob("crosstool_shim-*/RECORD")).read_text().splitlines()
     assert {line.split(os.sep)[0].partition("-")[0] for line in record} == {"..", "crosstool_shim"}
-    builds_the_make_example(example(project, "make"))
+    builds_the_make_example(project.example("make"))
+    assert "Wrote shim.cmake" in project.printed("shim", "cmake", "init")

@@ -1,0 +1,2 @@
+toolchain:
+  hip_archs: [gfx906]

@@ -1,0 +1,3 @@
+#include <hip/hip_runtime.h>
+
+__host__ __device__ int value() { return 42; }

@@ -1,0 +1,2 @@
+toolchain:
+  cuda_archs: [80, 90+PTX]

@@ -1,0 +1,1 @@
+"""The files through which build systems call the shim."""
