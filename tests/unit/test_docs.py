@@ -1,6 +1,7 @@
 """The manual says what the product does."""
 
 import re
+from pathlib import Path
 
 from crosstool_shim.rules.model import PLACEHOLDERS
 from crosstool_shim.settings import locate, model, rule_schema, schema
@@ -11,16 +12,18 @@ HEAD = """# Built-in rules
 
 In the order in which they apply. `shim rules ID` shows one in full, and `disable: [ID]` in `shim.yaml` turns it off.
 "Recorded facts only" marks a toolchain that can't be installed: its versions were fed to the rule, and nothing was compiled.
+The packs under `crosstool/` apply first, and only in [generated wrappers](bazel.md).
 `make regenerate` writes this page from `flag_rules/`.
 """
 
 
 def built_in_rules_page():
     lines = [HEAD]
-    for path in locate.built_in_files():
+    folder = Path(locate.built_in_folder())
+    for path in map(str, [*sorted(folder.glob("*.yaml")), *sorted(folder.glob("crosstool/*.yaml"))]):
         with open(path, "rb") as file:
             layer = schema.read(file.read(), path)
-        lines += [f"## {path.rpartition('/')[2]}", ""]
+        lines += [f"## {Path(path).relative_to(folder)}", ""]
         if layer["rules"]:
             lines += ["| rule | reason | run on |", "|---|---|---|"]
             for rule in layer["rules"]:

@@ -19,4 +19,6 @@ class Context:
         self.scratch = Scratch(shown_only=shown_only)
         self.places = Places(settings.text("root") or None, self.scratch.folder, source_folder)
         self.trace = Trace(wanted=shown_only or bool(settings.text("log")))
+        #: Whether the call is `shim generate`, and no compile.
+        self.generates_only = False
         self.caching = settings.switch("cache.enabled") and not environment.switched_on("SHIM_NO_CACHE")

@@ -51,6 +51,16 @@ def amend_file(path: str, extra: Iterable[str], unwanted_prefix: str, *, phony: 
         files.write_atomically(os.path.realpath(path), os.fsencode(amended))
 
 
+def append(path: str, extra: list[str]) -> None:
+    """Adds prerequisites, each with an empty rule."""
+    text = files.read_text(path)
+    known = set(prerequisites(text))
+    if words := [escape(each) for each in extra if each not in known]:
+        targets, rule, rest = _split(text)
+        added = "".join(f" \\\n  {word}" for word in words) + (rest or "\n") + "".join(f"\n{word}:\n" for word in words)
+        files.write_atomically(os.path.realpath(path), os.fsencode(targets + rule + added))
+
+
 def _split(text: str) -> tuple[str, str, str]:
     """The targets, the rest of the first rule from its colon on, and what follows."""
     first = _FIRST_RULE.match(text)

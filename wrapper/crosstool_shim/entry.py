@@ -11,7 +11,7 @@ from crosstool_shim.settings.preset import Preset
 from crosstool_shim.system import environment, signals
 from crosstool_shim.toolchain.programs import ENTRY_POINTS
 
-COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "crosstool", "bazel", "cmake", "help")
+COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "generate", "crosstool", "bazel", "cmake", "help")
 
 
 def shim() -> NoReturn:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from crosstool_shim.errors import Uncacheable
+from crosstool_shim.generation.reach import Reach
 from crosstool_shim.system.process import Result
 
 
@@ -59,6 +60,9 @@ class Recipe(Protocol):
     def discover(self) -> Discovery:
         """After a successful run of the watched commands."""
 
+    def files_seen(self) -> list[str]:
+        """What the watched commands read, as far as that is known after a failure too."""
+
     def preprocessed_digest(self) -> str:
         """For the rare step whose lookups can't be listed, and must be confirmed on each hit."""
 
@@ -72,4 +76,6 @@ class Step(NamedTuple):
     finish: Callable[[], None] | None = None  # done in process, after the commands succeed
     advise: Callable[[Result], list[str]] | None = None
     after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
+    reach: Reach | None = None  # what it may read, which generators must leave alone
+    shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process

@@ -6,12 +6,14 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from crosstool_shim import depfiles
 from crosstool_shim.cache import recording, steps
 from crosstool_shim.cache.steps import CachedStep, Outcome
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted, Uncacheable, UserError, say
+from crosstool_shim.generation.guard import Guard
 from crosstool_shim.plan import Command, Step
-from crosstool_shim.system import files, process
+from crosstool_shim.system import environment, files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.system.scratch import Scratch
 
@@ -48,7 +50,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
             report([_refuse(step, step.caching, context)])
             context.scratch.remove()
             process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
-        result, summary = _run_step(step, context, executor)
+        result, summary = _run_guarded(step, context, executor)
         summaries.append(summary)
         if result.status:
             _advise(step, result)
@@ -57,18 +59,49 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
     return status
 
 
+def _run_guarded(step: Step, context: Context, executor: Executor) -> Outcome:
+    if step.reach is None or environment.switched_on("SHIM_DISABLE") or environment.active_compilers():
+        return _run_step(step, context, executor)
+    guard = Guard(step.reach, context)
+    try:
+        guard.enter(step.shared_names)
+        outcome = _run_step(step, context, executor)
+        if not outcome.result.status:
+            guard.extend_depfile()
+        return outcome
+    finally:
+        guard.leave()
+
+
 def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
     refusal = step.caching if context.caching else Uncacheable("cache_off")
-    if not isinstance(refusal, Uncacheable):
+    if not isinstance(recipe := refusal, Uncacheable):
         try:
             if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
                 steps.guarded(context.scratch.make)
-            cached = CachedStep(step, refusal, context.store, context.memo, context.places)
-            return cached.run(lambda commands: _execute(step, commands, executor, keep_stdout=True))
+            cached = CachedStep(step, recipe, context.store, context.memo, context.places)
+            outcome = cached.run(lambda commands: _execute(step, commands, executor, keep_stdout=True))
+            if cached.began and not cached.entry_name:
+                _report_moved_headers(recipe.files_seen, cached.began, context)
+            return outcome
         except Uncacheable as error:
             refusal = error
+    assert isinstance(refusal, Uncacheable)
     summary = _refuse(step, refusal, context)
-    return Outcome(_execute(step, step.commands, executor, keep_stdout=False), summary)
+    start = recording.Start()
+    result = _execute(step, step.commands, executor, keep_stdout=False)
+    if depfile := step.reach and step.reach.depfile:
+        _report_moved_headers(lambda: depfiles.prerequisites(files.read_text(depfile))[1:], start, context)
+    return Outcome(result, summary)
+
+
+def _report_moved_headers(read: Callable[[], list[str]], start: recording.Start, context: Context) -> None:
+    from crosstool_shim.generation import undeclared
+
+    try:
+        undeclared.report(steps.guarded(read), start, context.scratch.prefix)
+    except Uncacheable:
+        pass
 
 
 def _refuse(step: Step, refusal: Uncacheable, context: Context) -> str:

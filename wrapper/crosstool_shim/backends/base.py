@@ -9,6 +9,7 @@ from crosstool_shim.args import gcc_parser, nvcc_options
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg, Trait, leaves
+from crosstool_shim.backends import reading
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.linking.contents import DeviceCode
@@ -172,7 +173,12 @@ class Backend:
 
         steps = self.steps_for(job, env)
         self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
-        return [step._replace(advise=advise) for step in steps]
+        steps = [step._replace(advise=advise) for step in steps]
+        if job.sources and job.phase != jobs.PROBE:
+            steps[0] = steps[0]._replace(
+                reach=reading.reach_of(job, env), shared_names=reading.kept_names(job, self.kind)
+            )
+        return steps
 
     def command(self, words: Sequence[str], env: Mapping[str, str]) -> Command:
         return Command([*self.tool.argv, *words], env, called=self.tool.called)
@@ -203,7 +209,7 @@ class Backend:
     def uncached(self, job: Job, commands: Sequence[Command], refusal: Uncacheable) -> Step:
         quiet = job.phase in (jobs.PROBE, jobs.PREPROCESS, jobs.DEPENDENCIES)
         needs_us = any(self.context.scratch.prefix in word for command in commands for word in command.argv)
-        hands_over = quiet and len(commands) == 1 and not needs_us
+        hands_over = job.phase == jobs.PROBE and len(commands) == 1 and not needs_us
         return Step(title_of(job), commands, refusal, {} if quiet else outputs_of(job), hands_over=hands_over)
 
 

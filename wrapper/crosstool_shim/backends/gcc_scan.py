@@ -46,6 +46,9 @@ class GccScanner:
             raise self._failure
         return self._evidence
 
+    def files_seen(self) -> list[str]:
+        return list(self._evidence.files)
+
     def preprocess(self) -> Evidence:
         if len(self._passes) > 1:
             raise Uncacheable("hidden_inputs", "a macro names a header in __has_include")
@@ -83,7 +86,11 @@ def preprocessing(command: Command) -> Command:
 
 def preprocess(command: Command, evidence: Evidence, scratch: Scratch) -> None:
     output = scratch.path("scan.ii")
-    result = ask(command, scratch, output)
+    try:
+        result = ask(command, scratch, output)
+    except Uncacheable:
+        evidence.add_text(files.read(output))  # The header at fault may be one that is being written.
+        raise
     verbose = os.fsdecode(result.stderr)
     if "End of search list." not in verbose:
         raise Uncacheable("unknown_compiler")

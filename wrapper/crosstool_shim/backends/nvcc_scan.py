@@ -16,6 +16,7 @@ from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.backends import gcc_scan
 from crosstool_shim.backends.nvcc_translation import for_host
 from crosstool_shim.discovery.evidence import Evidence
+from crosstool_shim.discovery.preprocessed import Preprocessed
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command
 from crosstool_shim.system import files
@@ -70,6 +71,11 @@ class NvccScanner:
         if self._job.phase == jobs.DEVICE_LINK:
             evidence.sought += _libraries(commands, self._job)
         return evidence
+
+    def files_seen(self) -> list[str]:
+        names = [name for name in files.listing(self._kept) if name.endswith(".ii")] * (not self._evidence.files)
+        texts = (Preprocessed(files.read(f"{self._kept}/{name}")) for name in names)
+        return [*self._evidence.files, *(path for text in texts for path in text.files)]
 
     def preprocess(self) -> Evidence:
         evidence = Evidence()

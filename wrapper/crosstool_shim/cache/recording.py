@@ -18,8 +18,6 @@ from crosstool_shim.system import files
 from crosstool_shim.system.process import Result
 
 DEPFILE = "depfile"
-#: CLOCK_REALTIME_COARSE, the clock that the kernel stamps files with.
-_FILE_CLOCK = 5
 _WHOLE_SECOND_SLACK_NS = 2 * 10**9
 
 
@@ -27,7 +25,7 @@ class Start:
     """The moment before a step ran."""
 
     def __init__(self) -> None:
-        self._file_time = time.clock_gettime_ns(_FILE_CLOCK)
+        self._file_time = time.clock_gettime_ns(files.FILE_CLOCK)
         self._steady_time = time.monotonic_ns()
         self._folders_checked: set[str] = set()
 
@@ -40,7 +38,7 @@ class Start:
         return status.st_ctime_ns + slack >= self._file_time
 
     def check_clock(self) -> None:
-        by_wall = (time.clock_gettime_ns(_FILE_CLOCK) - self._file_time) // 10**6
+        by_wall = (time.clock_gettime_ns(files.FILE_CLOCK) - self._file_time) // 10**6
         if by_wall < self.milliseconds() - 100:
             raise Uncacheable("input_changed", "the clock went back, so an edit could pass unseen")
 

@@ -66,6 +66,9 @@ class CachedStep:
         self.key = files.digest(encode_json([layout.FORMAT, list(step.outputs), self.fields]))
         self._index = f"{self.key}.{layout.INDEX}"
         self._tried: list[str] = []
+        #: When the step began to run, unless it hit, and the entry that holds its result.
+        self.began: recording.Start | None = None
+        self.entry_name = ""
 
     def run(self, execute: Execute) -> Outcome:
         afresh = environment.switched_on("SHIM_RECACHE")
@@ -131,7 +134,7 @@ class CachedStep:
             yield from (difference for difference in differences if difference.text not in named)
 
     def _compile(self, execute: Execute, why: list[Difference]) -> Outcome:
-        start = recording.Start()
+        start = self.began = recording.Start()
         commands = guarded(lambda: self.recipe.watched(self.step.commands))
         preparing = start.milliseconds()
         result = execute(commands)
@@ -163,6 +166,7 @@ class CachedStep:
         return name
 
     def _conclude(self, outcome: str, texts: list[str], entry: str, counters: dict[str, int]) -> None:
+        self.entry_name = entry
         build = history.Build(outcome, texts, self.places.cwd, self.places.root, self.fields, entry)
         _note(self.step, self.store, self.places, build)
         extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.damaged_file": self.store.damaged}

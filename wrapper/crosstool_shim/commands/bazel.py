@@ -71,9 +71,7 @@ def _init() -> int:
     options = ["build:shim --extra_toolchains=@shim//:toolchain", f"try-import %workspace%/{FOLDER}/local.bazelrc"]
     workspace.write_block(".bazelrc", options)
     print(f"Wrote {top}/{FOLDER}, for {', '.join(tool.path for tool in tools.values()) or 'the host compiler alone'}.")
-    print(
-        "Build with `bazel build --config=shim //...`. Commit all but local.*, which are this machine's."
-    )
+    print("Build with `bazel build --config=shim //...`. Commit all but local.*, which are this machine's.")
     return 0
 
 

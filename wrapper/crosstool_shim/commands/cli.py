@@ -49,8 +49,10 @@ def run(words: list[str]) -> int:
     if not words or words == ["help"]:
         parser.print_help()
         return 0 if words else 2
+    end = words.index("--") if words[0] == "generate" and "--" in words else len(words)
     try:
-        options = parser.parse_args([*words[1:], "--help"] if words[0] == "help" else words)
+        options = parser.parse_args([*words[1:], "--help"] if words[0] == "help" else words[:end])
+        options.words = words[end + 1 :]
     except SystemExit as stop:
         return int(stop.code or 0)
     module, _, function = options.run.partition(".")
@@ -85,6 +87,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     cache.add_argument("size", nargs="?", metavar="SIZE", help="for trim: another size than the limit, such as 2GB")
     cache.add_argument("--max-size", dest="max_size", metavar="SIZE", help="the same")
+    generate = command("generate", "generate.run", "run a header generator once, however many callers race", json=False)
+    generate.usage = "shim generate --out FILE... [--in FILE...] [--deterministic] -- COMMAND..."
+    generate.add_argument("--out", dest="outputs", nargs="+", action="extend", required=True, metavar="FILE")
+    generate.add_argument("--in", dest="inputs", nargs="*", action="extend", default=[], metavar="FILE")
+    generate.add_argument("--deterministic", action="store_true", help="cache its outputs")
     crosstool = command(
         "crosstool", "crosstool.run", "write a replacement for TensorFlow's or XLA's wrapper", json=False
     )

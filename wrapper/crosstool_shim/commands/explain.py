@@ -8,7 +8,7 @@ from crosstool_shim import driver, invocation
 from crosstool_shim.args import languages
 from crosstool_shim.commands import output
 from crosstool_shim.errors import Uncacheable, UserError, say
-from crosstool_shim.explanation import compile_commands, questions, record, text
+from crosstool_shim.explanation import compile_commands, generators, questions, record, text
 from crosstool_shim.plan import Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.settings.preset import Preset
@@ -83,6 +83,7 @@ def _explain(request: _Request, words: list[str], preset: Preset | None = None) 
         plan = planner.plan()
     context = planner.context
     explained = record.of(called, context, plan, [record.prospect(step, context) for step in plan])
+    explained["generators"] = generators.of(plan, context)
     flags = [questions.about_flag(flag, planner.args, plan, context, explained) for flag in request.flags]
     rules = [questions.about_rule(name, context, explained) for name in request.rules]
     if request.json:

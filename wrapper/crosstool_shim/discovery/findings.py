@@ -13,7 +13,7 @@ from crosstool_shim.cache.memo import Memo
 from crosstool_shim.discovery import headers, key, tools
 from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.places import SCRATCH, Places
+from crosstool_shim.places import BAZEL_PWD, SCRATCH, Places
 from crosstool_shim.plan import Discovery
 from crosstool_shim.system import files
 
@@ -99,7 +99,9 @@ class Findings:
             ):
                 self.found.add(conditions.PLACE, name)
         if unexpected or any(
-            os.fsencode(cwd) in result for cwd in (self.places.cwd, self.places.logical_cwd) if cwd != "/"
+            os.fsencode(cwd) in result
+            for cwd in (self.places.cwd, self.places.logical_cwd)
+            if cwd not in ("/", BAZEL_PWD)
         ):
             self.found.add(conditions.PLACE, conditions.CWD)
         if records_command or _UNIT_ID.search(result):

@@ -25,6 +25,9 @@ class Scanner(Protocol):
     def evidence(self) -> Evidence:
         """Called after it."""
 
+    def files_seen(self) -> list[str]:
+        """Without running anything more."""
+
     def preprocess(self) -> Evidence:
         """Runs every pass's preprocessor afresh, and no compile."""
 
@@ -62,6 +65,9 @@ class CompileRecipe:
 
         findings = Findings(self.job, self.scanner().evidence(), self.outputs, self.context.places)
         return findings.gather([command.argv[0] for command in self.commands], self.key_fields(), self.context.memo)
+
+    def files_seen(self) -> list[str]:
+        return self.scanner().files_seen()
 
     def preprocessed_digest(self) -> str:
         self.context.scratch.make()

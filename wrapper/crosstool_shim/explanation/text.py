@@ -22,6 +22,11 @@ def lines(record: Record) -> Iterator[str]:
     yield from ["  none"] * (not record["changes"])
     for warning in record["warnings"]:
         yield f"\n{warning}"
+    yield from ["\nGenerators"] * bool(record.get("generators"))
+    for each in record.get("generators", ()):
+        yield f"  {each['output']} ({each['source']}): {shlex.join(each['argv'])}"
+        verdict = "would run" if each["would_run"] else "would not run"
+        yield f"      needed because {each['needed_because']}; {verdict}: {each['why']}"
     yield "\nCommands out"
     heading = ""
     for command in record["commands"]:

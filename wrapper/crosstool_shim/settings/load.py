@@ -51,6 +51,7 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
 
     _find_among_runfiles(settings)
     settings.rules = _rules_in_order(own, built_in)
+    settings.generators = [entry for layer in own for entry in layer["generators"]]
     settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
     if preset.sealed or (preset.kind and os.environ.get("PWD") == BAZEL_PWD):
         settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")

@@ -7,15 +7,8 @@ from typing import Any, NamedTuple
 
 from crosstool_shim.rules.model import Advice, Rule
 
-PROGRAM, PATH, SWITCH, SIZE, STANDARD, CUDA_ARCHS, HIP_ARCHS = (
-    "program",
-    "path",
-    "switch",
-    "size",
-    "standard",
-    "cuda archs",
-    "hip archs",
-)
+PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
+STANDARD, CUDA_ARCHS, HIP_ARCHS = "standard", "cuda archs", "hip archs"
 BUILT_IN = "built in"
 
 
@@ -40,6 +33,8 @@ KEYS = {
     "cache.max_size": Key(SIZE, "SHIM_CACHE_MAX_SIZE", 10 << 30, "the cache's size limit"),
     "cache.shared": Key(SWITCH, "SHIM_CACHE_SHARED", False, "lets the folder's group use the cache"),
     "cache.map_paths": Key(SWITCH, "SHIM_MAP_PATHS", False, "keeps the root's path out of objects"),
+    "locks.dir": Key(PATH, "SHIM_LOCK_DIR", "", "where compiles and generators meet"),
+    "locks.timeout": Key(SECONDS, "SHIM_LOCK_TIMEOUT", 1800, "how long one may wait for another"),
     "log": Key(PATH, "SHIM_LOG", "", "a file that gets each call's explanation"),
 }
 
@@ -55,6 +50,8 @@ class Settings:
         self.files: list[str] = []
         self.rules: list[Rule] = []
         self.advice: list[Advice] = []
+        #: The fields of each `generation.generator.Generator`, whose module a compile that needs none never imports.
+        self.generators: list[dict[str, Any]] = []
 
     def text(self, name: str) -> str:
         return str(self.values[name].value)

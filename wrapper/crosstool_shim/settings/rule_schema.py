@@ -31,14 +31,14 @@ def switch(node: Node, what: str) -> bool:
         node.fail(f"{what}: {error}.")
 
 
-def _some(node: Node, what: str) -> list[Node]:
+def some(node: Node, what: str) -> list[Node]:
     return node.items() or node.fail(f"{what} has no value. Give one, or remove the key.")
 
 
 def _choices(known: Collection[str]) -> Reader:
     def read(node: Node, what: str) -> list[str]:
         chosen = []
-        for item in _some(node, what):
+        for item in some(node, what):
             text = item.text(what).lower()
             chosen.append(_SYNONYMS.get(text, text))
             if chosen[-1] not in known:
@@ -49,7 +49,7 @@ def _choices(known: Collection[str]) -> Reader:
 
 
 def _ranges(node: Node, what: str) -> list[str]:
-    for item in _some(node, what):
+    for item in some(node, what):
         try:
             versions.comparisons(item.text(what))
         except ValueError:
@@ -57,7 +57,7 @@ def _ranges(node: Node, what: str) -> list[str]:
     return [item.text(what) for item in node.items()]
 
 
-def _sources(node: Node, what: str) -> list[tuple[str, str]]:
+def sources(node: Node, what: str) -> list[tuple[str, str]]:
     def regex(glob: str) -> str:
         glob += "**" if glob.endswith("/") else ""
         if "/" not in glob or glob.startswith("**/"):
@@ -68,17 +68,17 @@ def _sources(node: Node, what: str) -> list[tuple[str, str]]:
             folder, glob = os.path.dirname(folder), glob[3:]
         return ("" if glob.startswith("/") else re.escape(folder.rstrip("/") + "/")) + patterns.source_regex(glob)
 
-    return [(item.text(what), regex(item.text(what))) for item in _some(node, what)]
+    return [(item.text(what), regex(item.text(what))) for item in some(node, what)]
 
 
 def _archs(node: Node, what: str) -> list[str]:
-    names = (item.text(what).lower() for item in _some(node, what))
+    names = (item.text(what).lower() for item in some(node, what))
     return [re.sub(r"^(?:sm_?|compute_)|\.|\+ptx$|-real$|-virtual$", "", name) for name in names]
 
 
 def _flag_texts(node: Node, what: str) -> list[tuple[Node, str]]:
     """Each item's text, where YAML has not cut a flag at a comma or at a `#`."""
-    items = _some(node, what)
+    items = some(node, what)
     for first, second in itertools.pairwise(items):
         touching = first.plain and second.plain and second.span[0] == first.span[1] + 1
         cut = _TAKES_COMMAS.match(first.text(what)) or not second.text(what).startswith("-")
@@ -136,7 +136,7 @@ def _patterns(node: Node, what: str) -> list[Pattern]:
 
 def _replacements(node: Node, what: str) -> list[tuple[Pattern, list[str]]]:
     pairs: list[tuple[str, Node]] = []
-    for item in _some(node, what):
+    for item in some(node, what):
         mapping = item.mapping("replace, as in `replace: {-O2: -O3}`,")
         if mapping.keys() == {"from", "to"}:
             pairs.append((mapping["from"].text("from"), mapping["to"]))
@@ -171,11 +171,11 @@ def _regex(node: Node, what: str) -> str:
 
 
 def _probe(node: Node, what: str) -> dict[str, str]:
-    fields = _required(node, what, ("code", "error"), ())
+    fields = required(node, what, ("code", "error"), ())
     return {"code": fields["code"].text("code"), "error": _regex(fields["error"], "error")}
 
 
-def _required(node: Node, what: str, needed: Collection[str], optional: Collection[str]) -> dict[str, Node]:
+def required(node: Node, what: str, needed: Collection[str], optional: Collection[str]) -> dict[str, Node]:
     fields = node.mapping(what, [*needed, *optional])
     for name in needed:
         if name not in fields:
@@ -192,7 +192,7 @@ CONDITIONS: dict[str, Reader] = {
     **dict.fromkeys(("flags", "any_flag", "no_flag"), _patterns),
     **dict.fromkeys(("gpu", "map_paths"), switch),
     "arch": _archs,
-    "source": _sources,
+    "source": sources,
     "env": _variables,
     "fails": _probe,
 }
@@ -220,7 +220,7 @@ def _identifier(node: Node) -> str:
 
 
 def rule(node: Node) -> Rule:
-    fields = _required(node, "a rule", ("id", "reason"), ("when", "unless", "enabled", "tested", *ACTIONS))
+    fields = required(node, "a rule", ("id", "reason"), ("when", "unless", "enabled", "tested", *ACTIONS))
     actions = {name: ACTIONS[name](child, name) for name, child in fields.items() if name in ACTIONS}
     if not actions.keys() - {"where_exists"}:
         node.fail(f"rule '{fields['id'].value}' does nothing. Give it one of: {', '.join(ACTIONS)}.")
@@ -243,7 +243,7 @@ def rule(node: Node) -> Rule:
 
 
 def advice(node: Node) -> Advice:
-    fields = _required(node, "advice", ("id", "error", "say"), ("when",))
+    fields = required(node, "advice", ("id", "error", "say"), ("when",))
     error, text = _regex(fields["error"], "error"), fields["say"].text("say")
     _check_groups(fields["say"], text, error)
     return Advice(_identifier(fields["id"]), node.where, _conditions(fields, "when"), error, text)

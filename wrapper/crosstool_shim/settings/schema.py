@@ -6,15 +6,15 @@ import os
 from typing import Any
 
 from crosstool_shim.errors import did_you_mean
-from crosstool_shim.settings import model, rule_schema, values, yaml_tree
+from crosstool_shim.settings import generator_schema, model, rule_schema, values, yaml_tree
 from crosstool_shim.settings.yaml_tree import Node
 
-_LISTS = ("rules", "advice", "enable", "disable")
+_LISTS = ("rules", "advice", "generate", "enable", "disable")
 _TOP_KEYS = sorted({name.partition(".")[0] for name in model.KEYS} | set(_LISTS))
 
 
 def read(data: bytes, path: str) -> dict[str, Any]:
-    layer: dict[str, Any] = {"values": {}, "rules": [], "advice": [], "switches": []}
+    layer: dict[str, Any] = {"values": {}, "rules": [], "advice": [], "switches": [], "generators": []}
     top = yaml_tree.parse(data, path)
     for key, node in (top.mapping("the file") if top else {}).items():
         if key not in _TOP_KEYS:
@@ -23,6 +23,8 @@ def read(data: bytes, path: str) -> dict[str, Any]:
             layer["rules"] = _unique([rule_schema.rule(item) for item in node.items()], node)
         elif key == "advice":
             layer["advice"] = _unique([rule_schema.advice(item) for item in node.items()], node)
+        elif key == "generate":
+            layer["generators"] = generator_schema.generators(node)
         elif key in _LISTS:
             layer["switches"] += [(item.text(key), key == "enable", item.where) for item in node.items()]
         elif key in model.KEYS:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from blake3 import blake3
 
 DIGEST_BYTES = 20
+#: CLOCK_REALTIME_COARSE, the clock that the kernel stamps files with.
+FILE_CLOCK = 5
 
 
 def digest(data: bytes) -> str:
@@ -57,6 +60,15 @@ def stamp(path: str) -> str:
         return stamp_of(os.stat(path))
     except OSError:
         return "absent"
+
+
+def wait_for_next_tick() -> None:
+    """After it, all that has been written is older than the file clock."""
+    now = time.time_ns()
+    for _ in range(20):
+        if time.clock_gettime_ns(FILE_CLOCK) > now:
+            break
+        time.sleep(0.001)
 
 
 def is_executable(path: str) -> bool:

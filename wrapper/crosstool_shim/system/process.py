@@ -43,9 +43,9 @@ def ask(argv: Sequence[str], env: dict[str, str] | None = None, stdout_path: str
     return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=False, stdout_path=stdout_path)
 
 
-def run_shown(argv: Sequence[str], env: dict[str, str], *, keep_stdout: bool) -> Result:
-    """Run a tool for the caller, who sees its output as it comes."""
-    return _run(argv, env, shown=True, keep_stdout=keep_stdout)
+def run_shown(argv: Sequence[str], env: dict[str, str], *, keep_stdout: bool, aside: bool = False) -> Result:
+    """Run a tool for the caller, who sees its output as it comes. `aside` keeps it off standard input and output."""
+    return _run(argv, env, shown=True, keep_stdout=keep_stdout, aside=aside)
 
 
 def show(descriptor: int, data: bytes) -> None:
@@ -58,15 +58,23 @@ def show(descriptor: int, data: bytes) -> None:
 
 
 def _run(
-    argv: Sequence[str], env: dict[str, str], *, shown: bool, keep_stdout: bool = True, stdout_path: str | None = None
+    argv: Sequence[str],
+    env: dict[str, str],
+    *,
+    shown: bool,
+    keep_stdout: bool = True,
+    stdout_path: str | None = None,
+    aside: bool = False,
 ) -> Result:
     channels = {2: _terminal_like(2) if shown and os.isatty(2) else os.pipe()}
     actions: list[tuple[object, ...]] = []
     if stdout_path:
         actions.append((os.POSIX_SPAWN_OPEN, 1, stdout_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    elif aside:
+        actions.append((os.POSIX_SPAWN_DUP2, channels[2][1], 1))
     elif keep_stdout:
         channels[1] = os.pipe()
-    if not shown:
+    if aside or not shown:
         actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
     actions += [(os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()]
     child = 0

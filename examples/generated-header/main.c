@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+#include "version.h"
+
+int main(void) { puts(VERSION); }

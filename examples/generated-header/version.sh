@@ -1,0 +1,2 @@
+echo writing version.h
+printf '#define VERSION "%s"\n' "$(cat "$1")" > "$2"

@@ -1,0 +1,1 @@
+"""Generated headers: bringing them up to date, and keeping their writers and readers apart."""

@@ -1,0 +1,142 @@
+"""A generator, its files, and the stamp that says that they are up to date."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from crosstool_shim.errors import UserError
+from crosstool_shim.generation import reach
+from crosstool_shim.generation.reach import Files
+from crosstool_shim.system import files
+
+#: A file written this lately may be written again with the same times.
+_SETTLED_NS = 2 * 10**9
+
+#: Each file's digest, and its stamp where that can stand for the digest.
+Contents = dict[str, list[str]]
+
+
+class Generator(NamedTuple):
+    outputs: list[Files]
+    inputs: list[Files]
+    command: list[str]
+    folder: str
+    source: str = ""  # file:line; empty for `shim generate`
+    only_for: Sequence[Any] = ()
+    deterministic: bool = False
+
+    @staticmethod
+    def of(fields: dict[str, Any]) -> Generator:
+        made = Generator(**fields)
+        return made._replace(outputs=reach.settled(made.outputs), inputs=reach.settled(made.inputs))
+
+    @property
+    def id(self) -> str:
+        return files.digest_text(*sorted(f"{base}/{glob}" for base, glob in self.outputs))[:16]
+
+    @property
+    def name(self) -> str:
+        return shown(os.path.join(*filter(None, self.outputs[0])))
+
+    @property
+    def title(self) -> str:
+        return f"the generator of {self.name} ({self.source or shlex.join(self.command)})"
+
+    @property
+    def stamp_path(self) -> str:
+        base, glob = min(map(tuple, self.outputs))
+        return f"{base if glob else os.path.dirname(base)}/.shim-{self.id}.stamp"
+
+    def input_paths(self) -> list[str]:
+        """A script that is run by its path counts too."""
+        program = os.path.normpath(os.path.join(self.folder, self.command[0]))
+        named = [*expand(self.inputs), *[program] * ("/" in self.command[0] and os.path.isfile(program))]
+        return [path for path in dict.fromkeys(named) if not self.writes(path)]
+
+    def writes(self, path: str) -> bool:
+        return any(reach.holds(each, path) for each in self.outputs)
+
+    def read_stamp(self) -> dict[str, Any] | None:
+        seal, _, text = files.read_text(self.stamp_path).partition("\n")
+        return json.loads(text) if seal == files.digest_text(text) else None
+
+    def write_stamp(self, inputs: Contents, outputs: Contents) -> None:
+        text = json.dumps({"command": self.command, "inputs": inputs, "outputs": outputs})
+        files.write_atomically(self.stamp_path, f"{files.digest_text(text)}\n{text}".encode())
+
+    def why_stale(self) -> str:
+        """Empty if it is up to date."""
+        stamp = self.read_stamp()
+        if stamp is None:
+            return "it has not run to its end yet"
+        if stamp["command"] != self.command:
+            return "its command changed"
+        now = self.input_paths()
+        for path in sorted(stamp["inputs"].keys() ^ set(now)):
+            return f"its input {shown(path)} is {'new' if path in now else 'gone'}"
+        for kind in ("input", "output"):
+            for path, (digest, status) in stamp[kind + "s"].items():
+                if files.stamp(path) != status and _digest(path) != digest:
+                    return f"its {kind} {shown(path)} {'changed' if os.path.exists(path) else 'is gone'}"
+        return ""
+
+
+def named_files(text: str, folder: str) -> Files:
+    """A path or a pattern as it was written. A trailing slash means all under it."""
+    text += "**" * text.endswith("/")
+    fixed = re.match(r"(?:[^*?]*/)?(?=[^/]*[*?])", text)
+    base, glob = (fixed[0], text[fixed.end() :]) if fixed else (text, "")
+    return [os.path.normpath(os.path.join(folder, os.path.expanduser(base))), glob]
+
+
+def expand(sets: Sequence[Files]) -> Iterator[str]:
+    """A plain name comes whether or not its file exists. Wildcards pass over hidden names, as a shell's do."""
+    for base, glob in sets:
+        if not glob and not os.path.isdir(base):
+            yield base
+            continue
+        some = [base, glob or "**"]
+        for top, folders, names in os.walk(base):
+            deeper = "**" in some[1] or top[len(base) :].count("/") < glob.count("/")
+            folders[:] = sorted(name for name in folders if deeper and name[0] != ".")
+            yield from (path for name in sorted(names) if name[0] != "." and reach.holds(some, path := f"{top}/{name}"))
+
+
+def overlap(first: Sequence[Files], second: Sequence[Files]) -> bool:
+    """Two patterns overlap if either matches the other's simplest instance."""
+
+    def instance(some: Files) -> str:
+        return os.path.join(some[0], re.sub(r"\*+|\?", "x", some[1].replace("**/", ""))) if some[1] else some[0]
+
+    pairs = ((one, other) for one in first for other in second)
+    return any(reach.holds(one, instance(other)) or reach.holds(other, instance(one)) for one, other in pairs)
+
+
+def contents_of(paths: Sequence[str]) -> Contents:
+    found = {}
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            raise UserError(f"cannot read {shown(path)}: {error.strerror}") from None
+        settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+        found[path] = [_digest(path), files.stamp_of(status) * settled]
+    return found
+
+
+def shown(path: str) -> str:
+    relative = os.path.relpath(path)
+    return path if relative.startswith("../../") else relative
+
+
+def _digest(path: str) -> str:
+    try:
+        return files.digest_file(path) if os.path.isfile(path) else "absent"
+    except OSError:
+        return "unreadable"

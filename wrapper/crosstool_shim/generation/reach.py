@@ -1,0 +1,84 @@
+"""Which files a compile may read, as far as is known before it runs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from crosstool_shim import depfiles
+from crosstool_shim.places import is_within
+from crosstool_shim.rules.patterns import source_regex
+from crosstool_shim.system import files
+
+#: A file as (its path, ""), or a set of files as (a folder, a glob under it).
+Files = Sequence[str]
+
+
+class Reach:
+    def __init__(self, **fields: Any) -> None:
+        self.title: str = fields["title"]
+        self.cwd: str = fields["cwd"]
+        self.sources: list[str] = fields["sources"]
+        self.forced: list[str] = fields["forced"]  # by -include
+        self.folders: list[str] = fields["folders"]
+        self.depfile: str = fields["depfile"]
+        #: The folders whose headers the depfile leaves out.
+        self.unlisted: list[str] = fields["unlisted"]
+
+    def may_read(self, outputs: Sequence[Files]) -> bool:
+        folders = [*self.folders, *map(os.path.dirname, self.sources)]
+        return (
+            self.leads_to(outputs, folders)
+            or self.any_among([*self.sources, *self.forced], outputs)
+            or self.depfile_names(outputs)
+        )
+
+    def leads_to(self, outputs: Sequence[Files], folders: Iterable[str]) -> bool:
+        for folder in {os.path.realpath(os.path.join(self.cwd, each)) for each in set(folders)}:
+            for base, glob in outputs:
+                if is_within(base, folder) or (("/" in glob or "**" in glob) and is_within(folder, base)):
+                    return True
+        return False
+
+    def any_among(self, paths: Iterable[str], outputs: Sequence[Files]) -> bool:
+        endings = tuple(map(_ending, outputs))
+        candidates = (os.path.join(self.cwd, path) for path in paths if path.endswith(endings))
+        return any(holds(each, resolved(path)) for path in candidates for each in outputs)
+
+    def depfile_names(self, outputs: Sequence[Files]) -> bool:
+        text = files.read_text(os.path.join(self.cwd, self.depfile)) if self.depfile else ""
+        # Most depfiles need no parsing.
+        if not any((depfiles.escape(f"{os.path.basename(base)}{'/' * bool(glob)}")) in text for base, glob in outputs):
+            return False
+        return self.any_among(depfiles.prerequisites(text), outputs)
+
+    def needs(self, generator: dict[str, Any]) -> bool:
+        """For a declared generator, as the settings hold it."""
+        if not generator["only_for"]:
+            return self.may_read(settled(generator["outputs"]))
+        paths = [os.path.normpath(os.path.join(self.cwd, source)) for source in self.sources]
+        paths += map(os.path.realpath, paths[:])
+        return any(re.fullmatch(regex, path, re.S) for _, regex in generator["only_for"] for path in paths)
+
+
+def resolved(path: str) -> str:
+    """An output may itself be a link, so only its folder is resolved."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def settled(sets: Iterable[Files]) -> list[Files]:
+    return [[os.path.realpath(base), glob] if glob else [resolved(base), ""] for base, glob in sets]
+
+
+def holds(some: Files, path: str) -> bool:
+    base, glob = some
+    if not glob:
+        return path == base
+    return is_within(path, base) and bool(re.fullmatch(source_regex(glob), path[len(base.rstrip("/")) + 1 :], re.S))
+
+
+def _ending(some: Files) -> str:
+    return re.split(r"[*?/]", some[1])[-1] if some[1] else os.path.basename(some[0])
