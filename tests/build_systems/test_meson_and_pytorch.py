@@ -24,6 +24,7 @@ def test_a_pytorch_extension(project):
     project.example("pytorch").env.update(
         CXX="shim-c++", PYTORCH_NVCC="shim-nvcc", TORCH_CUDA_ARCH_LIST="8.0", CUDA_HOME=str(support.cuda_root())
     )
+    project.env["TORCH_NO_COMPILER_WRAPPER"] = "1"
     for _ in range(2):
         shutil.rmtree(project / "build", ignore_errors=True)
         done = project.run(python, "setup.py", "build_ext", "--inplace")

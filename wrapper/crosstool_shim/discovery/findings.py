@@ -22,7 +22,8 @@ _SIDE_OUTPUT = (
     r"-f(test-coverage|profile-arcs|stack-usage|dump-.*)|-gsplit-dwarf|-(split-dwarf|stack-usage|coverage-\w+)-file.*"
 )
 #: Symbols that a compiler makes from the paths of a translation unit, and that two units must not share.
-_UNIT_ID = re.compile(rb"__hip_cuid_|__cuda_cuid_|uid[0-9a-f]{16}_")
+#: nvcc's names an external symbol where there is one, which two units can't share either.
+_UNIT_ID = re.compile(rb"__hip_cuid_|__cuda_cuid_|uid[0-9a-f]{16}_|_GLOBAL__N__[0-9a-f]{8}_\d+_\w+?_[0-9a-f]{8}_\d")
 
 
 class Findings:
