@@ -37,7 +37,7 @@ bench: $(VENV)/installed-for-tests
 regenerate: $(VENV)/installed-for-tests
 	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs"
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml wrapper/launcher/launcher.c
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/pip" install -q -e .
 	@touch $@

@@ -16,6 +16,7 @@ from crosstool_shim.errors import UserError, say
 from crosstool_shim.invocation import Invocation
 from crosstool_shim.plan import Command
 from crosstool_shim.planner import Planner
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import environment, process
 
 MAX_NESTING = 8
@@ -50,6 +51,8 @@ def run(invocation: Invocation) -> int:
 
             log.append(invocation, context, plan, summaries)
 
+    if len(plan) > 1 or context.trace.warnings or context.trace.show_commands or context.settings.text("log"):
+        recorder.current.give_up()
     for warning in context.trace.warnings:
         say(warning)
     if context.trace.show_commands:
@@ -92,5 +95,6 @@ def plain_command(invocation: Invocation) -> Command:
 
 
 def _run_plain(invocation: Invocation) -> NoReturn:
+    recorder.current.give_up()
     command = plain_command(invocation)
     process.replace_self(command.argv, called=command.called)

@@ -11,35 +11,27 @@ from crosstool_shim.settings.preset import Preset
 from crosstool_shim.system import environment, signals
 from crosstool_shim.toolchain.programs import ENTRY_POINTS
 
+#: Where the launcher looks for this call's record, and the call's words.
+Record = tuple[str, list[str]]
+
 COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "generate", "crosstool", "bazel", "cmake", "help")
 
 
 def shim() -> NoReturn:
-
-    main(os.path.basename(sys.argv[0]), sys.argv[1:])
-
-
-def shim_cc() -> NoReturn:
-    main("shim-cc", sys.argv[1:])
-
-
-def shim_cxx() -> NoReturn:
-    main("shim-c++", sys.argv[1:])
+    """Behind the launcher, or in its place."""
+    record = os.environ.pop("SHIM_RECORD", "")
+    called = os.environ.pop("SHIM_CALLED_AS", sys.argv[0])
+    if "/" in called:
+        sys.argv[0] = called
+    name = os.path.basename(called)
+    main("shim" if name == "shim-python" else name, sys.argv[1:], record=(record, [called, *sys.argv[1:]]))
 
 
-def shim_nvcc() -> NoReturn:
-    main("shim-nvcc", sys.argv[1:])
-
-
-def shim_hipcc() -> NoReturn:
-    main("shim-hipcc", sys.argv[1:])
-
-
-def main(name: str, words: list[str], preset: Preset | None = None) -> NoReturn:
+def main(name: str, words: list[str], preset: Preset | None = None, record: Record = ("", [])) -> NoReturn:
     environment.undo_locale_coercion()
     signals.raise_on_stop()
     try:
-        status = _dispatch(name, words, preset)
+        status = _dispatch(name, words, preset, record)
         if sys.stdout:
             sys.stdout.flush()
     except UserError as error:
@@ -52,7 +44,7 @@ def main(name: str, words: list[str], preset: Preset | None = None) -> NoReturn:
     signals.leave(status)
 
 
-def _dispatch(name: str, words: list[str], preset: Preset | None) -> int:
+def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record) -> int:
     try:
         os.getcwd()
     except OSError:
@@ -66,5 +58,7 @@ def _dispatch(name: str, words: list[str], preset: Preset | None) -> int:
 
         return cli.run(words)
     from crosstool_shim import driver, invocation
+    from crosstool_shim.replay_records import recorder
 
+    recorder.begin(*record)
     return driver.run(invocation.read([name, *words], preset))

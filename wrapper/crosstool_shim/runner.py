@@ -13,6 +13,7 @@ from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted, Uncacheable, UserError, say
 from crosstool_shim.generation.guard import Guard
 from crosstool_shim.plan import Command, Step
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import environment, files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.system.scratch import Scratch
@@ -47,6 +48,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
         if status < 0 or (status and not step.after_failure):
             break
         if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
+            _record_hand_over(step, context)
             report([_refuse(step, step.caching, context)])
             context.scratch.remove()
             process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
@@ -57,6 +59,15 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
             status = result.status
     report(summaries)
     return status
+
+
+def _record_hand_over(step: Step, context: Context) -> None:
+    try:
+        if context.caching:
+            recorder.current.write_hand_over(context.store, step.commands[0])
+    except OSError:
+        pass  # Python answers next time too.
+    recorder.current.give_up()
 
 
 def _run_guarded(step: Step, context: Context, executor: Executor) -> Outcome:
@@ -87,6 +98,7 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
         except Uncacheable as error:
             refusal = error
     assert isinstance(refusal, Uncacheable)
+    recorder.current.give_up()
     summary = _refuse(step, refusal, context)
     start = recording.Start()
     result = _execute(step, step.commands, executor, keep_stdout=False)

@@ -12,9 +12,6 @@ from crosstool_shim import conditions
 from crosstool_shim.cache.observer import ABSENT, Observer
 from crosstool_shim.system import files
 
-#: Below this many names, asking for each is cheaper than listing the folder.
-_WORTH_LISTING = 12
-
 
 class Difference(NamedTuple):
     counter: str  # a key of `reasons.MISSES`
@@ -41,7 +38,8 @@ class Entry(NamedTuple):
             elif not observer.holds(kind, subject, value, stamp):
                 yield _describe(kind, observer.places.local(subject), value, observer.value(kind, subject))
         for folder, paths in self.missing.items():
-            for path in self._appeared(observer.places.local(folder), paths):
+            local = observer.places.local(folder)
+            for path in self._appeared(local, observer.possibly_in(local, paths)):
                 yield Difference("new_file", f"{os.path.normpath(path)} is new, and is where a header was looked for")
         if confirm and not all(observer.holds(*condition) for condition in last):
             yield Difference("new_file", "a header named through a macro appeared or vanished")
@@ -52,10 +50,7 @@ class Entry(NamedTuple):
 
     def _appeared(self, folder: str, paths: list[str]) -> Iterator[str]:
         """`paths` were missing from `folder`. Each is a header's name, or with a slash a folder that starts some."""
-        present = _names_in(folder) if len(paths) >= _WORTH_LISTING else None
         for path in paths:
-            if present is not None and path.partition("/")[0].lower() not in present:
-                continue
             if os.access(f"{folder}/{path}", os.F_OK):
                 names = self._names_under(path) if path.endswith("/") else [path]
                 yield from (f"{folder}/{name}" for name in names if files.is_file_like(f"{folder}/{name}"))
@@ -63,16 +58,6 @@ class Entry(NamedTuple):
     def _names_under(self, start: str) -> Iterator[str]:
         later = itertools.islice(self.names, bisect.bisect_left(self.names, start), None)
         return itertools.takewhile(lambda name: name.startswith(start), later)
-
-
-def _names_in(folder: str) -> set[str] | None:
-    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
-    try:
-        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
-    except FileNotFoundError:
-        return set()
-    except OSError:
-        return None
 
 
 def _describe(kind: str, subject: str, before: str, now: str) -> Difference:

@@ -10,12 +10,15 @@ from collections.abc import Callable
 from crosstool_shim import conditions
 from crosstool_shim.cache.memo import Memo
 from crosstool_shim.places import Places
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import machine, programs
 
 ABSENT = "absent"
 #: A file this large has its digest kept on disk.
 LARGE_BYTES = 1 << 20
+#: Below this many names, asking for each is cheaper than listing the folder.
+_WORTH_LISTING = 12
 _SETTLED_NS = 3 * 10**9
 _DIAGNOSTIC_VARIABLES = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "GCC_COLORS", "GCC_URLS", "TERM_URLS")
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "COLUMNS")
@@ -35,6 +38,13 @@ class Observer:
         if stamp and files.stamp(self.places.local(subject)) == stamp:
             return True
         return self.value(kind, subject) == value
+
+    def possibly_in(self, folder: str, paths: list[str]) -> list[str]:
+        """Leaves out those whose first part is not in the folder."""
+        if recorder.current.is_watching:
+            return recorder.current.witness.lacks(folder, paths)
+        present = _names_in(folder) if len(paths) >= _WORTH_LISTING else None
+        return paths if present is None else [path for path in paths if path.partition("/")[0].lower() in present]
 
     def value(self, kind: str, subject: str) -> str:
         if (kind, subject) not in self._seen:
@@ -70,10 +80,13 @@ class Observer:
             case conditions.CPU:
                 return machine.cpu()
             case conditions.DATE:
+                recorder.current.witness.unsure.add(kind)
                 return time.strftime("%Y-%m-%d")
             case conditions.TERMINAL:
+                recorder.current.witness.saw_terminal()
                 return _terminal()
             case conditions.PREPROCESSED:
+                recorder.current.give_up()
                 return self._preprocessed_digest()
         return "a kind that a newer release wrote"
 
@@ -88,6 +101,16 @@ class Observer:
             return self._memo.remember(question, lambda: (files.digest_file(path), ()), files.stamp_of(status))
         except OSError:
             return ABSENT
+
+
+def _names_in(folder: str) -> set[str] | None:
+    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
+    try:
+        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
+    except FileNotFoundError:
+        return set()
+    except OSError:
+        return None
 
 
 def _terminal() -> str:

@@ -15,30 +15,45 @@ from crosstool_shim.plan import Step
 from crosstool_shim.system import files, process
 
 
-def replay(entry: Entry, step: Step, storage: Storage, places: Places) -> bool:
-    """False if a blob is gone. Raises OSError if an output can't be written."""
-    contents: dict[str, bytes] = {}
-    for role, blob in entry.outputs.items():
-        data = storage.get(blob)
-        if data is None:
-            return False
-        contents[role] = data
-    moves = {old: places.bases[name] for name, old in entry.bases.items() if places.bases.get(name, old) != old}
-    if step.depfile and DEPFILE in contents:
-        text = _moved(os.fsdecode(contents[DEPFILE]), moves, depfiles.escape)
-        if moves or step.depfile.target != entry.depfile_target:
-            text = depfiles.retarget(text, step.depfile.target)
-        contents[DEPFILE] = os.fsencode(text)
-    # The main output goes last: once a build system sees it, the rest is there.
+class Delivery:
+    """A stored result, as this call gets it."""
+
+    def __init__(self, outputs: list[tuple[str, str, bytes]], stdout: bytes, stderr: bytes) -> None:
+        #: Each one's path, its blob unless it differs from that, and its content. The main one is last: once a
+        #: build system sees it, the rest is there.
+        self.outputs = outputs
+        self.stdout = stdout
+        self.stderr = stderr
+
+    def make(self) -> None:
+        """Raises OSError if an output can't be written."""
+        for path, _, data in self.outputs:
+            files.write_atomically(path, data)
+        process.show(1, self.stdout)
+        process.show(2, self.stderr)
+
+
+def delivery_of(entry: Entry, step: Step, storage: Storage, places: Places) -> Delivery | None:
+    """None if a blob is gone."""
+    moves = moves_from(entry.bases, places)
+    outputs = []
     for role, path in reversed(paths_by_role(step).items()):
-        if role in contents:
-            files.write_atomically(path, contents[role])
-    process.show(1, os.fsencode(_moved(entry.stdout, moves, str)))
-    process.show(2, os.fsencode(_moved(entry.stderr, moves, str)))
-    return True
+        if blob := entry.outputs.get(role, ""):
+            data = storage.get(blob)
+            if data is None:
+                return None
+            if role == DEPFILE and step.depfile and (moves or step.depfile.target != entry.depfile_target):
+                text = depfiles.retarget(moved(os.fsdecode(data), moves, depfiles.escape), step.depfile.target)
+                blob, data = "", os.fsencode(text)
+            outputs.append((path, blob, data))
+    return Delivery(outputs, *(os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr)))
 
 
-def _moved(text: str, moves: dict[str, str], spell: Callable[[str], str]) -> str:
+def moves_from(bases: dict[str, str], places: Places) -> dict[str, str]:
+    return {old: places.bases[name] for name, old in bases.items() if places.bases.get(name, old) != old}
+
+
+def moved(text: str, moves: dict[str, str], spell: Callable[[str], str]) -> str:
     if not moves or not text:
         return text
     spelled = {spell(old): spell(new) for old, new in moves.items()}

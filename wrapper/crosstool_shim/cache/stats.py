@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 
 from crosstool_shim.cache import tally
@@ -12,6 +13,7 @@ from crosstool_shim.system import files
 SLOTS = 8
 HIT, MISS, UNCACHED, TROUBLE = "hit", "miss", "uncached", "trouble"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
+_BY_LAUNCHER = (HIT, SAVED_MS, f"{UNCACHED}.probe")
 
 
 def add(store: Store, amounts: Mapping[str, int]) -> None:
@@ -35,12 +37,38 @@ def read(store: Store) -> dict[str, int]:
     for slot in range(SLOTS if store.folder else 0):
         for name, amount in tally.read(_path(store, slot)).items():
             totals[name] = totals.get(name, 0) + amount
+    data = (
+        files.head(_launcher_path(store), 8 * len(_BY_LAUNCHER) + 8)
+        if store.folder and not files.is_special(_launcher_path(store))
+        else b""
+    )
+    *amounts, check = [
+        int.from_bytes(data[start : start + 8], sys.byteorder) for start in range(0, 8 * len(_BY_LAUNCHER) + 8, 8)
+    ]
+    for name, amount in zip(_BY_LAUNCHER, amounts, strict=True):
+        if amount and check == sum(amounts) + 1:
+            totals[name] = totals.get(name, 0) + amount
     return totals
+
+
+def prepare_for_launcher(store: Store) -> str:
+    """The file in which the launcher counts. It never makes one."""
+    if not os.path.exists(path := _launcher_path(store)):
+        store.prepare()
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_NOFOLLOW, store.file_mode))
+        os.chmod(path, store.file_mode)
+    return path
 
 
 def zero(store: Store) -> None:
     for slot in range(SLOTS if store.folder else 0):
         files.remove(_path(store, slot))
+    if store.folder and os.path.isfile(_launcher_path(store)):
+        files.write_atomically(_launcher_path(store), b"", store.file_mode)
+
+
+def _launcher_path(store: Store) -> str:
+    return f"{store.folder}/stats-launcher"
 
 
 def _path(store: Store, slot: int) -> str:

@@ -6,15 +6,17 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from crosstool_shim import conditions
 from crosstool_shim.cache import history, layout, reasons, recording, stats
 from crosstool_shim.cache.entry import Difference, Entry
 from crosstool_shim.cache.memo import Memo
 from crosstool_shim.cache.observer import Observer
-from crosstool_shim.cache.replay import replay
+from crosstool_shim.cache.replay import Delivery, delivery_of
 from crosstool_shim.cache.store import Store, encode_json, get_json
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import SCRATCH, Places
 from crosstool_shim.plan import Command, Recipe, Step
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import environment, files
 from crosstool_shim.system.process import Result
 
@@ -62,6 +64,7 @@ class CachedStep:
         self.memo = memo
         self.places = places
         self.output = next(iter(step.outputs.values()))
+        recorder.current.watch()
         self.fields = guarded(recipe.key_fields)
         self.key = files.digest(encode_json([layout.FORMAT, list(step.outputs), self.fields]))
         self._index = f"{self.key}.{layout.INDEX}"
@@ -72,6 +75,9 @@ class CachedStep:
 
     def run(self, execute: Execute) -> Outcome:
         afresh = environment.switched_on("SHIM_RECACHE")
+        if afresh:
+            recorder.current.forget()
+        recorder.current.pause()
         if not afresh and (hit := guarded(self._replay)):
             return hit
         guarded(self.store.prepare)
@@ -97,20 +103,44 @@ class CachedStep:
         return Entry(**kept) if kept else None
 
     def _replay(self) -> Outcome | None:
-        observer = self._observer()
         variants = get_json(self.store, self._index) or []
         # The variant that this output had last time is the likeliest.
         last = history.last(self.store, self.output) if len(variants) > 1 else None
-        for name in sorted(variants, key=lambda name: not last or name != last.entry):
+        observer = self._observer()
+        for number, name in enumerate(sorted(variants, key=lambda name: not last or name != last.entry)):
             entry = None if name in self._tried else self._entry(name)
             if entry is None:
                 continue
-            if next(entry.differences(observer), None):
+            # What an observer remembers from an earlier variant, no witness would see.
+            if (number and next(entry.differences(observer, confirm=False), None)) or not self._holds(entry):
                 self._tried.append(name)
-            elif replay(entry, self.step, self.store, self.places):
+            elif delivery := delivery_of(entry, self.step, self.store, self.places):
+                delivery.make()
+                self._leave_record(name, entry, delivery)
                 self._conclude(stats.HIT, [], name, {stats.HIT: 1, stats.SAVED_MS: entry.milliseconds})
                 return Outcome(Result(0), "hit")
         return None
+
+    def _holds(self, entry: Entry) -> bool:
+        """The witness keeps only what it saw for an entry that holds."""
+        witness = recorder.current.witness
+        before = dict(witness.answers), set(witness.unsure)
+        recorder.current.watch()
+        try:
+            holds = next(entry.differences(self._observer()), None) is None
+        finally:
+            recorder.current.pause()
+        if not holds:
+            witness.answers, witness.unsure = before
+        return holds
+
+    def _leave_record(self, name: str, entry: Entry, delivery: Delivery | None) -> None:
+        if delivery and recorder.current.is_on:
+            as_hit = history.name_for(self.output), encode_json(self._build(stats.HIT, [], name)._asdict())
+            try:
+                recorder.current.write_hit(self.store, delivery, [self._index, name], as_hit, entry.milliseconds)
+            except OSError:
+                pass  # Python answers next time too.
 
     def _why_missed(self) -> list[Difference]:
         why = list(itertools.islice(dict.fromkeys(self._differences()), MAX_REASONS))
@@ -158,17 +188,26 @@ class CachedStep:
         entry = recording.record(self.step, self.recipe.discover(), result, start, self._observer(), self.store)
         if self.recipe.key_fields() != self.fields:
             raise Uncacheable("input_changed", "the source")
-        data = encode_json(entry._replace(milliseconds=milliseconds)._asdict())
+        entry = entry._replace(milliseconds=milliseconds)
+        data = encode_json(entry._asdict())
         name = f"{files.digest(data)}.{layout.ENTRY}"
         self.store.put(name, data)
         others = [other for other in get_json(self.store, self._index) or [] if other != name]
         self.store.put(self._index, encode_json([name, *others][:MAX_VARIANTS]))
+        if (
+            recorder.current.is_on
+            and not any(each[0] == conditions.PREPROCESSED for each in entry.conditions)
+            and self._holds(entry)
+        ):
+            self._leave_record(name, entry, delivery_of(entry, self.step, self.store, self.places))
         return name
+
+    def _build(self, outcome: str, texts: list[str], entry: str) -> history.Build:
+        return history.Build(outcome, texts, self.places.cwd, self.places.root, self.fields, entry)
 
     def _conclude(self, outcome: str, texts: list[str], entry: str, counters: dict[str, int]) -> None:
         self.entry_name = entry
-        build = history.Build(outcome, texts, self.places.cwd, self.places.root, self.fields, entry)
-        _note(self.step, self.store, self.places, build)
+        _note(self.step, self.store, self.places, self._build(outcome, texts, entry))
         extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.damaged_file": self.store.damaged}
         self.store.damaged = 0
         stats.add(self.store, {**counters, **{name: amount for name, amount in extra.items() if amount}})

@@ -50,7 +50,7 @@ class Store:
         self.prepare()
         if name.endswith(layout.BLOB) and self._payload(name) is not None:
             return self._touch(name)
-        sealed = layout.seal(name, zstandard.compress(data, 3))
+        sealed = self.sealed(name, data)
         if len(sealed) > self.limit:
             raise OSError(errno.EFBIG, "larger than cache.max_size")
         path = self.path(name)
@@ -61,6 +61,12 @@ class Store:
         shard = int(name[:2], 16)
         self._growth[shard] = self._growth.get(shard, 0) + len(sealed) - replaced
         return None
+
+    def sealed(self, name: str, data: bytes) -> bytes:
+        # The launcher has no BLAKE3, and relies on the frame's own checksum.
+        return layout.seal(
+            name, zstandard.ZstdCompressor(3 if name.endswith(layout.BLOB) else 1, write_checksum=True).compress(data)
+        )
 
     def is_sound(self, name: str) -> bool:
         """A damaged file is removed."""

@@ -11,6 +11,7 @@ from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
 from crosstool_shim.generation.board import COMPILES, GENERATORS, NAMES, Board, Notice
 from crosstool_shim.generation.reach import Reach
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files
 
 if TYPE_CHECKING:
@@ -32,7 +33,13 @@ class Guard:
         """`shared_names` are intermediate files that another compile may write too."""
         declared = self._context.settings.generators
         needs_some = any(map(self._reach.needs, declared))
+        recorder.current.pause()
         board = open_board(self._context)
+        # With a generator declared, the next call's need of it may follow from the depfile that this one writes.
+        if not board or (declared and self._reach.depfile and not all(each["only_for"] for each in declared)):
+            recorder.current.give_up()
+        else:
+            recorder.current.needs_empty(f"{board.folder}/{GENERATORS}")
         try:
             if board and not needs_some:
                 ignores = [each["source"] for each in declared if each["only_for"]]
@@ -49,6 +56,8 @@ class Guard:
     def _coordinate(self, board: Board | None, needs_some: bool) -> None:
         from crosstool_shim.generation.coordinator import Coordinator
 
+        if needs_some:
+            recorder.current.give_up()
         self.leave()
         self._coordinator = Coordinator(self._context, board)
         self.needed = self._coordinator.needed_by(self._reach) if needs_some else []

@@ -33,7 +33,9 @@ def active_compilers() -> list[str]:
 
 def for_child(program: str, overrides: dict[str, str] | None = None) -> dict[str, str]:
     """The environment of a tool that we start. A shim that it calls in turn sees that it is nested."""
-    return {**os.environ, ACTIVE: ":".join([*active_compilers(), program]), **(overrides or {})}
+    # Copied as bytes, which a witness does not take for reading each variable.
+    inherited = {os.fsdecode(name): os.fsdecode(value) for name, value in os.environb.items()}
+    return {**inherited, ACTIVE: ":".join([*active_compilers(), program]), **(overrides or {})}
 
 
 def xdg_folder(variable: str, fallback: str) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files, process
 
 _CPU_FIELDS = ("vendor_id", "cpu family", "model", "model name", "stepping", "cache size", "flags", "Features", "cpu")
@@ -21,6 +22,7 @@ def nvidia_gpus(query_tool: str) -> str:
     """The architectures that the toolkit's own query sees; empty with no GPU."""
     if not (os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg") or os.path.exists("/dev/nvgpu")):
         return ""
+    recorder.current.give_up()  # Only the query can tell.
     if not files.is_executable(query_tool):
         return files.digest_text(*files.listing("/proc/driver/nvidia/gpus"))
     answer = process.ask([query_tool])

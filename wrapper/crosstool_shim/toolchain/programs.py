@@ -29,7 +29,7 @@ class Tool(NamedTuple):
 
 def is_shim(path: str) -> bool:
     real = os.path.realpath(path)
-    return os.path.basename(real) in ENTRY_POINTS or real == os.path.realpath(sys.argv[0])
+    return os.path.basename(real) in (*ENTRY_POINTS, "shim-python") or real == os.path.realpath(sys.argv[0])
 
 
 def first_on_path(name: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Records from which the C launcher replays a call without starting Python."""

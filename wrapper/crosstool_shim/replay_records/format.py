@@ -1,0 +1,51 @@
+"""A record's bytes.
+
+A number is 8 bytes in the machine's order. A text is its length as a number, its bytes, and a NUL. A record is the
+call as a text, then items, then `.`. An item is a letter, a text that is its subject, and the fields below.
+
+| check | fields | holds if |
+|---|---|---|
+| S, L | size, mtime, ctime, inode | the file has that stamp; L does not follow a link |
+| T, Y | file type, or 0 | the path has that type, or none; Y does not follow a link |
+| A | mode, answer | access() gives that answer |
+| D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
+| R | | the path is a regular file or absent |
+| E | | the folder is empty or absent |
+| U, V | for V, a text | the variable is unset, or has that value |
+| W | 0, or 1 + columns | standard error is no terminal, or one that wide |
+| H | a text | the file starts with it |
+
+Each action has a second text: `o` writes it as an output, `b` writes the blob that it names (whose seal follows),
+`k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
+standard output and error, and `x` runs the program with those NUL-ended words.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+
+END = b"."
+_WRAP = (1 << 64) - 1
+
+
+def number(*values: int) -> bytes:
+    return b"".join([(value & _WRAP).to_bytes(8, sys.byteorder) for value in values])
+
+
+def text(value: str | bytes) -> bytes:
+    data = os.fsencode(value)
+    return len(data).to_bytes(8, sys.byteorder) + data + b"\0"
+
+
+def ended(words: Iterable[str]) -> str:
+    return "".join([word + "\0" for word in words])
+
+
+def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
+    return b"".join((kind.encode(), text(subject), *fields))
+
+
+def stamp(status: os.stat_result) -> bytes:
+    return number(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

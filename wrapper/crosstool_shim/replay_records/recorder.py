@@ -1,0 +1,124 @@
+"""Writes the record of a call that came through the launcher, if the launcher can stand in for Python next time."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from crosstool_shim.replay_records import format
+from crosstool_shim.replay_records.witness import Witness
+from crosstool_shim.system import files
+
+if TYPE_CHECKING:
+    from crosstool_shim.cache.replay import Delivery
+    from crosstool_shim.cache.store import Store
+    from crosstool_shim.plan import Command
+
+_SEAL_BYTES = 24
+
+
+class Recorder:
+    def __init__(self, path: str = "", argv: Sequence[str] = ()) -> None:
+        """With no path, it does nothing."""
+        self._path = path
+        self._argv = argv
+        self.witness = Witness()
+        self._checks: list[bytes] = []
+        self.is_watching = False
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self._path)
+
+    def watch(self) -> None:
+        if self.is_on and not self.is_watching:
+            self.is_watching = True
+            self.witness.start()
+
+    def pause(self) -> None:
+        if self.is_watching:
+            self.is_watching = False
+            self.witness.stop()
+
+    def give_up(self) -> None:
+        """For a call that does more than a record can."""
+        self.pause()
+        self._path = ""
+
+    def forget(self) -> None:
+        files.remove(self._path)
+        self.give_up()
+
+    def needs_empty(self, folder: str) -> None:
+        self._checks.append(format.item("E", folder))
+
+    def write_hit(
+        self, store: Store, delivery: Delivery, names: list[str], history: tuple[str, bytes], saved_ms: int
+    ) -> None:
+        """`names` are its index and its entry. `history` is the file that tells `shim why` of a hit."""
+        self.pause()
+        outputs = [path for path, _, _ in delivery.outputs]
+        checks = [format.item("R", path) for path in outputs]
+        checks.append(
+            format.item("H", store.path(names[0]), format.text(files.head(store.path(names[0]), _SEAL_BYTES)))
+        )
+        actions = []
+        for path, blob, data in delivery.outputs:
+            if blob:
+                seal = files.head(store.path(blob), _SEAL_BYTES)
+                actions.append(format.item("b", path, format.text(store.path(blob)), format.text(seal)))
+            else:
+                actions.append(format.item("o", path, format.text(data)))
+        actions.append(format.item("p", delivery.stdout, format.text(delivery.stderr)))
+        actions.append(format.item("k", store.path(history[0]), format.text(store.sealed(*history))))
+        used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
+        actions += [format.item("u", store.path(name), format.text("")) for name in used]
+        self._write(store, [*checks, *actions, _count(store, 1, saved_ms, 0)], outputs)
+
+    def write_hand_over(self, store: Store, command: Command) -> None:
+        self.pause()
+        if not command.env:
+            words = format.ended([command.called or command.argv[0], *command.argv[1:]])
+            self._write(store, [_count(store, 0, 0, 1), format.item("x", command.argv[0], format.text(words))], [])
+
+    def _write(self, store: Store, rest: list[bytes], outputs: list[str]) -> None:
+        name = os.path.basename(self._path)
+        # A settings file may have moved the cache to where the launcher does not look.
+        if not self.is_on or os.path.abspath(self._path) != store.path(name):
+            return
+        written = {spell(path) for path in outputs for spell in (str, os.path.abspath, os.path.realpath)}
+
+        def matters(subject: str) -> bool:
+            return subject not in written and not subject.startswith(store.folder)
+
+        if any(map(matters, self.witness.unsure)):
+            return
+        answers = self.witness.answers
+        checks = [
+            kind[0].encode() + format.text(subject) + answer
+            for (kind, subject), answer in answers.items()
+            if matters(subject)
+        ]
+        program = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + "/__init__.py"
+        own = [format.item("S", path, format.stamp(os.stat(path))) for path in (program, sys.executable)]
+        used = format.item("u", store.path(name), format.text(""))
+        call = format.text(format.ended([os.getcwd(), *self._argv]))
+        store.put(name, b"".join([call, *own, *self._checks, *checks, used, *rest, format.END]))
+
+
+def _count(store: Store, *amounts: int) -> bytes:
+    from crosstool_shim.cache import stats
+
+    return format.item("c", stats.prepare_for_launcher(store), format.text(format.number(*amounts)))
+
+
+#: The recorder of this process's one call.
+current = Recorder()
+
+
+def begin(path: str, argv: Sequence[str]) -> None:
+    global current
+    current = Recorder(path, argv)
+    current.watch()

@@ -1,0 +1,341 @@
+/* Replays a call that Python has answered before, or hands it over to Python.
+ *
+ * It knows no compiler and decides nothing. A record lists what must still hold and what to put in place;
+ * replay_records/format.py describes it. Any doubt, before anything is printed, ends in a hand-over. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FORMAT "v1"
+#define PYTHON_PROGRAM "shim-python"
+#define SEAL_BYTES 24
+#define MAX_BYTES ((size_t)1 << 30)
+#define MAX_ACTIONS 64
+#define COUNTERS 3
+
+typedef struct {
+  const char *data; /* followed by a NUL */
+  size_t size;
+} Text;
+
+typedef struct {
+  const char *at, *end;
+  bool broken;
+} Reader;
+
+typedef struct {
+  char kind;
+  Text first, second;
+} Action;
+
+/* Reading a record. Past its end, everything reads as empty and the reader is broken. */
+
+static const char *take(Reader *reader, size_t size) {
+  if (reader->broken || size > (size_t)(reader->end - reader->at)) {
+    reader->broken = true;
+    return NULL;
+  }
+  reader->at += size;
+  return reader->at - size;
+}
+
+static uint64_t number(Reader *reader) {
+  uint64_t value = 0;
+  const char *bytes = take(reader, sizeof value);
+  if (bytes) memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+static Text text(Reader *reader) {
+  uint64_t size = number(reader);
+  const char *data = take(reader, size < MAX_BYTES ? size + 1 : SIZE_MAX);
+  if (data && !data[size]) return (Text){data, size};
+  reader->broken = true;
+  return (Text){"", 0};
+}
+
+static bool same(Text one, Text other) { return one.size == other.size && !memcmp(one.data, other.data, one.size); }
+
+/* Files. The process is short-lived, so memory is never freed. */
+
+static bool read_file(const char *path, bool must_be_ours, Text *content) {
+  int file = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+  if (file < 0) return false;
+  struct stat status;
+  char *data = NULL;
+  ssize_t size = -1;
+  if (!fstat(file, &status) && S_ISREG(status.st_mode) && (size_t)status.st_size < MAX_BYTES &&
+      (!must_be_ours || status.st_uid == geteuid())) {
+    size_t room = status.st_size ? (size_t)status.st_size : 256; /* /proc gives no sizes. */
+    if ((data = malloc(room + 1))) size = read(file, data, room);
+  }
+  close(file);
+  if (size < 0) return false;
+  data[size] = 0;
+  *content = (Text){data, (size_t)size};
+  return true;
+}
+
+/* A file of the cache: a seal, then a Zstandard frame, whose own checksum the library verifies. */
+static bool unpack(Text sealed, Text *content) {
+  static unsigned long long (*content_size)(const void *, size_t);
+  static size_t (*decompress)(void *, size_t, const void *, size_t);
+  if (!decompress) {
+    void *library = dlopen("libzstd.so.1", RTLD_LAZY);
+    if (!library || !(*(void **)&content_size = dlsym(library, "ZSTD_getFrameContentSize")) ||
+        !(*(void **)&decompress = dlsym(library, "ZSTD_decompress")))
+      return false;
+  }
+  const size_t descriptor_at = SEAL_BYTES + 4, has_checksum = 4;
+  if (sealed.size <= descriptor_at || !(sealed.data[descriptor_at] & has_checksum)) return false;
+  unsigned long long size = content_size(sealed.data + SEAL_BYTES, sealed.size - SEAL_BYTES);
+  char *data = size < MAX_BYTES ? malloc(size + 1) : NULL;
+  if (!data || decompress(data, size, sealed.data + SEAL_BYTES, sealed.size - SEAL_BYTES) != size) return false;
+  data[size] = 0;
+  *content = (Text){data, size};
+  return true;
+}
+
+static bool write_all(int file, Text content) {
+  for (size_t done = 0; done < content.size;) {
+    ssize_t written = write(file, content.data + done, content.size - done);
+    if (written >= 0) done += (size_t)written;
+    else if (errno == EAGAIN) poll(&(struct pollfd){file, POLLOUT, 0}, 1, -1);
+    else if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+/* In one step. A file with no name leaves nothing behind if we are killed while writing it. */
+static bool put_in_place(const char *path, Text content, mode_t mode) {
+  const char *slash = strrchr(path, '/');
+  const int length = slash ? (int)(slash - path) + 1 : 0;
+  char folder[PATH_MAX], temporary[PATH_MAX], unnamed[32];
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  if (snprintf(folder, sizeof folder, "%.*s.", length, path) >= PATH_MAX ||
+      snprintf(temporary, sizeof temporary, "%sshim-%x-%lx.tmp", folder, getpid(), now.tv_nsec) >= PATH_MAX)
+    return false;
+  int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", file);
+  bool written = file >= 0 && write_all(file, content) && !linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW);
+  if (!written) {
+    if (file >= 0) close(file);
+    if ((file = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode)) < 0) return false;
+    written = write_all(file, content);
+  }
+  if (!close(file) && written && !rename(temporary, path)) return true;
+  unlink(temporary);
+  return false;
+}
+
+static void mark_used(const char *path) {
+  struct timespec now[2];
+  clock_gettime(CLOCK_REALTIME, now);
+  now[1] = now[0];
+  if (utimensat(AT_FDCWD, path, now, 0)) utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+/* The counters, then a check word. A damaged file starts again from zero. */
+static void count(const char *path, Text amounts) {
+  uint64_t totals[COUNTERS + 1], added[COUNTERS], sum = 1;
+  int file = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0 || amounts.size != sizeof added) return;
+  memcpy(added, amounts.data, sizeof added);
+  /* The holder may have been stopped, and a count is not worth waiting for. */
+  for (int attempt = 0; flock(file, LOCK_EX | LOCK_NB); attempt++) {
+    if (attempt == 500 || errno != EWOULDBLOCK) return;
+    usleep(1000);
+  }
+  if (pread(file, totals, sizeof totals, 0) != sizeof totals) memset(totals, 0, sizeof totals);
+  for (int each = 0; each < COUNTERS; each++) sum += totals[each];
+  if (sum != totals[COUNTERS]) memset(totals, 0, sizeof totals);
+  totals[COUNTERS] = 1;
+  for (int each = 0; each < COUNTERS; each++) totals[COUNTERS] += totals[each] += added[each];
+  if (pwrite(file, totals, sizeof totals, 0) < 0) errno = 0;
+  close(file);
+}
+
+/* Checks. */
+
+static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; }
+
+static bool has_stamp(Reader *reader, bool found, const struct stat *status) {
+  const uint64_t size = number(reader), modified = number(reader), changed = number(reader), inode = number(reader);
+  return found && size == (uint64_t)status->st_size && modified == nanoseconds(status->st_mtim) &&
+         changed == nanoseconds(status->st_ctim) && inode == status->st_ino;
+}
+
+static bool is_empty(const char *path) {
+  DIR *folder = opendir(path);
+  if (!folder) return errno == ENOENT;
+  int entries = 0;
+  while (entries < 3 && readdir(folder)) entries++;
+  closedir(folder);
+  return entries < 3;
+}
+
+/* Names that must be absent from a folder. While the folder is unchanged, they are. */
+static bool still_lacks(Reader *reader, const char *path) {
+  struct stat status;
+  const bool unchanged = has_stamp(reader, !stat(path, &status), &status);
+  const Text names = text(reader);
+  if (unchanged) return true;
+  const int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+  bool lacks = folder >= 0;
+  for (const char *name = names.data; lacks && name < names.data + names.size; name += strlen(name) + 1)
+    lacks = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && errno == ENOENT;
+  close(folder);
+  return lacks;
+}
+
+static bool holds(char kind, Text subject, Reader *reader) {
+  struct stat status;
+  struct winsize window;
+  Text content;
+  const char *value;
+  switch (kind) {
+    case 'S': return has_stamp(reader, !stat(subject.data, &status), &status);
+    case 'L': return has_stamp(reader, !lstat(subject.data, &status), &status);
+    case 'T': return number(reader) == (stat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
+    case 'Y': return number(reader) == (lstat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
+    case 'A': {
+      const int mode = (int)(number(reader) & 7);
+      return number(reader) == !access(subject.data, mode);
+    }
+    case 'D': return still_lacks(reader, subject.data);
+    case 'R': return lstat(subject.data, &status) ? errno == ENOENT : S_ISREG(status.st_mode);
+    case 'E': return is_empty(subject.data);
+    case 'U': return !getenv(subject.data);
+    case 'V': return (value = getenv(subject.data)) && same(text(reader), (Text){value, strlen(value)});
+    case 'W': return number(reader) == (!isatty(2) ? 0 : ioctl(2, TIOCGWINSZ, &window) ? 1 : 1u + window.ws_col);
+    case 'H': {
+      const Text start = text(reader);
+      return read_file(subject.data, false, &content) && content.size >= start.size && !memcmp(content.data, start.data, start.size);
+    }
+    default: return false;
+  }
+}
+
+/* Actions. */
+
+static void execute(Text program, Text words) {
+  size_t filled = 0;
+  char **argv = calloc(words.size + 1, sizeof *argv);
+  if (!argv || !words.size) return;
+  for (const char *word = words.data; word < words.data + words.size; word += strlen(word) + 1) argv[filled++] = (char *)word;
+  const char *active = "SHIM_ACTIVE";
+  if (getenv(active) || setenv(active, program.data, 1)) return;
+  execv(program.data, argv);
+  unsetenv(active);
+}
+
+static bool perform(const Action *action) {
+  const char *path = action->first.data;
+  Text present;
+  switch (action->kind) {
+    case 'o': return put_in_place(path, action->second, 0666);
+    case 'k':
+      if (read_file(path, false, &present) && same(present, action->second)) mark_used(path);
+      else put_in_place(path, action->second, 0600);
+      return true;
+    case 'u': mark_used(path); return true;
+    case 'c': count(path, action->second); return true;
+    case 'p':
+      write_all(1, action->first);
+      write_all(2, action->second);
+      return true;
+    case 'x': execute(action->first, action->second); return false;
+    default: return false;
+  }
+}
+
+/* A blob becomes an output here, so that nothing is written unless all can be. */
+static bool load(Action *action, Reader *reader) {
+  if (action->kind != 'b') return strchr("okucpx", action->kind);
+  const Text seal = text(reader);
+  Text sealed;
+  action->kind = 'o';
+  return read_file(action->second.data, false, &sealed) && sealed.size > SEAL_BYTES &&
+         same(seal, (Text){sealed.data, SEAL_BYTES}) && unpack(sealed, &action->second);
+}
+
+static bool replay(const char *path, Text call) {
+  Text record;
+  if (!read_file(path, true, &record) || !unpack(record, &record)) return false;
+  Reader reader = {record.data, record.data + record.size, false};
+  if (!same(text(&reader), call)) return false;
+  Action actions[MAX_ACTIONS];
+  int planned = 0;
+  for (const char *kind; (kind = take(&reader, 1)) && *kind != '.';) {
+    const Text subject = text(&reader);
+    if (*kind < 'a') {
+      if (!holds(*kind, subject, &reader)) return false;
+    } else {
+      if (planned == MAX_ACTIONS) return false;
+      actions[planned] = (Action){*kind, subject, text(&reader)};
+      if (!load(&actions[planned++], &reader)) return false;
+    }
+  }
+  if (reader.broken || !planned) return false;
+  for (int each = 0; each < planned; each++)
+    if (!perform(&actions[each])) return false;
+  return true;
+}
+
+/* The call: the working folder and every word, each followed by a NUL. */
+static bool describe(char **argv, Text *call) {
+  char *data = NULL, *folder = getcwd(NULL, 0);
+  FILE *stream = folder ? open_memstream(&data, &call->size) : NULL;
+  if (!stream) return false;
+  fwrite(folder, strlen(folder) + 1, 1, stream);
+  for (char **word = argv; *word; word++) fwrite(*word, strlen(*word) + 1, 1, stream);
+  if (fclose(stream)) return false;
+  call->data = data;
+  return true;
+}
+
+/* The name need not be unique, since a record holds its whole call. */
+static bool record_path(Text call, const char *self, char *path) {
+  uint64_t hash = 14695981039346656037u ^ geteuid();
+  for (size_t each = 0; each < call.size; each++) hash = (hash ^ (unsigned char)call.data[each]) * 1099511628211u;
+  for (; *self; self++) hash = (hash ^ (unsigned char)*self) * 1099511628211u;
+  const char *top = getenv("SHIM_CACHE_DIR"), *below = "";
+  if (!top || !*top) top = getenv("XDG_CACHE_HOME"), below = "/shim";
+  if (!top || (*below && *top != '/')) top = getenv("HOME"), below = "/.cache/shim";
+  hash ^= hash << 32;
+  return top && snprintf(path, PATH_MAX, "%s%s/" FORMAT "/%02x/%016llx.replay", top, below, (unsigned)(hash >> 56),
+                         (unsigned long long)hash) < PATH_MAX;
+}
+
+int main(int argc, char **argv) {
+  char self[PATH_MAX] = "", record[PATH_MAX] = "", python[PATH_MAX + sizeof PYTHON_PROGRAM];
+  Text call;
+  if (argc < 1) return 2;
+  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) *self = 0;
+  if (!describe(argv, &call) || !record_path(call, self, record)) *record = 0;
+  else if (replay(record, call)) _exit(0);
+
+  setenv("SHIM_CALLED_AS", argv[0], 1);
+  setenv("SHIM_RECORD", record, 1);
+  const char *slash = strrchr(self, '/');
+  snprintf(python, sizeof python, "%.*s" PYTHON_PROGRAM, slash ? (int)(slash - self) + 1 : 0, self);
+  if (slash) execv(python, argv);
+  if (!slash || errno == ENOENT) execvp(PYTHON_PROGRAM, argv);
+  fprintf(stderr, "shim: cannot run %s: %s. Install the shim again, and link to it rather than copy it.\n", python, strerror(errno));
+  return 127;
+}
