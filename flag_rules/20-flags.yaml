@@ -7,6 +7,12 @@ rules:
     add: ['-std=${standard}']
     tested: gcc 12, CUDA 13.0, HIP 5.2
 
+  - id: nvcc-ansi
+    reason: This is gcc's name for a standard, so a later -std must be able to override it.
+    when: {compiler: nvcc, language: [cuda, c++]}
+    replace: {^-ansi: -std=c++03}
+    tested: CUDA 13.0
+
   - id: nvcc-c-standard
     reason: nvcc's -std takes only C++ standards.
     when: {compiler: nvcc}

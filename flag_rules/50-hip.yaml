@@ -54,6 +54,17 @@ rules:
       -Werror=all-warnings: -Werror
     tested: HIP 5.2, HIP 6.4
 
+  - id: gcc-tuning-flags
+    reason: Projects and distributions give these to every file. They tune gcc's own work, and clang rejects them.
+    when: {compiler: [hipcc, icpx]}
+    unless: {env: {HIP_PLATFORM: nv*}}
+    remove:
+      - -mtls-dialect=gnu2
+      - 're:-f(no-)?(lifetime-dse(=.*)?|gnu-unique|conserve-stack|var-tracking(-assignments)?|devirtualize-at-ltrans)'
+      - 're:-f(no-)?(ipa-pta|ipa-sra|graphite(-identity)?|loop-nest-optimize|canonical-system-headers|use-linker-plugin)'
+      - 're:-f(lto-partition|concepts-diagnostics-depth|diagnostics-urls)=.*'
+    tested: HIP 5.2, HIP 6.4
+
   - id: hardening-host-only
     reason: Distributions add these for CPU code, and a device compile fails on them.
     when: {compiler: [hipcc, clang, icpx], language: [hip, cuda, sycl]}

@@ -128,7 +128,12 @@ endfunction()
 # shim_generate(OUTPUT FILE... [DEPENDS FILE...] COMMAND WORD... [WORKING_DIRECTORY DIR] [TARGET NAME] [DETERMINISTIC])
 # add_custom_command, for outputs that several targets may share. TARGET adds a target that builds them.
 function(shim_generate)
-  cmake_parse_arguments(PARSE_ARGV 0 arg DETERMINISTIC "WORKING_DIRECTORY;TARGET" "OUTPUT;DEPENDS;COMMAND")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "DETERMINISTIC;VERBATIM" "WORKING_DIRECTORY;TARGET;COMMENT" "OUTPUT;DEPENDS;COMMAND")
+  set(marks ${ARGV})
+  list(FILTER marks INCLUDE REGEX "^(COMMAND|>|>>|<|\\||&&)$")
+  if(NOT marks STREQUAL "COMMAND")
+    message(FATAL_ERROR "shim_generate takes one COMMAND, and no shell reads it. Put more in a script, or in sh -c.")
+  endif()
   if(NOT arg_OUTPUT OR NOT arg_COMMAND OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "Write: shim_generate(OUTPUT FILE... DEPENDS FILE... COMMAND WORD...)")
   endif()
@@ -166,6 +171,7 @@ function(shim_generate)
     COMMAND "${SHIM_EXECUTABLE}" generate ${words} -- ${arg_COMMAND}
     DEPENDS ${arg_DEPENDS}
     WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}"
+    COMMENT "${arg_COMMENT}"
     VERBATIM)
   if(arg_TARGET)
     add_custom_target(${arg_TARGET} DEPENDS ${outputs})

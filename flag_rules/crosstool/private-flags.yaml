@@ -15,12 +15,19 @@ rules:
     when: {compiler: nvcc}
     tested: CUDA 13.0
 
+  - id: crosstool-all-ptx
+    reason: This asks for PTX beside each architecture's machine code.
+    when: {compiler: nvcc, flags: [--cuda-include-ptx=all]}
+    replace: {'re:--offload-arch=(sm_\w+)': '--offload-arch=${1}+PTX'}
+    tested: CUDA 13.0
+
   - id: crosstool-nvcc-options
     reason: This is the wrapper's way to name one of nvcc's options.
     when: {compiler: nvcc}
     replace:
       -nvcc_options=relaxed-constexpr: --expt-relaxed-constexpr
-      're:-nvcc_options=-*(.+)': '--${1}'
+      're:-nvcc_options=(-.+)': '${1}'
+      -nvcc_options=*: '--${1}'
       're:--cuda-include-ptx=(?:sm|compute)_(\w+)': '-gencode=arch=compute_${1},code=compute_${1}'
     remove: [--cuda-include-ptx=all, -hipcc_options]
     tested: CUDA 13.0

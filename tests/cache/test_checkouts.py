@@ -114,3 +114,11 @@ def test_identical_relocatable_sources_link_together(project, compiler, flag, ma
 def test_relocatable_code_is_shared_between_checkouts(tmp_path):
     pair = checkouts(tmp_path, NVCC, support.KERNEL)
     assert [build(each, NVCC, "-rdc=true")[0] for each in pair] == ["miss", "hit"]
+
+
+@pytest.mark.parametrize("marker", [".git", "no-marker"])
+def test_identical_files_with_only_anonymous_kernels_link_together(project, marker):
+    text = 'namespace { __global__ void k() {}\nstruct Run { Run() { if (getenv("GO")) k<<<1, 1>>>(); } } run; }\n'
+    project.write({"x/main.cu": text, "y/main.cu": text, "main.cpp": "int main() {}", marker: ""})
+    assert [project.build(*NVCC.command(), cwd=each) for each in "xyx"] == ["miss", "miss", "hit"]
+    project.run("shim-c++", "main.cpp", "x/main.o", "y/main.o")

@@ -112,6 +112,8 @@ PROBES = {
     "made by a macro": "#define TEXT(x) #x\n#define NAME(x) TEXT(extra/x.h)\n#if __has_include(NAME(option))",
     "plain": '#if __has_include("extra/option.h")',
     "over two lines": "#if 1 && \\\n  __has_include /* why */ ( \\\n <extra/option.h> )",
+    "after a byte order mark": '\ufeff#if __has_include("extra/option.h")',
+    "after a comment of two lines": '#if 0 /* one\n two */ || __has_include("extra/option.h")',
     "kept in a macro": '#define FOUND __has_include("extra/option.h")\n#if FOUND',
 }
 
@@ -212,6 +214,8 @@ def test_the_date_holds_for_a_day(project, compiler):
     [
         *((compiler, "char built[] = __TIME__;", "time_macro") for compiler in COMPILERS),
         *((compiler, 'asm(".incbin \\"data\\"");', "assembler_include") for compiler in (GCC, CLANG, NVCC)),
+        (GCC, 'asm(".inc" "bin \\"data\\"");', "assembler_include"),
+        (GCC, '#pragma GCC dependency "data"', "hidden_inputs"),
         (GCC, "char built[] = __TIMESTAMP__;", "time_macro"),
         (GCC, "#define JOIN(a, b) a##b\nchar built[] = JOIN(__TI, ME__);", "time_macro"),
         (GCC, 'asm(".include \\"data\\"");', "assembler_include"),
@@ -394,3 +398,19 @@ def test_a_hit_on_real_headers_starts_no_program(project, compiler, header):
     project.run("strace", "-f", "-qq", "-e", "trace=execve", "-o", "calls", "shim", *compiler.command())
     assert project.last("main.o").outcome == "hit"
     assert project.read("calls").count(b"execve(") == 1
+
+
+@pytest.mark.parametrize(("compiler", "flags"), [(GCC, ["-Wp,-P"]), (CLANG, ["-Xclang", "-P"])])
+def test_a_flag_that_hides_the_headers_from_the_scan(project, compiler, flags):
+    project.write({"main.cpp": '#include "value.h"\n' + SHOW, "value.h": OLD}).build(*compiler.command(*flags))
+    project.write({"value.h": NEW}).build(*compiler.command(*flags))
+    assert b"marker-new" in project.read("main.o")
+
+
+def test_what_a_configuration_file_reads(project):
+    project.write(
+        {"main.cpp": f"#ifdef CHANGED0\n{NEW}#else\n{OLD}#endif\n{SHOW}", "c.cfg": "@inner", "inner": "-DOTHER"}
+    )
+    follows(project, CLANG.command("--config", "./c.cfg"), lambda: project.write({"inner": "-DCHANGED0"}))
+    project.write({"own.specs": "*cpp:\n+ -D%:getenv(NAME 0)\n\n"}).env["NAME"] = "OTHER"
+    follows(project, GCC.command("-specs=own.specs"), lambda: project.env.update(NAME="CHANGED"))

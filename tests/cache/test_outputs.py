@@ -29,9 +29,9 @@ def test_assembly_is_cached_under_its_default_name(project, argv):
         (project / "main.s").unlink()
 
 
-@pytest.mark.parametrize("name", ["main.s", "main.S", "main.c"])
+@pytest.mark.parametrize("name", ["main.s", "main.S", "main.c", "main.i"])
 def test_c_and_assembly_sources_are_cached(project, name):
-    project.write({name: "int x;\n" if name.endswith("c") else ".globl x\nx: .long 1\n"})
+    project.write({name: "int x;\n" if name[-1] in "ci" else ".globl x\nx: .long 1\n"})
     assert [project.build("gcc", "-c", name, "-o", "main.o") for _ in range(2)] == ["miss", "hit"]
 
 
@@ -196,3 +196,14 @@ def test_the_bypass_variables(project, env, outcome, stored):
         project.run("shim", *GCC.command(), env=env)
         assert getattr(project.last("main.o"), "outcome", None) == outcome
     assert project.build(*GCC.command()) == ("hit" if stored else "miss")
+
+
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+def test_kbuilds_depfile_is_cached(project, compiler):
+    project.write({"main.cpp": '#include "a.h"', "a.h": "", "out/x": ""})
+    command = compiler.command("-Wp,-MMD,out/.main.d", "-finput-charset=UTF-8", output="out/other.o")
+    project.run(*command)
+    expected = project.read("out/.main.d")
+    for outcome in ("miss", "hit"):
+        (project / "out/.main.d").unlink()
+        assert (project.build(*command), project.read("out/.main.d")) == (outcome, expected)

@@ -87,6 +87,7 @@ def test_host_flags_take_effect(project, flags, macro, expected):
     [
         (["-std=c++14", "-O2", "-std=c++17", "-O3"], 201703),
         (["-std=gnu++2a"], 202002),
+        (["-ansi", "-std=c++17"], 201703),
         (["--std", "c++1y"], 201402),
         (["-Xcompiler", "-std=c++20"], 202002),
     ],

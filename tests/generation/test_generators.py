@@ -64,13 +64,20 @@ def test_a_changed_command_or_script_runs_it_again(project):
         (["-isystem", "link", "src/other.c"], "", True),
         (["-include", "gen/value.h", "src/other.c"], "", True),
         (["top.c"], "", True),
+        (["-Wp,-Igen", "src/other.c"], "", True),
+        (["-Xpreprocessor", "-I", "-Xpreprocessor", "gen", "src/other.c"], "", True),
+        (["-iprefix", "./", "-iwithprefix", "gen", "src/other.c"], "", True),
+        (["src/dots.c"], "", True),
+        (["-Iinc", "src/linked.c"], "", True),
         (["-Igen", "src/other.c"], ", for: top.c", False),
         (["src/other.c"], ", for: 'src/**'", True),
     ],
 )
 def test_which_compiles_need_it(project, words, more, needed):
     declare(project, more=more).write({"src/other.c": "", "top.c": ""})
+    project.write({"src/dots.c": '#include "../gen/value.h"', "src/linked.c": "#include <own/value.h>", "inc/x": ""})
     (project / "link").symlink_to("gen")
+    (project / "inc/own").symlink_to("../gen")
     project.run("shim-cc", "-c", *words)
     assert runs(project) == needed
 
@@ -292,6 +299,7 @@ def test_an_undeclared_header_that_changes_is_named(project, text, env):
     ("words", "message"),
     [
         (["--out", "a.h"], "no command"),
+        (["--out", "a.h", "--", "sh", "-c", "kill -40 $$"], "killed by signal 40"),
         (["--", "true"], "--out"),
         (["--out", "a.h", "--in", "absent", "--", "true"], "cannot read absent"),
         (["--out", "a.h", "--", "no-such-tool"], "not on PATH"),
@@ -315,3 +323,32 @@ def test_bad_usage(project, words, message):
 def test_bad_declarations(entries, message):
     with pytest.raises(UserError, match=f"shim.yaml:1: .*{message}"):
         schema.read(f"generate: [{entries}]".encode(), "/p/shim.yaml")
+
+
+def test_an_output_that_only_the_new_depfile_shows(project):
+    declare(project).run(*COMPILE)
+    project.write(
+        {"src/main.c": MAIN.replace("value.h", "outer.h"), "src/outer.h": '#include "../gen/value.h"', "VALUE": "43"}
+    )
+    (project / "main.d").unlink()
+    project.run(*(word for word in COMPILE if word != "-Igen"))
+    assert b"43" in project.read("main.s") and b"VALUE" in project.read("main.d")
+
+
+@pytest.mark.parametrize("flags", [["-Wp,-MMD,main.d", "-S"], ["-MMD", "-S", "src/other.c"], ["-MM"]])
+def test_each_way_to_list_dependencies_gains_the_inputs(project, flags):
+    done = declare(project).write({"src/other.c": ""}).run("shim-cc", "-Igen", *flags, "src/main.c")
+    assert str(project / "VALUE") in (done.stdout or project.read("main.d").decode())
+
+
+@pytest.mark.parametrize(("pattern", "edited"), [("*.[ch]", "a.h"), ("*.{txt,h}", "a.h"), ("*.none", "gen.py")])
+def test_patterns_and_an_interpreters_script_are_inputs(project, pattern, edited):
+    project.write({"a.h": "", "gen.py": 'open("runs", "a").write("\\n"); open("gen/v.h", "w")'})
+    for text in (b"", b"", b"\n"):
+        project.write({edited: project.read(edited) + text})
+        project.run("shim", "generate", "--out", "gen/v.h", "--in", pattern, "--", "python3", "gen.py")
+    assert runs(project) == 2
+
+
+def test_a_redirection_is_named_as_the_cause(project):
+    assert "redirection" in project.fail("sh", "-c", "shim generate --out a.h -- echo > a.h")

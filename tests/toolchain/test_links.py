@@ -142,3 +142,46 @@ def test_damaged_inputs_are_left_to_the_linker(project):
     for length in (0, 5, 70, len(whole) // 2, len(whole) - 9):
         project.write({"cut.o": whole[:length], "cut.a": b"!<arch>\n" + whole[:length]})
         assert project.fail("shim-c++", "cut.o", "cut.a") == ""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-Wl,-L,.", "-lkernels"],
+        ["-Xlinker", "-L", "-Xlinker", ".", "-Wl,-l,kernels"],
+        ["-Wl,--library-path=.,--library=kernels"],
+        ["script.ld"],
+        ["caller.lo", "helper.o", "-nodefaultlibs", "-lstdc++", "-lc", "-lgcc_s"],
+    ],
+)
+@pytest.mark.parametrize(("kind", "kernel"), [("cuda", b".text._Z4fillPi"), ("hip", b"_Z4fillPi.kd")])
+def test_other_ways_to_name_an_input(request, words, kind, kernel):
+    project = request.getfixturevalue(kind)
+    project.write({"script.ld": "/* both */ INPUT(caller.o, helper.o)", "caller.lo": project.read("caller.o")})
+    if kind == "hip" and "caller.lo" in words:
+        words = ["caller.o", *words[1:]]  # hipcc itself takes .lo for an archive.
+    project.run("shim-c++", "main.o", *words, "-o", "app")
+    assert project.attempt("./app").returncode == 7 and kernel in project.read("app")
+
+
+@pytest.mark.parametrize(
+    ("flag", "inputs"), [("-flto=auto", ["caller.o", "helper.o"]), ("--coverage", ["-L.", "-lkernels"])]
+)
+def test_gcc_finishes_a_link_that_only_it_can(hip, flag, inputs):
+    hip.run("shim-c++", flag, "-fopenmp", "-c", "main.cpp", "-o", "by-gcc.o")
+    hip.run("shim-c++", flag, "-fopenmp", "by-gcc.o", *inputs, "-o", "app")
+    assert hip.attempt("./app").returncode == 7 and b"_Z4fillPi.kd" in hip.read("app")
+
+
+def test_a_distributions_flags_with_hip(project):
+    flags = [
+        "-O2",
+        "-flto=auto",
+        "-ffat-lto-objects",
+        "-mtls-dialect=gnu2",
+        "-fno-lifetime-dse",
+        "--offload-arch=gfx906",
+    ]
+    project.write({"a.hip": HIP_KERNEL, "b.cpp": "int b;"}).run("shim-c++", *flags, "-c", "a.hip", "b.cpp")
+    project.run("shim-c++", *flags, "a.o", "b.o")
+    assert project.printed("./a.out") == "ok"

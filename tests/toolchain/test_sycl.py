@@ -42,6 +42,9 @@ def test_a_kernel_runs_from_an_archive_and_from_a_shared_library(sycl):
     sycl.run("ar", "rcs", "libkernel.a", "kernel.o")
     sycl.run("shim-c++", "main.cpp", "-L.", "-lkernel", "-o", "app")
     assert sycl.printed("./app") == "42"
+    sycl.run("shim-c++", "-flto", "-c", "main.cpp")
+    sycl.run("shim-c++", "-fsycl", "-flto", "main.o", "kernel.o", "-o", "app")
+    assert sycl.printed("./app") == "42"
     sycl.run("shim", support.icpx(), "-shared", "kernel.o", "-o", "libshared.so")
     sycl.run("g++", "main.cpp", "./libshared.so", "-o", "app")
     assert sycl.printed("./app") == "42"

@@ -107,6 +107,8 @@ class Planner:
         if len(backends) < 2 or (job.named_output and not links):
             return False
         settings = self.context.settings
+        if settings.generators and not links and job.names & {"-MD", "-MMD"} and "-MF" not in job.names:
+            return True  # Each depfile gains its own generators' inputs.
         own_rules = [rule for rule in settings.rules if rule.folder != locate.built_in_folder()]
         views = [
             (engine.view_of(own_rules, source, backend), backend.fact("standard", Job([source])))

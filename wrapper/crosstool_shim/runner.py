@@ -77,6 +77,8 @@ def _run_guarded(step: Step, context: Context, executor: Executor) -> Outcome:
     try:
         guard.enter(step.shared_names)
         outcome = _run_step(step, context, executor)
+        if not outcome.result.status and guard.must_run_again():
+            outcome = _run_step(step, context, executor)
         if not outcome.result.status:
             guard.extend_depfile()
         return outcome

@@ -55,6 +55,8 @@ _CODE = [
     *rows("-ftemplate-depth -ftemplate-backtrace-limit -fmax-errors -frandom-seed", EQUALS),
     *rows("-fsanitize -fprofile-instr-generate -fcoverage-mapping -flto -fprofile-generate", JOINED, Trait.RAW_PATHS),
     *rows("-frecord-command-line -grecord-command-line -frecord-gcc-switches -fverbose-asm", FLAG, RECORDS_COMMAND),
+    *rows("-finput-charset", EQUALS),
+    *rows("-funique-internal-linkage-names", FLAG, Trait.RAW_PATHS),
     *rows("-fprofile-arcs", FLAG, Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT),
     Option("--coverage", FLAG, ("-coverage",), Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT, side_output=".gcno"),
     Option("-ftest-coverage", FLAG, (), Trait.RAW_PATHS | Trait.OUTPUT_IN_OBJECT, side_output=".gcno"),
@@ -84,7 +86,7 @@ _NOT_CACHED = [
     *rows("-fmodules -fmodule- -fcxx-modules -fprebuilt-module-path", JOINED, 0, "modules"),
     *rows("-fprofile-use -fauto-profile -fbranch-probabilities", JOINED, 0, "profile_data"),
     *rows("-wrapper -ivfsoverlay -working-directory", SEPARATE | EQUALS, 0, "hidden_inputs"),
-    *rows("--embed-dir -fthinlto-index -finput-charset", EQUALS, 0, "hidden_inputs"),
+    *rows("--embed-dir -fthinlto-index", EQUALS, 0, "hidden_inputs"),
     *rows("-I- -remap -traditional-cpp|--traditional-cpp", FLAG, 0, "hidden_inputs"),
 ]
 

@@ -127,4 +127,4 @@ def _parts(arg: Arg) -> tuple[Arg, ...]:
     if arg.name in _SIDE_WRAPPERS:
         return (make(value, origin=arg.origin)._replace(side=_SIDE_WRAPPERS[arg.name]),)
     inner = parse_words([(word, arg.origin) for word in value.split(",")])
-    return tuple(inner) if all(part.name in ("-D", "-U") for part in inner) else ()
+    return tuple(inner) if all(part.name in ("-D", "-U", "-I", "-isystem", "-iquote") for part in inner) else ()

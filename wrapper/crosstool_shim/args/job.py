@@ -55,7 +55,8 @@ class Job:
             return PREPROCESS
         if "-dlink" in names:
             return DEVICE_LINK
-        return COMPILE if self.stop else LINK
+        precompiles = self.sources and not self.link_inputs and (last_value(self.args, "-x") or "").endswith("-header")
+        return COMPILE if self.stop or precompiles else LINK
 
     @property
     def phases(self) -> set[str]:
@@ -78,7 +79,7 @@ class Job:
             return "a.out"
         if self.phase == DEVICE_LINK:
             return "a_dlink.o" if self.stop in ("", "-c") else None
-        if self.phase != COMPILE or len(self.sources) != 1 or not STOPS[self.stop]:
+        if self.phase != COMPILE or len(self.sources) != 1 or not STOPS.get(self.stop):
             return None
         if self.names & {"-emit-llvm", "--cuda-device-only", "-fsycl-device-only"}:
             return None

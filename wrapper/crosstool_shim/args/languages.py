@@ -10,10 +10,12 @@ ALL = (C, CXX, CUDA, HIP, SYCL, ASSEMBLER, OTHER)
 _BY_SUFFIX = {
     ".c": C,
     **dict.fromkeys((".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP"), CXX),
+    ".i": C,
+    ".ii": CXX,
     ".cu": CUDA,
     ".hip": HIP,
     **dict.fromkeys((".s", ".S", ".sx"), ASSEMBLER),
-    **dict.fromkeys((".i", ".ii", ".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".tcc", ".cuh", ".m", ".mm", ".M"), OTHER),
+    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".tcc", ".cuh", ".m", ".mm", ".M"), OTHER),
     **dict.fromkeys((".f", ".for", ".f90", ".f95", ".F", ".F90", ".cppm", ".ixx", ".cl", ".ll", ".bc", ".ptx"), OTHER),
 }
 _BY_NAME = {

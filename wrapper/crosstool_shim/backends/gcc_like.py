@@ -10,6 +10,7 @@ from crosstool_shim.args import gcc_options, gcc_parser, languages, response
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, values_of
+from crosstool_shim.backends import preprocessor_depfile
 from crosstool_shim.backends.base import Backend, outputs_of, title_of
 from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
 from crosstool_shim.errors import Uncacheable
@@ -80,6 +81,18 @@ class GccLike(Backend):
         if code.hip and job.relocatable:
             code.hip_relocatable = dict.fromkeys(self.archs(job))
         return code
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        job = Job(args)
+        if self.routed and self.role != "host compiler" and "-flto" in job.names and job.phase == jobs.COMPILE:
+            linker = hosts.pinned(*self.pin, cxx=True) if self.pin else hosts.default(cxx=True).path
+            if identify.kind_of(linker, self.context.memo) == "gcc":
+                flags = [arg for arg in args if arg.name == "-flto"]
+                self.trace.translated(
+                    "no-llvm-lto", "gcc links this project, and can't read LLVM's bitcode.", flags, []
+                )
+                args = [arg for arg in args if arg not in flags]
+        return preprocessor_depfile.as_driver_flags(args, self.kind, self.trace)
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         words = self.words(job)
@@ -206,6 +219,7 @@ class Host(GccLike):
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
         """Projects give one set of flags to every file."""
+        args = super().prepared(args)
         if self.kind != "gcc":
             return list(args)
         for_devices = [

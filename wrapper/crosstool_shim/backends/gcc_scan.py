@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -72,7 +73,10 @@ class GccScanner:
     def _preprocess(self, command: Command, evidence: Evidence) -> None:
         source = self._job.sources[0]
         is_plain_assembly = source.words[0].endswith(".s") or self._job.value("-x") == "assembler"
-        if source.language == languages.ASSEMBLER and is_plain_assembly:
+        is_preprocessed = source.words[0].endswith((".i", ".ii")) and "-x" not in self._job.names
+        if is_preprocessed:
+            evidence.add_text(re.sub(rb"(?m)^# \d.*", b"", files.read(source.words[0])))
+        elif source.language == languages.ASSEMBLER and is_plain_assembly:
             evidence.add_text(files.read(source.words[0]))
         else:
             preprocess(self._backend.spilled(preprocessing(command)), evidence, self._scratch)

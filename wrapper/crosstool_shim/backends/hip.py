@@ -61,6 +61,9 @@ class Hip(GccLike):
         return Command([self.tool.path, *words], {"HIP_PLATFORM": "amd"})
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        return self._with_languages(super().prepared(args))
+
+    def _with_languages(self, args: Sequence[Arg]) -> list[Arg]:
         """Gives each source the language that hipcc will give it."""
         as_hip = os.environ.get("HIP_COMPILE_CXX_AS_HIP") != "0"
         chosen = False
@@ -125,7 +128,7 @@ class Hip(GccLike):
 
     def as_read(self, words: Sequence[str]) -> list[Arg]:
         appended = nvcc_values.shell_words(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))
-        args = self.prepared(gcc_parser.parse([*appended, *words]))
+        args = self._with_languages(gcc_parser.parse([*appended, *words]))
         return [
             arg._replace(value=nvcc_values.inside_double_quotes(arg.value or "")) if arg.name == "-o" else arg
             for arg in args

@@ -210,7 +210,7 @@ class Nvcc(Backend):
         return Step(title_of(job), [command], recipe, outputs, depfile)
 
     def refusal(self, job: Job) -> Uncacheable | None:
-        if job.stop == "-cuda" or "-odir" in job.names:
+        if job.stop == "-cuda" or ("-odir" in job.names and (job.named_output or job.depfile)):
             return Uncacheable("no_output")
         if job.names & {"-lib", "-run"}:
             return Uncacheable("link")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from crosstool_shim import depfiles
+from crosstool_shim.args import gcc_parser
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import leaves, values_of
@@ -20,15 +22,27 @@ def reach_of(job: Job, env: Mapping[str, str]) -> Reach:
         return [folder for value in values if value for folder in value.split(":")]
 
     sources = [arg.words[0] for arg in job.sources if arg.words[0] not in ("-", os.devnull)]
-    system = [*values_of(job.args, *_SYSTEM_OPTIONS), *listed(*_SYSTEM_VARIABLES)]
+    passed_on = gcc_parser.parse_words([(word, "") for word in values_of(job.args, "-Xpreprocessor")])
+    prefixed = [
+        (job.value("-iprefix") or "") + name for name in values_of(job.args, "-iwithprefix", "-iwithprefixbefore")
+    ]
+    folders = [*values_of([*job.args, *passed_on], "-I", "-iquote"), *prefixed, *listed("CPATH")]
+    system = [*values_of([*job.args, *passed_on], *_SYSTEM_OPTIONS), *listed(*_SYSTEM_VARIABLES)]
     lists_only = job.phase == jobs.DEPENDENCIES
+    depfile = (job.value("-MF") or job.named_output) if lists_only else job.depfile
+    to_stdout = lists_only and depfile in (None, "-")
+    targets = [*values_of(job.args, "-MT"), *map(depfiles.escape, values_of(job.args, "-MQ"))]
+    targets = targets or [depfiles.escape(jobs.stem(source) + ".o") for source in sources]
     return Reach(
         title=" ".join([job.phase, *sources]),
         cwd=os.getcwd(),
         sources=sources,
         forced=values_of(job.args, "-include", "-imacros"),
-        folders=[*values_of(job.args, "-I", "-iquote"), *listed("CPATH"), *system],
-        depfile=((job.value("-MF") or job.named_output) if lists_only else job.depfile) or "",
+        folders=[
+            (job.value("--sysroot") or "") + each[1:] if each[:1] == "=" else each for each in (*folders, *system)
+        ],
+        depfile="" if to_stdout else depfile or "",
+        listed_target=" ".join(targets) if to_stdout else "",
         unlisted=system if job.names & {"-MMD", "-MM"} else [],
     )
 

@@ -26,7 +26,7 @@ UNCACHEABLE = {
     "standard_stream": "it reads standard input or writes standard output",
     "special_file": "an input or output is a device, a pipe or a symbolic link",
     "no_output": "its output is not one known file",
-    "language": "the source is not C, C++, CUDA, HIP, SYCL or assembly",
+    "language": "the source is a header, or is not C, C++, CUDA, HIP, SYCL or assembly",
     "unknown_compiler": "the compiler did not show what it runs",
     "unknown_option": "it has an option that is newer than the shim",
     "other_launcher": "another launcher stands between the shim and the compiler",

@@ -61,7 +61,7 @@ def _from_database(request: _Request, source: str) -> int:
         os.chdir(entries[0].folder)
     except OSError as error:
         raise UserError(f"cannot enter {entries[0].folder}: {error.strerror}. Configure the build again.") from None
-    os.environ["PWD"] = entries[0].folder
+    os.environ.update(entries[0].env, PWD=entries[0].folder)
     return _explain(request, entries[0].words)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from argparse import Namespace
 
@@ -24,6 +25,10 @@ def run(options: Namespace) -> int:
         raise UserError("a file is both an input and an output, which is a cycle. Write to another file.", status=2)
     fields = {"outputs": outputs, "inputs": inputs, "command": options.words, "folder": here}
     generator = Generator.of({**fields, "deterministic": options.deterministic})
+    for path in (base for base, _ in outputs if _is_standard_output(base)):
+        raise UserError(
+            f"{path} is written by a redirection, which no lock can cover. Write: -- sh -c 'COMMAND > FILE'", 2
+        )
     enclosing = waiting.enclosing()
     same = [position for position, (identity, _, _) in enumerate(enclosing) if identity == generator.id]
     if same and (len(same) > 1 or same[0] < len(enclosing) - 1 or enclosing[-1][2] == generator.command):
@@ -33,6 +38,9 @@ def run(options: Namespace) -> int:
         chain = waiting.variable_for([*enclosing, [generator.id, generator.name, generator.command]]) if same else {}
         env = {**chain, environment.ACTIVE: os.environ.get(environment.ACTIVE, "")}
         name = options.words[0]
+        for folder in (base if glob else os.path.dirname(base) for base, glob in outputs):
+            with contextlib.suppress(OSError):
+                os.makedirs(folder, exist_ok=True)
         process.replace_self([name if "/" in name else programs.first_on_path(name) or name, *options.words[1:]], env)
     context = Context(load.load())
     context.generates_only = True
@@ -43,6 +51,13 @@ def run(options: Namespace) -> int:
     finally:
         context.scratch.remove()
     return 0
+
+
+def _is_standard_output(path: str) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(1))
+    except OSError:
+        return False
 
 
 def _named(text: str, folder: str) -> list[str]:

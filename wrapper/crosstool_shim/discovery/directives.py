@@ -5,6 +5,7 @@ Conditionals are not evaluated, so this finds too much, which can only cause a m
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,7 @@ _NAME = rb'(<[^>\n]+>|"[^"\n]+")'
 _INCLUDE = re.compile(rb"#[ \t]*(include_next|include|import|embed)\b[ \t]*" + _NAME + b"?")
 _DEFINE = re.compile(rb"[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 _CONDITIONAL = re.compile(rb"[ \t]*#[ \t]*(?:if|elif)\b")
-_COMMENT = re.compile(rb'("[^"\n]*")|/\*.*?(?:\*/|$)|//.*')
+_COMMENT = re.compile(rb'("[^"\n]*")|/\*(?s:.)*?(?:\*/|\Z)|//.*')
 _OPERATORS = (b"__has_include", b"__has_include_next", b"__has_include__", b"__has_include_next__", b"__has_embed")
 
 
@@ -38,6 +39,7 @@ class Directives:
         self.computing_folders: set[str] = set()
         #: Whether a macro makes the name in a `__has_include`, which leaves no trace if nothing is found.
         self.has_computed_probe = False
+        texts = {path: text.removeprefix(codecs.BOM_UTF8) for path, text in texts.items()}
         for path, text in texts.items():
             self._add_includes(os.path.dirname(path) or ".", text)
         self._add_probes(texts)
@@ -95,4 +97,15 @@ def _lines_with(word: bytes, text: bytes) -> Iterator[bytes]:
     end = 0
     while (position := text.find(word, end)) >= 0:
         end = text.find(b"\n", position) % (len(text) + 1)
-        yield text[text.rfind(b"\n", 0, position) + 1 : end]
+        start = text.rfind(b"\n", 0, position) + 1
+        # A comment may carry a directive over several lines.
+        while (close := text.find(b"*/", start, position)) >= 0 and 0 <= (
+            opened := text.rfind(b"/*", 0, close)
+        ) < start:
+            start = text.rfind(b"\n", 0, opened) + 1
+        while (
+            text.rfind(b"/*", position, end) > text.rfind(b"*/", position, end)
+            and (close := text.find(b"*/", end)) >= 0
+        ):
+            end = text.find(b"\n", close) % (len(text) + 1)
+        yield text[start:end]

@@ -66,7 +66,13 @@ class Findings:
 
     def _check_text(self, texts: Mapping[str, bytes]) -> None:
         began = self.evidence.began
+        if any(
+            re.search(rb"pragma\s+(GCC|clang)\s+dependency", text) for text in texts.values() if b"dependency" in text
+        ):
+            raise Uncacheable("hidden_inputs", "#pragma GCC dependency")
         for text in self.evidence.texts:
+            if self.evidence.search_paths and not text.has_markers:
+                raise Uncacheable("hidden_inputs", "a flag keeps the preprocessor from naming its files")
             if text.includes_in_assembler:
                 raise Uncacheable("assembler_include")
             if text.holds_time(began):

@@ -39,6 +39,8 @@ def check_arguments(args: Sequence[Arg]) -> None:
         for part in (arg, *arg.parts):
             if part.option.uncacheable:
                 raise Uncacheable(part.option.uncacheable, part.text)
+            if part.name == "-finput-charset" and re.match(r"(?i)utf-?(16|32)|ucs|ibm|ebcdic", part.value or ""):
+                raise Uncacheable("hidden_inputs", f"its directives can't be read under {part.text}")
             inside = (part.value or "").split(",") if part.name in _PASSING_ON else ()
             if (part is not arg and part.has(Trait.DEPFILE)) or any(
                 re.fullmatch(_WRITES_INSIDE, word) for word in inside

@@ -17,6 +17,7 @@ class Preprocessed:
     def __init__(self, text: bytes) -> None:
         self.text = b"\n" + text
         markers = _MARKER.findall(self.text)
+        self.has_markers = bool(markers)
         self._marked_paths = b"\n".join(path for path, _ in markers)
         #: Each file that was entered, and whether it is a system header. A `#line` enters none.
         self.files: dict[str, bool] = {}
@@ -40,6 +41,10 @@ class Preprocessed:
     @property
     def includes_in_assembler(self) -> bool:
         lowered = self.text.lower()
+        # A directive may be split between string literals.
+        lowered += b"".join(
+            re.sub(rb'"\s*"', b"", each) for each in re.findall(rb'\.[incblude]{0,6}"\s*"[^;]{0,200}', lowered)
+        )
         return bool(re.search(rb"incbin(?<!\wincbin)\b", lowered) or re.search(rb'\.include(?:\s|\\t)*\\?"', lowered))
 
     def holds_date(self, since: float) -> bool:

@@ -11,7 +11,7 @@ from crosstool_shim import conditions
 from crosstool_shim.cache.memo import Memo
 from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.plan import Discovery
-from crosstool_shim.system import process
+from crosstool_shim.system import files, process
 from crosstool_shim.toolchain import programs, scripts
 
 #: What follows these is text or an output's name, even if a file of that name happens to exist.
@@ -47,7 +47,7 @@ def add_programs(found: Discovery, evidence: Evidence, drivers: list[str], memo:
             found.add(conditions.PROGRAM, name)
         if path := name if "/" in name else programs.on_path(name):
             text += _add_program(found, path, memo)
-    for path in (*evidence.tools, *re.findall(_READ_BY_DRIVER, evidence.listing), *evidence.sought):
+    for path in (*evidence.tools, *_configurations(found, evidence.listing), *evidence.sought):
         found.add(conditions.TOOL if os.path.isfile(path) else conditions.EXISTS, path)
     # clang takes the headers of the newest gcc that it finds.
     installations = re.findall(r"(?m)^Selected GCC installation: (.+)/[^/\n]+$", evidence.listing)
@@ -55,6 +55,19 @@ def add_programs(found: Discovery, evidence: Evidence, drivers: list[str], memo:
     for folder in re.findall(r"(?m)^InstalledDir: (.+)$", evidence.listing):
         found.add(conditions.EXISTS, *_default_configurations(folder, evidence.listing, drivers))
     return text
+
+
+def _configurations(found: Discovery, listing: str) -> list[str]:
+    """gcc's specs may read variables, and clang's files may include others."""
+    paths = list(dict.fromkeys(re.findall(_READ_BY_DRIVER, listing)))
+    for path in paths:
+        text = files.read_text(path)
+        found.add(conditions.VARIABLE, *re.findall(r"%:getenv\((\w+)", text))
+        named = (
+            os.path.join(os.path.dirname(path), name) for name in re.findall(r"(?:^|\s)@(?:<CFGDIR>/)?(\S+)", text)
+        )
+        paths += [each for each in dict.fromkeys(map(os.path.normpath, named)) if each not in paths]
+    return paths
 
 
 def _default_configurations(folder: str, listing: str, drivers: list[str]) -> Iterator[str]:

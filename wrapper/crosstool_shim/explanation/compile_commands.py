@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 import shlex
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ _BUILD_FOLDERS = ("", "build*", "build*/*", "cmake-build*", "out", "out/build/*"
 class Entry(NamedTuple):
     folder: str
     words: list[str]
+    env: dict[str, str]
 
 
 def entries_for(source: str, named: str | None) -> list[Entry]:
@@ -34,7 +36,7 @@ def entries_for(source: str, named: str | None) -> list[Entry]:
         ends = [file for file in alike if file.endswith("/" + os.path.normpath(source))]
         if not matches and len(ends) > 1:
             raise UserError(f"{source} could be {' or '.join(ends[:5])}. Give more of its path.")
-        found = [Entry(folder, _words(record)) for file in matches or ends for folder, record in by_file[file]]
+        found = [_entry(folder, _words(record)) for file in matches or ends for folder, record in by_file[file]]
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise UserError(
             f"{path} is no compilation database ({error!r}). Have the build system write it again."
@@ -43,6 +45,21 @@ def entries_for(source: str, named: str | None) -> list[Entry]:
         hint = f"Did you mean {alike[0]}?" if alike else "Name a source that the build compiles, or another file by -p."
         raise UserError(f"{path} has no entry for {source}. {hint}")
     return found
+
+
+def _entry(folder: str, words: list[str]) -> Entry:
+    """Some generators write what a shell would run: `cd DIR && NAME=VALUE compiler ...`."""
+    env = {}
+    while len(words) > 1:
+        if words[0] == "cd" and words[2:3] in (["&&"], [";"]):
+            folder, words = os.path.join(folder, words[1]), words[3:]
+        elif assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.S):
+            env[assignment[1]], words = assignment[2], words[1:]
+        elif os.path.basename(words[0]) == "env":
+            words = words[1:]
+        else:
+            break
+    return Entry(folder, words, env)
 
 
 def _words(record: Any) -> list[str]:

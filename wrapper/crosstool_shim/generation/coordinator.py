@@ -30,6 +30,8 @@ class Coordinator:
         #: Each runs once at most, even if that leaves it stale.
         self._ran: set[str] = set()
         self._certain = True
+        #: Whether a generator ran, here or while we waited.
+        self.acted = False
 
     @property
     def board(self) -> Board:
@@ -72,6 +74,7 @@ class Coordinator:
                 return notice
             # No compile holds anything while it waits, so only generators can be part of a cycle.
             notice.withdraw()
+            self.acted = True
             generator = obstacle.generator if isinstance(obstacle, Work) else obstacle
             self._certain = not self.enclosing or includes.mention(reach, generator.outputs)
             try:
@@ -186,7 +189,10 @@ class Coordinator:
         read = [
             each
             for each in needed
-            if each.only_for or reach.depfile_names(each.outputs) or reach.leads_to(each.outputs, reach.unlisted)
+            if each.only_for
+            or reach.listed_target
+            or reach.depfile_names(each.outputs)
+            or reach.leads_to(each.outputs, reach.unlisted)
         ]
         paths = (path for each in self.in_order(read) for path in (*each.input_paths(), each.source.rpartition(":")[0]))
         return [path for path in dict.fromkeys(paths) if os.path.exists(path)]

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 from crosstool_shim.errors import UserError
 from crosstool_shim.generation import reach
 from crosstool_shim.generation.reach import Files
+from crosstool_shim.rules.patterns import WILDCARD
 from crosstool_shim.system import files
 
 #: A file written this lately may be written again with the same times.
 _SETTLED_NS = 2 * 10**9
+_INTERPRETERS = r"(python|pypy|perl|ruby|lua|tclsh)[\d.]*|(ba|da|z|k)?sh|node|g?awk|sed|m4"
 
 #: Each file's digest, and its stamp where that can stand for the digest.
 Contents = dict[str, list[str]]
@@ -54,9 +56,13 @@ class Generator(NamedTuple):
         return f"{base if glob else os.path.dirname(base)}/.shim-{self.id}.stamp"
 
     def input_paths(self) -> list[str]:
-        """A script that is run by its path counts too."""
-        program = os.path.normpath(os.path.join(self.folder, self.command[0]))
-        named = [*expand(self.inputs), *[program] * ("/" in self.command[0] and os.path.isfile(program))]
+        """Its script counts too, whether it is run by its path or by an interpreter."""
+        name, *words = self.command
+        scripts = [name] * ("/" in name)
+        if re.fullmatch(_INTERPRETERS, os.path.basename(name)):
+            scripts += [word for word in words if not word.startswith("-")][:1]
+        paths = (os.path.normpath(os.path.join(self.folder, script)) for script in scripts)
+        named = [*expand(self.inputs), *filter(os.path.isfile, paths)]
         return [path for path in dict.fromkeys(named) if not self.writes(path)]
 
     def writes(self, path: str) -> bool:
@@ -90,8 +96,9 @@ class Generator(NamedTuple):
 def named_files(text: str, folder: str) -> Files:
     """A path or a pattern as it was written. A trailing slash means all under it."""
     text += "**" * text.endswith("/")
-    fixed = re.match(r"(?:[^*?]*/)?(?=[^/]*[*?])", text)
-    base, glob = (fixed[0], text[fixed.end() :]) if fixed else (text, "")
+    wild = re.search(WILDCARD, text)
+    cut = text.rfind("/", 0, wild.start()) + 1 if wild else len(text)
+    base, glob = text[:cut], text[cut:]
     return [os.path.normpath(os.path.join(folder, os.path.expanduser(base))), glob]
 
 
@@ -112,7 +119,10 @@ def overlap(first: Sequence[Files], second: Sequence[Files]) -> bool:
     """Two patterns overlap if either matches the other's simplest instance."""
 
     def instance(some: Files) -> str:
-        return os.path.join(some[0], re.sub(r"\*+|\?", "x", some[1].replace("**/", ""))) if some[1] else some[0]
+        return os.path.join(some[0], re.sub(WILDCARD, simplest, some[1])) if some[1] else some[0]
+
+    def simplest(wild: re.Match[str]) -> str:
+        return {"{": wild[0][1:].partition(",")[0], "[": wild[0][1:2]}.get(wild[0][0], "x" * (wild[0] != "**/"))
 
     pairs = ((one, other) for one in first for other in second)
     return any(reach.holds(one, instance(other)) or reach.holds(other, instance(one)) for one, other in pairs)

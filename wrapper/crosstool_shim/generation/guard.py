@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crosstool_shim import depfiles
 from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
 from crosstool_shim.generation.board import COMPILES, GENERATORS, NAMES, Board, Notice
-from crosstool_shim.generation.reach import Reach
+from crosstool_shim.generation.reach import Reach, settled
 from crosstool_shim.replay_records import recorder
-from crosstool_shim.system import files
+from crosstool_shim.system import files, process
 
 if TYPE_CHECKING:
     from crosstool_shim.generation.coordinator import Coordinator
@@ -35,11 +35,11 @@ class Guard:
         needs_some = any(map(self._reach.needs, declared))
         recorder.current.pause()
         board = open_board(self._context)
-        # With a generator declared, the next call's need of it may follow from the depfile that this one writes.
-        if not board or (declared and self._reach.depfile and not all(each["only_for"] for each in declared)):
-            recorder.current.give_up()
-        else:
+        if board:
             recorder.current.needs_empty(f"{board.folder}/{GENERATORS}")
+            recorder.current.vetoes.append(lambda: bool(self._read_unforeseen()))
+        else:
+            recorder.current.give_up()
         try:
             if board and not needs_some:
                 ignores = [each["source"] for each in declared if each["only_for"]]
@@ -58,11 +58,12 @@ class Guard:
 
         if needs_some:
             recorder.current.give_up()
-        self.leave()
+        if self._notices:
+            self._notices.pop(0).withdraw()
         self._coordinator = Coordinator(self._context, board)
         self.needed = self._coordinator.needed_by(self._reach) if needs_some else []
         try:
-            self._notices.append(self._coordinator.admit(self._reach))
+            self._notices.insert(0, self._coordinator.admit(self._reach))
         except OSError as error:
             if needs_some:
                 raise unusable_locks(error) from None
@@ -83,10 +84,32 @@ class Guard:
 
         waiting.until(taken, f"another compile that keeps its files as {name}.*", self._context.settings)
 
+    def _read_unforeseen(self) -> list[dict[str, Any]]:
+        """The generators whose outputs the finished compile read, though nothing led us to expect it."""
+        foreseen = {each.source for each in self.needed}
+        others = (
+            each
+            for each in self._context.settings.generators
+            if not each["only_for"] and each["source"] not in foreseen
+        )
+        return [each for each in others if self._reach.depfile_names(settled(each["outputs"]))]
+
+    def must_run_again(self) -> bool:
+        """Ninja deletes depfiles, so what one names may be learnt only after the compile."""
+        if not self._read_unforeseen():
+            return False
+        self._coordinate(open_board(self._context), True)
+        return bool(self._coordinator and self._coordinator.acted)
+
     def extend_depfile(self) -> None:
-        if self._coordinator and self.needed and os.path.isfile(self._reach.depfile):
-            inputs = self._coordinator.inputs_behind(self._reach, self.needed)
-            # With their empty rules, deleting an input does not stop make.
+        if not (self._coordinator and self.needed):
+            return
+        inputs = self._coordinator.inputs_behind(self._reach, self.needed)
+        # With their empty rules, deleting an input does not stop make.
+        if self._reach.listed_target:
+            words = list(map(depfiles.escape, inputs))
+            process.show(1, os.fsencode("".join(f"{self._reach.listed_target}: {word}\n{word}:\n" for word in words)))
+        elif os.path.isfile(self._reach.depfile):
             depfiles.append(self._reach.depfile, inputs)
 
     def leave(self) -> None:

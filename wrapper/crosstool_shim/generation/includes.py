@@ -1,4 +1,4 @@
-"""Whether a compile names a generator's output, judged from its text. Only a cycle makes this worth asking."""
+"""Whether a compile names a generator's output, judged from its text."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 
-from crosstool_shim.discovery.directives import Directives
 from crosstool_shim.generation.reach import Files, Reach
 from crosstool_shim.rules.patterns import source_regex
 from crosstool_shim.system import files
@@ -22,10 +21,10 @@ def mention(reach: Reach, outputs: Sequence[Files]) -> bool:
             return True
         if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
             seen.add(real)
-            directives = Directives({path: files.read(path)})
-            for lookup in directives.lookups:
-                pending += [os.path.join(folder, lookup.name) for folder in (os.path.dirname(path), *folders)]
-            if directives.computing_folders and _names_any(files.read_text(path), outputs):
+            text = files.read_text(path)
+            for name in re.findall(r'(?:include|embed)\w*[ \t(]*[<"]([^<>"\n\0]+)', text):
+                pending += [os.path.join(folder, name) for folder in (os.path.dirname(path), *folders)]
+            if re.search(r"#[ \t]*include[ \t]+\w", text) and _names_any(text, outputs):
                 return True
     return False
 

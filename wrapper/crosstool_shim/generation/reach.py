@@ -24,6 +24,8 @@ class Reach:
         self.forced: list[str] = fields["forced"]  # by -include
         self.folders: list[str] = fields["folders"]
         self.depfile: str = fields["depfile"]
+        #: What the rule on standard output is for, under -M.
+        self.listed_target: str = fields["listed_target"]
         #: The folders whose headers the depfile leaves out.
         self.unlisted: list[str] = fields["unlisted"]
 
@@ -54,10 +56,29 @@ class Reach:
             return False
         return self.any_among(depfiles.prerequisites(text), outputs)
 
+    def _includes(self, outputs: Sequence[Files]) -> bool:
+        """By `..` or through a link. The text is followed only where a source names an output, or one is missing."""
+        texts = [
+            files.read_text(path)
+            for path in (os.path.join(self.cwd, each) for each in self.sources)
+            if os.path.isfile(path)
+        ]
+        missing = any(not os.path.exists(base) for base, _ in outputs)
+        if not any(
+            re.search(r'include\s*(?:"|<[^>]*/)', text) if missing else os.path.basename(base) in text
+            for text in texts
+            for base, _ in outputs
+        ):
+            return False
+        from crosstool_shim.generation import includes
+
+        return includes.mention(self, outputs)
+
     def needs(self, generator: dict[str, Any]) -> bool:
         """For a declared generator, as the settings hold it."""
         if not generator["only_for"]:
-            return self.may_read(settled(generator["outputs"]))
+            outputs = settled(generator["outputs"])
+            return self.may_read(outputs) or self._includes(outputs)
         paths = [os.path.normpath(os.path.join(self.cwd, source)) for source in self.sources]
         paths += map(os.path.realpath, paths[:])
         return any(re.fullmatch(regex, path, re.S) for _, regex in generator["only_for"] for path in paths)
@@ -81,4 +102,4 @@ def holds(some: Files, path: str) -> bool:
 
 
 def _ending(some: Files) -> str:
-    return re.split(r"[*?/]", some[1])[-1] if some[1] else os.path.basename(some[0])
+    return re.split(r"[*?/\]}]", some[1])[-1] if some[1] else os.path.basename(some[0])

@@ -106,9 +106,7 @@ class Run:
             os.chdir(here)
             os.close(here)
         if result.status < 0:
-            raise Failure(
-                generator, f"was killed by {signal.Signals(-result.status).name}.", 128 - result.status, result.text
-            )
+            raise Failure(generator, f"was killed by {_signal_name(-result.status)}.", 128 - result.status, result.text)
         if result.status:
             raise Failure(generator, f"failed with exit status {result.status}.", result.status, result.text)
         present = list(filter(os.path.isfile, generators.expand(generator.outputs)))
@@ -143,6 +141,8 @@ class Run:
             nonlocal ran
             result, ran = self._execute(), True
             written = self._written()
+            if any(map(os.path.islink, written)):
+                return Result(0)  # With no pack, nothing is stored.
             listing = [
                 (os.path.relpath(path, folder), os.stat(path).st_mode, os.path.getsize(path)) for path in written
             ]
@@ -178,6 +178,10 @@ class Run:
             self.generator._replace(command=[]).write_stamp({}, {path: ["", ""] for path in self._old})
         except OSError:
             pass  # With no stamp, it runs again.
+
+
+def _signal_name(number: int) -> str:
+    return next((each.name for each in signal.Signals if each == number), f"signal {number}")
 
 
 class _Recipe:

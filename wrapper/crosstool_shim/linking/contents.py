@@ -19,12 +19,14 @@ class DeviceCode:
         self.cuda_archs: dict[str, None] = {}
         self.hip_relocatable: dict[str, None] | None = None
         self.cuda_lto = False
+        #: Host code that only gcc can link.
+        self.gcc_lto = False
         #: Each relocatable CUDA object needs one of these symbols, and a device link defines them.
         self.registrations_needed: set[bytes] = set()
         self.registrations_defined: set[bytes] = set()
 
     def add(self, other: DeviceCode) -> None:
-        for name in ("cuda", "hip", "sycl", "sycl_linked", "computecpp", "llvm_offload", "cuda_lto"):
+        for name in ("cuda", "hip", "sycl", "sycl_linked", "computecpp", "llvm_offload", "cuda_lto", "gcc_lto"):
             setattr(self, name, getattr(self, name) or getattr(other, name))
         self.cuda_archs.update(other.cuda_archs)
         if other.hip_relocatable is not None:

@@ -10,6 +10,7 @@ from crosstool_shim.args import nvcc_values, response
 from crosstool_shim.args.model import NVCC, Arg, leaves, values_of
 
 _TO_STATIC = ("-Bstatic", "-static", "-dn", "-non_shared")
+_SEARCH_OPTIONS = {"-L": "-L", "--library-path": "-L", "-l": "-l", "--library": "-l"}
 _TO_SHARED = ("-Bdynamic", "-dy", "-call_shared")
 
 
@@ -28,7 +29,22 @@ def linker_words(arg: Arg) -> list[str]:
 
 
 def named(args: Sequence[Arg]) -> Iterator[tuple[Arg, str]]:
-    """The link's inputs and flags as the linker gets them, each with the argument that it came from."""
+    """The link's inputs and flags, each with the argument that it came from. -L and -l have one spelling."""
+    pending = ""
+    for arg, word in _as_the_linker_gets(args):
+        name, equals, value = word.partition("=")
+        if pending:
+            yield arg, pending + word
+            pending = ""
+        elif equals and name in _SEARCH_OPTIONS:
+            yield arg, _SEARCH_OPTIONS[name] + value
+        elif word in _SEARCH_OPTIONS:
+            pending = _SEARCH_OPTIONS[word]
+        else:
+            yield arg, word
+
+
+def _as_the_linker_gets(args: Sequence[Arg]) -> Iterator[tuple[Arg, str]]:
     for arg in leaves(args):
         if arg.is_input and not arg.language:
             yield arg, arg.words[0]

@@ -11,8 +11,8 @@ from crosstool_shim.args.model import NVCC, Arg, Trait, words_of
 from crosstool_shim.backends import choose
 from crosstool_shim.backends.base import Backend
 from crosstool_shim.backends.gcc_like import is_sycl
-from crosstool_shim.errors import MissingTool, UserError
-from crosstool_shim.linking import inputs, objects, runtimes
+from crosstool_shim.errors import MissingTool, Uncacheable, UserError
+from crosstool_shim.linking import for_gcc, inputs, objects, runtimes
 from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.plan import Step
 from crosstool_shim.toolchain import search
@@ -54,10 +54,11 @@ class Link:
         job = Job(self.args)
         if job.names & {"-r", "-lib"}:
             return self.driver.plan(self.args)  # The result is an input again, and keeps its sections.
-        self._choose_driver(job)
+        apart = self._link_kernels_for_gcc()
+        self._choose_driver(job := Job(self.args))
         if self.driver.kind == "nvcc":
             return self.driver.plan([*self.args, *self._missing_cuda_archs(job)])
-        steps = self._device_link()
+        steps = [*apart, *self._device_link()]
         if self.code.hip_relocatable is not None:
             self._for_relocatable_hip(job)
         self._keep_linked_sycl()
@@ -67,7 +68,12 @@ class Link:
             choosers = [arg for arg in self.args if arg.text.startswith(("-fsycl", "-sycl", "-no-serial-memop"))]
             self.trace.translated("computecpp-link", "The host compiler links ComputeCpp's objects.", choosers, [])
             self.args = [arg for arg in self.args if arg not in choosers]
-        self.args += runtimes.flags(self.code, self.driver, self.args)
+        # libtool names the C library's closing objects itself, and they must stay last.
+        closing = (
+            n for n, arg in enumerate(self.args) if arg.is_input and os.path.basename(arg.words[0]).startswith("crtend")
+        )
+        end = next(closing, len(self.args))
+        self.args[end:end] = runtimes.flags(self.code, self.driver, self.args)
         if self.code.llvm_offload and self.driver.kind == "gcc":
             self.trace.warn(
                 "warning: an input holds offload code that gcc leaves out. Link with clang++ --offload-link."
@@ -76,6 +82,16 @@ class Link:
 
     def leaves_the_host_compiler(self) -> bool:
         return self.driver.kind in ("gcc", "clang") and (self.code.hip_relocatable is not None or self.code.sycl)
+
+    def _link_kernels_for_gcc(self) -> list[Step]:
+        one_kind = (self.code.hip_relocatable is not None) != self.code.sycl
+        if not (self.driver.kind == "gcc" and one_kind and for_gcc.is_needed(self.code, self.args)):
+            return []
+        held = [(each.path, code) for each, code in self.contents]
+        held += [(path, backend.device_code(job)) for path, backend, job in self.compiled]
+        paths = [path for path, code in held if code.sycl or code.hip_relocatable is not None]
+        steps, self.args = for_gcc.plan(self.code, _opened(paths), self.args, self.context)
+        return steps
 
     def _choose_driver(self, job: Job) -> None:
         code, kind = self.code, self.driver.kind
@@ -116,16 +132,16 @@ class Link:
             words += [f"--offload-arch={arch}" for arch in held]
         self._add(words, "hip-device-link", "An input holds relocatable HIP code, which must be linked for its GPUs.")
         for (arg, path), code in self.contents:
-            if code.hip_relocatable is not None and (not arg.is_input or objects.thin_members(path)):
+            if code.hip_relocatable is not None and (not arg.is_input or objects.named_by(path)):
                 self._name_by_path(arg, path)
 
     def _name_by_path(self, arg: Arg, path: str) -> None:
         if arg not in self.args:
             return
-        items = inputs.linker_words(arg) or [path]
+        items = [word for each, word in inputs.named(self.args) if each is arg] if inputs.linker_words(arg) else [path]
         found = {each.path for each, code in self.contents if each.arg == arg and code.hip_relocatable is not None}
         paths = {f"-l{os.path.basename(each)[3:-2]}": each for each in found} | {each: each for each in found}
-        spelled = {item: objects.thin_members(each) or [each] for item, each in paths.items()}
+        spelled = {item: objects.named_by(each) or [each] for item, each in paths.items()}
         words = [word for item in items for word in spelled.get(item, ["-Xlinker", item])]
         self.trace.translated(
             "hip-archive", "hipcc finds kernels only in a regular archive that is named by its path.", [arg], words
@@ -189,12 +205,22 @@ class Link:
                     *(arg for arg in given if not arg.has(Trait.ARCH)),
                     *_as_link_targets([arg for arg in job.args if arg.has(Trait.ARCH)]),
                 ]
+        # nvcc goes by the suffix.
+        copies = {
+            self.context.scratch.fresh_path("input.a" if objects.is_archive(path) else "input.o"): path
+            for path in _opened(paths)
+            if not path.endswith((".o", ".a"))
+        }
+        paths = [*(path for path in _opened(paths) if path not in copies.values()), *copies]
         args = [
             *nvcc_parser.parse(["-dlink"]),
             *given,
             *gcc_parser.parse(["-fPIC", *paths, "-o", output], origin=_ORIGIN),
         ]
         steps = nvcc.plan([*args, *self._missing_cuda_archs(Job(args))])
+        if copies:
+            commands = [command._replace(copies=copies) for command in steps[0].commands]
+            steps[0] = steps[0]._replace(commands=commands, caching=Uncacheable("link"))
         # First, because it pulls members out of the archives.
         self.args.insert(0, gcc_parser.make(output, origin=_ORIGIN))
         self.trace.translated(
@@ -211,3 +237,8 @@ class Link:
 def _as_link_targets(archs: list[Arg]) -> list[Arg]:
     """A compile names `lto_80`, and its device link `sm_80`."""
     return nvcc_parser.parse([word.replace("lto_", "sm_") for word in words_of(archs)], origin=_ORIGIN)
+
+
+def _opened(paths: list[str]) -> list[str]:
+    """No device linker reads a linker script, and not all read a thin archive."""
+    return list(dict.fromkeys(each for path in paths for each in objects.named_by(path) or [path]))

@@ -33,6 +33,8 @@ def inspect(path: str, depth: int = 0) -> DeviceCode:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if data[:8] not in _ARCHIVES:
                 _read_object(data, 0, code)
+                for named in named_by(path) if data[:4] != b"\x7fELF" and depth < _MAX_THIN_DEPTH else ():
+                    code.add(inspect(named, depth + 1))
                 return code
             for start, name in _members(data):
                 if name is None:
@@ -48,12 +50,18 @@ def is_archive(path: str) -> bool:
     return files.head(path, 8) in _ARCHIVES
 
 
-def thin_members(path: str) -> list[str]:
-    """The files that a thin archive names. Nothing for any other file."""
-    if files.head(path, 8) != b"!<thin>\n":
+def named_by(path: str) -> list[str]:
+    """The files that a thin archive or a linker script stands for. Nothing for any other file."""
+    start = files.head(path, 1 << 20)
+    if start.startswith(b"!<thin>\n"):
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
+    if b"\0" in start or start.startswith(_ARCHIVES):
         return []
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
+    lists = re.findall(r"\b(?:INPUT|GROUP)\s*\(([^)]*)", re.sub(r"(?s)/\*.*?\*/", " ", os.fsdecode(start)))
+    names = [quoted or plain for text in lists for quoted, plain in re.findall(r'"([^"]*)"|([^\s,(]+)', text)]
+    places = ((os.path.join(os.path.dirname(path), name), name) for name in names)
+    return [found for each in places if (found := next(filter(os.path.isfile, each), ""))]
 
 
 def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:
@@ -95,6 +103,7 @@ def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
         return data[start + sections[index][2] : start + sections[index][2] + sections[index][3]]
 
     names = body(first[4] if names_index == 0xFFFF else names_index)
+    code.gcc_lto |= b".gnu.lto_" in names
     if re.search(rb"fatbin|__CLANG_OFFLOAD_BUNDLE__|\.llvm\.offloading", names):
         for index, section in enumerate(sections):
             name = names[section[0] : names.find(b"\0", section[0])]

@@ -23,7 +23,7 @@ _SYSTEM_FOLDERS = r"(/usr)?/lib(64|/[\w-]+-linux-gnu)?"
 def flags(code: DeviceCode, driver: Backend, args: Sequence[Arg]) -> list[Arg]:
     job = Job(args)
     # A library that links without its runtime may mean to take it from the program.
-    if job.names & {"-nostdlib", "-nodefaultlibs"} or ("-shared" in job.names and not driver.routed):
+    if job.names & {"-nostdlib", "-nodefaultlibs", "-shared"} and not driver.routed:
         return []
     words: list[str] = []
     wanted = (
@@ -39,6 +39,8 @@ def flags(code: DeviceCode, driver: Backend, args: Sequence[Arg]) -> list[Arg]:
             added = []  # The link may have it by another route. If not, the advice says what to set.
         if added and "++" not in os.path.basename(driver.tool.path) and driver.kind in ("gcc", "clang"):
             added.append("-lstdc++")
+        if added and job.names & {"-nostdlib", "-nodefaultlibs"}:
+            added.append("-lc")
         driver.trace.translated("gpu-runtime", f"An input holds {title} code, which needs its runtime.", [], added)
         words += added
     return gcc_parser.parse(words, origin="the link's inputs")

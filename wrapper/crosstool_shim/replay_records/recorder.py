@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from crosstool_shim.replay_records import format
@@ -25,6 +25,8 @@ class Recorder:
         self._path = path
         self._argv = argv
         self.witness = Witness()
+        #: Each is asked once the outputs are in place, and may forbid a record.
+        self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
         self.is_watching = False
 
@@ -93,7 +95,7 @@ class Recorder:
         def matters(subject: str) -> bool:
             return subject not in written and not subject.startswith(store.folder)
 
-        if any(map(matters, self.witness.unsure)):
+        if any(map(matters, self.witness.unsure)) or any(veto() for veto in self.vetoes):
             return
         answers = self.witness.answers
         checks = [

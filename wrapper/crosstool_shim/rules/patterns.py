@@ -11,6 +11,7 @@ from crosstool_shim.args.model import Arg, Form
 from crosstool_shim.rules.model import Pattern
 
 REGEX_MARK, OUTSIDE_MARK = "re:", "^"
+WILDCARD = r"\*\*/|\*\*|\*|\?|\[!?(?:a-z|A-Z|0-9|[\w.+])+\]|\{[^{}/]*,[^{}/]*\}"
 
 
 def compile_flag(written: str) -> Pattern:
@@ -87,4 +88,12 @@ def _texts(arg: Arg) -> Iterator[str]:
 def source_regex(glob: str) -> str:
     """`**` crosses folders and `*` does not."""
     wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    return "".join(wild.get(piece) or re.escape(piece) for piece in re.split(r"(\*\*/|\*\*|\*|\?)", glob))
+
+    def translated(piece: str) -> str:
+        if re.fullmatch(r"\[.+\]", piece):
+            return "[" + re.sub(r"^!", "^", re.sub(r"[\\\[]", r"\\\g<0>", piece[1:-1])) + "]"
+        if re.fullmatch(r"\{.*,.*\}", piece):
+            return f"(?:{'|'.join(map(source_regex, piece[1:-1].split(',')))})"
+        return wild.get(piece) or re.escape(piece)
+
+    return "".join(map(translated, re.split(f"({WILDCARD})", glob)))

@@ -1,0 +1,30 @@
+"""`-Wp,-MD,FILE`, as Kbuild writes it, in the driver's own terms, so that the depfile is known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from crosstool_shim.args import gcc_parser
+from crosstool_shim.args import job as jobs
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import Arg
+from crosstool_shim.trace import Trace
+
+
+def as_driver_flags(args: Sequence[Arg], kind: str, trace: Trace) -> list[Arg]:
+    given = [arg for arg in args if arg.name == "-Wp," and (arg.value or "").startswith("-M")]
+    if not given:
+        return list(args)
+    job = Job(args)
+    text = ",".join(arg.value or "" for arg in given)
+    found = re.fullmatch(r"(-MM?D),([^,]+)((?:,-MP|,-M[TQ],[^,]+)*)", text)
+    if not found or job.phase != jobs.COMPILE or len(job.sources) != 1 or job.names & {"-MD", "-MMD", "-MF"}:
+        return list(args)
+    words = [found[1], "-MF", found[2], *found[3].split(",")[1:]]
+    if kind == "gcc" and not {"-MT", "-MQ"} & {*words, *job.names}:
+        words += ["-MQ", jobs.stem(job.sources[0].words[0]) + ".o"]  # Its preprocessor is not told of -o.
+    trace.translated(
+        "preprocessor-depfile", "The driver's own flags write the same file, and can be cached.", given, words
+    )
+    return [*(arg for arg in args if arg not in given), *gcc_parser.parse(words, origin=given[0].origin)]
