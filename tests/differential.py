@@ -13,6 +13,7 @@ import sys
 import tempfile
 
 from crosstool_shim import depfiles
+from crosstool_shim.linking import sections
 from support import CLANG, COMPILERS, GCC, HIPCC, ICPX, NVCC, Project
 
 FOLDERS = ("a", "b", "c", "src")
@@ -145,6 +146,8 @@ def lay_out(world, project):
             path.symlink_to(target)
     top = f"{project.path}/" * world.absolute
     search = [word for flag, folder in [*world.search, ("-isystem", "fallback")] for word in (flag, top + folder)]
+    # The stages give an object an id of their own, unless the command names one.
+    search += ["-cuid=1"] * (compiler == HIPCC)
     command = compiler.command(*world.flags, *search, "-MD", source=f"{top}src/{compiler.source}", output=world.output)
     return [project / "bin" / compiler.name if world.script_flag else command[0], *command[1:]]
 
@@ -167,7 +170,11 @@ def comparable(project, world, whole):
     if world.compiler == ICPX:
         return sorted(set(re.findall(rb"text[\w./-]*", whole)))
     project.run("strip", "--strip-debug", "compared.o")
-    return project.read("compared.o")
+    return [
+        (name, body)
+        for name, _, body in sections.contents(project.read("compared.o"))
+        if name not in (b".strtab", b".symtab")
+    ]
 
 
 def run(top, seed, compiler, steps):

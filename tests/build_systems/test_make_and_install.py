@@ -36,10 +36,13 @@ def test_installed_outside_the_checkout(project, route):
         for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
             project.run(*git, *words)
         wanted = f"git+{source.as_uri()}"
+    # The second also shows that all works in Python alone.
+    env = {"CC": "/no/compiler"} if route == "git" else {}
     project.run(sys.executable, "-m", "venv", "--without-pip", venv)
-    project.run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", wanted)
+    project.run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", wanted, env=env)
     shutil.rmtree(source)
     project.first_on_path(venv / "bin")
+    assert (venv / "bin/shim-c++").read_bytes().startswith(b"#!" if env else b"\x7fELF")
     (packages,) = venv.glob("lib/*/site-packages")
     assert f"{packages}/crosstool_shim/flag_rules/" in project.printed("shim", "rules")
     record = next(packages.glob("crosstool_shim-*/RECORD")).read_text().splitlines()

@@ -157,7 +157,7 @@ def test_damaged_inputs_are_left_to_the_linker(project):
 @pytest.mark.parametrize(("kind", "kernel"), [("cuda", b".text._Z4fillPi"), ("hip", b"_Z4fillPi.kd")])
 def test_other_ways_to_name_an_input(request, words, kind, kernel):
     project = request.getfixturevalue(kind)
-    project.write({"script.ld": "/* both */ INPUT(caller.o, helper.o)", "caller.lo": project.read("caller.o")})
+    project.write({"script.ld": "/* both */ INPUT(caller.o helper.o)", "caller.lo": project.read("caller.o")})
     if kind == "hip" and "caller.lo" in words:
         words = ["caller.o", *words[1:]]  # hipcc itself takes .lo for an archive.
     project.run("shim-c++", "main.o", *words, "-o", "app")

@@ -28,6 +28,14 @@ class Uncacheable(Exception):
         self.detail = detail
 
 
+class Unsplittable(Exception):
+    """A compile can't be run as its stages. `counter` is a key of `cache.reasons.UNSPLIT`."""
+
+    def __init__(self, counter: str) -> None:
+        super().__init__(counter)
+        self.counter = counter
+
+
 class Interrupted(BaseException):
     """A signal asked the shim to stop."""
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.generation.reach import Reach
 from crosstool_shim.system.process import Result
+
+if TYPE_CHECKING:
+    from crosstool_shim.stages.model import Pipeline
 
 
 class Command(NamedTuple):
@@ -67,6 +70,18 @@ class Recipe(Protocol):
         """For the rare step whose lookups can't be listed, and must be confirmed on each hit."""
 
 
+class Expansion(Protocol):
+    """How a step that has missed becomes its stages."""
+
+    folder: str  # where their files go
+
+    def pipeline(self) -> Pipeline:
+        """Raises `Unsplittable`."""
+
+    def abandon(self) -> None:
+        """The plain command is about to run."""
+
+
 class Step(NamedTuple):
     title: str
     commands: Sequence[Command]
@@ -76,6 +91,7 @@ class Step(NamedTuple):
     finish: Callable[[], None] | None = None  # done in process, after the commands succeed
     advise: Callable[[Result], list[str]] | None = None
     after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
+    expand: Callable[[], Expansion] | None = None
     reach: Reach | None = None  # what it may read, which generators must leave alone
     shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from crosstool_shim import depfiles
 from crosstool_shim.cache import recording, steps
 from crosstool_shim.cache.steps import CachedStep, Outcome
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted, Uncacheable, UserError, say
-from crosstool_shim.generation.guard import Guard
+from crosstool_shim.generation.guard import Guard, open_board
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import environment, files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.system.scratch import Scratch
+
+if TYPE_CHECKING:
+    from crosstool_shim.stages.splitting import Split
 
 
 class Executor(Protocol):
@@ -93,7 +96,10 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
             if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
                 steps.guarded(context.scratch.make)
             cached = CachedStep(step, recipe, context.store, context.memo, context.places)
-            outcome = cached.run(lambda commands: _execute(step, commands, executor, keep_stdout=True))
+            splits: list[Split] = []
+            outcome = cached.run(lambda commands: _execute(step, commands, executor, context, splits))
+            for split in splits if cached.entry_name else ():
+                split.confirm()
             if cached.began and not cached.entry_name:
                 _report_moved_headers(recipe.files_seen, cached.began, context)
             return outcome
@@ -103,7 +109,7 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
     recorder.current.give_up()
     summary = _refuse(step, refusal, context)
     start = recording.Start()
-    result = _execute(step, step.commands, executor, keep_stdout=False)
+    result = _execute(step, step.commands, executor, context, None)
     if depfile := step.reach and step.reach.depfile:
         _report_moved_headers(lambda: depfiles.prerequisites(files.read_text(depfile))[1:], start, context)
     return Outcome(result, summary)
@@ -122,16 +128,14 @@ def _refuse(step: Step, refusal: Uncacheable, context: Context) -> str:
     return steps.refused(step, refusal if context.caching else Uncacheable("cache_off"), context.store, context.places)
 
 
-def _execute(step: Step, commands: Sequence[Command], executor: Executor, *, keep_stdout: bool) -> Result:
+def _execute(
+    step: Step, commands: Sequence[Command], executor: Executor, context: Context, splits: list[Split] | None
+) -> Result:
+    """`splits` gets the split, if there is one. It is None for a step that is not being cached."""
     stamps = {path: files.stamp(path) for path in recording.paths_by_role(step).values()}
-    total = Result(0)
     try:
-        for command in commands:
-            result = executor.run(command, keep_stdout=keep_stdout)
-            truncated = total.truncated or result.truncated
-            total = Result(result.status, total.stdout + result.stdout, total.stderr + result.stderr, truncated)
-            if result.status:
-                break
+        total = _as_stages(step, context, splits) if splits is not None else None
+        total = total or _as_commands(commands, executor, context, keep_stdout=splits is not None)
         if total.status < 0:
             _remove_partial(stamps)
         elif total.status:
@@ -142,6 +146,37 @@ def _execute(step: Step, commands: Sequence[Command], executor: Executor, *, kee
     except Interrupted:
         _remove_partial(stamps)
         raise
+    return total
+
+
+def _as_stages(step: Step, context: Context, splits: list[Split]) -> Result | None:
+    if not step.expand or context.settings.text("stages") == "off":
+        return None
+    from crosstool_shim.stages.splitting import Split
+
+    splits.append(Split(step, steps.guarded(step.expand), context))
+    return splits[0].run()
+
+
+def _as_commands(commands: Sequence[Command], executor: Executor, context: Context, *, keep_stdout: bool) -> Result:
+    from crosstool_shim.stages import cores
+
+    # So that other compiles do not take this core for idle.
+    nested = environment.active_compilers() or environment.switched_on("SHIM_DISABLE")
+    core = (
+        None
+        if nested
+        else cores.take(open_board(context), context.settings.number("jobs") or len(os.sched_getaffinity(0)))
+    )
+    total = Result(0)
+    for command in commands:
+        result = executor.run(command, keep_stdout=keep_stdout)
+        truncated = total.truncated or result.truncated
+        total = Result(result.status, total.stdout + result.stdout, total.stderr + result.stderr, truncated)
+        if result.status:
+            break
+    if core:
+        core.close()
     return total
 
 

@@ -15,7 +15,7 @@ from crosstool_shim.backends.base import Backend, outputs_of, title_of
 from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.linking.contents import DeviceCode
-from crosstool_shim.plan import Command, Depfile, Step
+from crosstool_shim.plan import Command, Depfile, Expansion, Step
 from crosstool_shim.toolchain import archs, hosts, identify, machine
 from crosstool_shim.toolchain.programs import Tool
 
@@ -147,11 +147,24 @@ class GccLike(Backend):
         if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
             recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
         runnable = [self.spilled(command, number) for number, command in enumerate(commands)]
+
+        def expand() -> Expansion:
+            from crosstool_shim.backends.hip_stages import HipExpansion
+
+            return HipExpansion(runnable[0], recipe, self.context)
+
         if refusal := self.refusal(job):
             step = self.uncached(job, runnable, refusal)
         else:
             depfile = Depfile(job.depfile, self.depfile_target(job)) if job.depfile else None
-            step = Step(title_of(job), runnable, recipe, outputs, depfile)
+            splits = (
+                job.stop == "-c"
+                and self.languages(job) == {languages.HIP}
+                and self.offloads(job)
+                and not self.tool.launcher
+            )
+            splits &= not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
+            step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand if splits else None)
         return self._with_every_pass_in_depfile(step, job, recipe) if self.offloads(job) else step
 
     def add_own_parts(self, evidence: Evidence) -> None:

@@ -19,7 +19,7 @@ from crosstool_shim.backends.nvcc_translation import Translation, for_host
 from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
 from crosstool_shim.errors import MissingTool, Uncacheable
 from crosstool_shim.linking.contents import DeviceCode
-from crosstool_shim.plan import Command, Depfile, Step
+from crosstool_shim.plan import Command, Depfile, Expansion, Step
 from crosstool_shim.toolchain import archs, cuda, hosts, identify, machine, programs
 from crosstool_shim.toolchain.programs import Tool
 from crosstool_shim.trace import Choice
@@ -207,7 +207,14 @@ class Nvcc(Backend):
         if "native" in self.archs(job):
             recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
         depfile = Depfile(job.depfile, _depfile_target(seen)) if job.depfile and job.sources else None
-        return Step(title_of(job), [command], recipe, outputs, depfile)
+
+        def expand() -> Expansion:
+            from crosstool_shim.backends.nvcc_stages import NvccExpansion
+
+            return NvccExpansion(plain, recipe, depfile, self.context)
+
+        splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {languages.CUDA} and not self.tool.launcher
+        return Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)
 
     def refusal(self, job: Job) -> Uncacheable | None:
         if job.stop == "-cuda" or ("-odir" in job.names and (job.named_output or job.depfile)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -29,52 +30,71 @@ class NvccScanner:
         self._command = command
         self._job = job
         self._scratch = scratch
-        self._kept = scratch.fresh_path("kept")
-        self._host_depfile = f"{self._kept}/host.d"
+        self.kept = scratch.fresh_path("kept")
+        self._host_depfile = f"{self.kept}/host.d"
         self._is_cuda = any(source.language == languages.CUDA for source in job.sources)
         self._evidence = Evidence()
+        self._listed: tuple[dict[str, str], list[list[str]]] | None = None
+        self._texts: dict[str, tuple[str, Preprocessed]] = {}
+
+    def adopt(self, variables: dict[str, str], commands: list[list[str]]) -> None:
+        """A dry run that has been made already."""
+        self._listed = variables, commands
+
+    def text_of(self, name: str) -> Preprocessed:
+        stamp = files.stamp(path := f"{self.kept}/{name}")
+        if self._texts.get(name, ("", None))[0] != stamp:
+            self._texts[name] = stamp, Preprocessed(files.read(path))
+        return self._texts[name][1]
 
     def watched(self, commands: Sequence[Command]) -> Sequence[Command]:
-        os.mkdir(self._kept)
+        os.mkdir(self.kept)
         if self._job.sources and not self._is_cuda:
             self._evidence = self.preprocess()
             return commands
         # The last host compile reads headers that no preprocessed file shows.
-        words = ["--keep", "--keep-dir", self._kept, *for_host(["-MD", "-MF", self._host_depfile])]
+        words = ["--keep", "--keep-dir", self.kept, *for_host(["-MD", "-MF", self._host_depfile])]
         return [command._replace(argv=[*command.argv, *words]) for command in commands]
 
     def evidence(self) -> Evidence:
         evidence = self._evidence
         if self._is_cuda:
-            names = [name for name in files.listing(self._kept) if re.search(r"\.cpp\d\.ii$", name)]
+            names = [name for name in files.listing(self.kept) if re.search(r"\.cpp\d\.ii$", name)]
             for name in names or _unknown():
-                evidence.add_text(files.read(f"{self._kept}/{name}"))
+                evidence.add(self.text_of(name))
         if self._is_cuda or not self._job.sources:
             read_by_host = depfiles.prerequisites(files.read_text(self._host_depfile))
             evidence.files.update(
                 (path, True) for path in read_by_host if path not in evidence.files and os.path.exists(path)
             )
         variables, commands = self._dry_run()
-        host_commands = [argv for argv in commands if _is_host(argv)]
-        if host_commands:
-            self._add_host(host_commands[-1], evidence)
+        if any(map(_is_host, commands)):
+            evidence.search_paths += self.host_evidence.search_paths
+            evidence.listing += self.host_evidence.listing
+            evidence.commands += self.host_evidence.commands
         elif self._job.sources:
             _unknown()
         evidence.commands += commands
         here = variables.get("_HERE_", "")
         evidence.sought += [f"{here}/nvcc", f"{here}/nvcc.profile", f"{here}/gcc"]
-        for folder in filter(None, (variables.get("NVVMIR_LIBRARY_DIR"), f"{here}/../nvvm/lib64")):
-            evidence.tool_folders.append(folder)
-            evidence.tools += [
-                f"{folder}/{name}" for name in files.listing(folder) if re.search(r"\.(bc|so(\.\d+)?)$", name)
-            ]
+        self.add_device_libraries(evidence)
         if self._job.phase == jobs.DEVICE_LINK:
             evidence.sought += _libraries(commands, self._job)
         return evidence
 
+    def add_device_libraries(self, evidence: Evidence) -> None:
+        variables = self._dry_run()[0]
+        for folder in filter(
+            None, (variables.get("NVVMIR_LIBRARY_DIR"), f"{variables.get('_HERE_', '')}/../nvvm/lib64")
+        ):
+            evidence.tool_folders.append(folder)
+            evidence.tools += [
+                f"{folder}/{name}" for name in files.listing(folder) if re.search(r"\.(bc|so(\.\d+)?)$", name)
+            ]
+
     def files_seen(self) -> list[str]:
-        names = [name for name in files.listing(self._kept) if name.endswith(".ii")] * (not self._evidence.files)
-        texts = (Preprocessed(files.read(f"{self._kept}/{name}")) for name in names)
+        names = [name for name in files.listing(self.kept) if name.endswith(".ii")] * (not self._evidence.files)
+        texts = (Preprocessed(files.read(f"{self.kept}/{name}")) for name in names)
         return [*self._evidence.files, *(path for text in texts for path in text.files)]
 
     def preprocess(self) -> Evidence:
@@ -86,24 +106,26 @@ class NvccScanner:
         return evidence
 
     def _dry_run(self) -> tuple[dict[str, str], list[list[str]]]:
-        text = gcc_scan.ask(self._command._replace(argv=[*self._command.argv, "--dryrun"]), self._scratch).text
-        variables = cuda.dryrun_variables(text)
-        return variables, list(dry_run_commands(text)) or _unknown()
+        if self._listed is None:
+            text = gcc_scan.ask(self._command._replace(argv=[*self._command.argv, "--dryrun"]), self._scratch).text
+            self._listed = cuda.dryrun_variables(text), list(dry_run_commands(text)) or _unknown()
+        return self._listed
 
-    def _add_host(self, argv: list[str], evidence: Evidence) -> None:
+    @functools.cached_property
+    def host_evidence(self) -> Evidence:
         """The host compiler's search path and parts, from a run on an empty file."""
+        argv = [argv for argv in self._dry_run()[1] if _is_host(argv)][-1]
         args = gcc_parser.parse_words([(word, "") for word in argv[1:]])
         flags = words_of(
             arg for arg in args if not arg.is_input and arg.name not in ("-include", "-imacros", "-o", "-E", "-c")
         )
-        empty = Command(
-            [programs.resolve(argv[0]) or argv[0], *flags, "-c", os.devnull, "-o", self._scratch.path("empty.o")]
-        )
+        program = programs.resolve(argv[0]) or argv[0]
+        empty = Command([program, *flags, "-c", os.devnull, "-o", self._scratch.path("empty.o")])
         probe = Evidence()
         gcc_scan.preprocess(gcc_scan.preprocessing(empty), probe, self._scratch)
-        evidence.search_paths += probe.search_paths
-        evidence.listing += probe.listing
-        gcc_scan.add_listing(empty, evidence, self._scratch)
+        gcc_scan.add_listing(empty, probe, self._scratch)
+        probe.commands.append([argv[0]])
+        return probe
 
 
 def dry_run_commands(text: str) -> Iterator[list[str]]:

@@ -13,7 +13,7 @@ from blake3 import blake3
 #: Enters every key. A change of format gets a new folder beside this one.
 FORMAT = "v1"
 SHARDS = 256
-BLOB, ENTRY, INDEX, MEMO, LAST = "blob", "entry", "index", "memo", "last"
+BLOB, ENTRY, INDEX, STAGE, MEMO, LAST = "blob", "entry", "index", "stage", "memo", "last"
 #: Small, and what makes a miss explainable, so it outlives results.
 BOOKKEEPING = (MEMO, LAST)
 

@@ -49,6 +49,17 @@ UNCACHEABLE = {
 }
 
 
+UNSPLIT = {
+    "unknown_line": "a line of the driver's dry run was not understood",
+    "unknown_fatbin": "the device code does not enter the object in the known way",
+    "option": "an option or the source needs the driver's own way",
+    "script": "a script that does more than pass words on stands in front of the driver",
+    "no_proc": "/proc/self/fd can't be used",
+    "stage_failed": "a stage failed, and the plain command was left to say why",
+    "check_failed": "the result differed from the plain compiler's",
+}
+
+
 def describe(counter: str, detail: str = "") -> str:
-    text = MISSES.get(counter) or UNCACHEABLE.get(counter, counter)
+    text = MISSES.get(counter) or UNCACHEABLE.get(counter) or UNSPLIT.get(counter, counter)
     return f"{text}: {detail}" if detail else text

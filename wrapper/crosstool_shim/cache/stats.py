@@ -12,6 +12,7 @@ from crosstool_shim.system import files
 
 SLOTS = 8
 HIT, MISS, UNCACHED, TROUBLE = "hit", "miss", "uncached", "trouble"
+STAGE, UNSPLIT = "stage", "unsplit"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
 _BY_LAUNCHER = (HIT, SAVED_MS, f"{UNCACHED}.probe")
 

@@ -25,7 +25,7 @@ def stats(options: Namespace) -> int:
     counts = counters.read(store)
     groups = {
         kind: {name.partition(".")[2]: count for name, count in counts.items() if name.startswith(kind + ".")}
-        for kind in (counters.MISS, counters.UNCACHED, counters.TROUBLE)
+        for kind in (counters.MISS, counters.UNCACHED, counters.TROUBLE, counters.STAGE, counters.UNSPLIT)
     }
     items = [
         item for shard in range(layout.SHARDS if store.folder else 0) for item in layout.items_in(store.folder, shard)
@@ -38,6 +38,8 @@ def stats(options: Namespace) -> int:
         by_reason = {
             "miss_reasons": groups["miss"],
             "uncacheable_reasons": groups["uncached"],
+            "stages": groups["stage"],
+            "unsplit_reasons": groups["unsplit"],
             "trouble": groups["trouble"],
         }
         space = {
@@ -58,6 +60,9 @@ def stats(options: Namespace) -> int:
             *_by_reason(groups["miss"]),
             f"Not cached:  {uncached}",
             *_by_reason(groups["uncached"]),
+            f"Stages:      {', '.join(f'{count} {name}' for name, count in sorted(groups['stage'].items())) or 'none'}",
+            f"Not split:   {sum(groups['unsplit'].values())}",
+            *_by_reason(groups["unsplit"]),
             f"Time saved:  {saved:.1f} s of compiling",
             *(f"Trouble:     {count} {name}" for name, count in groups["trouble"].items()),
         ]

@@ -33,8 +33,11 @@ class Evidence:
         self.sought: list[str] = []
 
     def add_text(self, text: bytes) -> None:
-        self.texts.append(Preprocessed(text))
-        for path, system in self.texts[-1].files.items():
+        self.add(Preprocessed(text))
+
+    def add(self, text: Preprocessed) -> None:
+        self.texts.append(text)
+        for path, system in text.files.items():
             self.files[path] = self.files.get(path, True) and system
 
     def add_search_paths(self, verbose: str) -> None:

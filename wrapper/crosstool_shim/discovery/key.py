@@ -10,9 +10,11 @@ from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import NVCC, Arg, Trait, leaves, values_of
 from crosstool_shim.args.nvcc_values import shell_expands
 from crosstool_shim.cache import history
+from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import BAZEL_PWD, SCRATCH, Places
 from crosstool_shim.plan import Command
+from crosstool_shim.settings.model import Settings
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import machine
 
@@ -22,6 +24,7 @@ VARIABLES = (
     *("SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX", "GCC_ROOT", "COMPILER_PATH", "GCC_COMPARE_DEBUG", "LD_PRELOAD"),
     *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "RC_DEBUG_OPTIONS", "RC_DEBUG_PREFIX_MAP", "SDKROOT"),
 )
+DEVICE_DEBUG = {"-G", "-lineinfo"}
 _DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS")
 #: Options inside -Wp, -Wa, -Xclang and the like that write files.
 _WRITES_INSIDE = r"-M.*|--MD.*|-a[cdghlmns]*(=.*)?|-dependency-\w+|-emit-pch|-[-\w]*(stats|diagnostic)-file.*|-fdump.*"
@@ -48,11 +51,12 @@ def check_arguments(args: Sequence[Arg]) -> None:
                 raise Uncacheable("extra_outputs", part.text)
 
 
-def fields(job: Job, commands: Sequence[Command], variables: Sequence[str], places: Places) -> dict[str, str]:
+def fields(job: Job, commands: Sequence[Command], variables: Sequence[str], context: Context) -> dict[str, str]:
     """`job` is the commands as the compiler will read them."""
+    places = context.places
     scratch = places.local(SCRATCH)
     keep_names = job.any_has(Trait.OUTPUT_IN_OBJECT)
-    flags = (_flag(arg, places) for arg in job.args if keep_names or not arg.has(Trait.NAMES_OUTPUT))
+    flags = (flag_text(arg, places) for arg in job.args if keep_names or not arg.has(Trait.NAMES_OUTPUT))
     keyed = {history.FLAGS: "\0".join(flags).replace(scratch, SCRATCH)}
     for arg in (*job.sources, *job.link_inputs):
         if not (path := arg.value or "").startswith(scratch):
@@ -72,7 +76,7 @@ def fields(job: Job, commands: Sequence[Command], variables: Sequence[str], plac
         )
     if re.search(r"-m(arch|tune|cpu)=native|-x[Hh]ost", "\0".join(arg.text for arg in leaves(job.args))):
         keyed[f"{history.MACHINE} CPU"] = machine.cpu()
-    keyed.update((f"{history.PATH} {what}", path) for what, path in _paths_in_object(job, places))
+    keyed.update((f"{history.PATH} {what}", path) for what, path in _paths_in_object(job, places, context.settings))
     return keyed
 
 
@@ -88,12 +92,19 @@ def mapped(path: str, job: Job, *options: str) -> str:
     return " or ".join(new + path[len(old) :] for old, _, new in maps if old and path.startswith(old)) or path
 
 
-def _paths_in_object(job: Job, places: Places) -> Iterator[tuple[str, str]]:
+def maps_device_paths(job: Job, settings: Settings) -> bool:
+    """Whether the stages will keep paths out of nvcc's debug information. If they do not run, the entry says so."""
+    raw = {arg.name for arg in leaves(job.args) if arg.has(Trait.RAW_PATHS)}
+    wanted = settings.switch("cache.map_paths") and settings.text("stages") != "off"
+    return wanted and bool(raw) and raw <= DEVICE_DEBUG
+
+
+def _paths_in_object(job: Job, places: Places, settings: Settings) -> Iterator[tuple[str, str]]:
     if job.relocatable and job.sources:
         yield "place of the source", places.identity(job.sources[0].value or "")
         yield "place of the output", places.identity(job.output or "")
-    raw = job.any_has(Trait.RAW_PATHS)
-    if raw or has_debug_information(job):
+    raw = job.any_has(Trait.RAW_PATHS) and not maps_device_paths(job, settings)
+    if job.any_has(Trait.RAW_PATHS) or has_debug_information(job):
         spelled = "\0".join(word for arg in job.args for word in arg.words)
         folders = {"working folder": places.logical_cwd, "real working folder": places.cwd}
         if places.logical_cwd == BAZEL_PWD and not raw and not re.search(r"-gz|compress", spelled):
@@ -103,7 +114,7 @@ def _paths_in_object(job: Job, places: Places) -> Iterator[tuple[str, str]]:
             yield f"{what}, which the object holds,", folder if raw else mapped(folder, job, "-fdebug-prefix-map")
 
 
-def _flag(arg: Arg, places: Places) -> str:
+def flag_text(arg: Arg, places: Places) -> str:
     if arg.is_input:
         return "<input>"
     text = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in arg.words)

@@ -35,8 +35,7 @@ class Preprocessed:
 
     @property
     def asks_for_file_names(self) -> bool:
-        """These are expanded after preprocessing."""
-        return b"__builtin_FILE" in self.text or b"__builtin_source_location" in self.text
+        return asks_for_file_names(self.text)
 
     @property
     def includes_in_assembler(self) -> bool:
@@ -62,6 +61,11 @@ class Preprocessed:
 
     def digest_of_code(self) -> str:
         return files.digest(_MARKER.sub(b"", self.text))
+
+
+def asks_for_file_names(text: bytes) -> bool:
+    """These are expanded after preprocessing."""
+    return b"__builtin_FILE" in text or b"__builtin_source_location" in text
 
 
 def _unescape(path: bytes) -> str:

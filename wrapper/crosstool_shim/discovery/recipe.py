@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
+from crosstool_shim import conditions
 from crosstool_shim.args.job import Job
 from crosstool_shim.context import Context
 from crosstool_shim.discovery import key
@@ -48,11 +49,13 @@ class CompileRecipe:
         self.context = context
         self.scanner = functools.cache(make_scanner)
         self.variables: Sequence[str] = ()
+        #: Set by stages that kept the checkout's path out of device code.
+        self.paths_are_mapped = False
         self.more_fields: Callable[[], Mapping[str, str]] = dict
 
     def key_fields(self) -> dict[str, str]:
         key.check_arguments(self.job.args)
-        return {**key.fields(self.job, self.commands, self.variables, self.context.places), **self.more_fields()}
+        return {**key.fields(self.job, self.commands, self.variables, self.context), **self.more_fields()}
 
     def watched(self, commands: Sequence[Command]) -> Sequence[Command]:
         self.context.scratch.make()
@@ -64,7 +67,10 @@ class CompileRecipe:
         from crosstool_shim.discovery.findings import Findings
 
         findings = Findings(self.job, self.scanner().evidence(), self.outputs, self.context.places)
-        return findings.gather([command.argv[0] for command in self.commands], self.key_fields(), self.context.memo)
+        found = findings.gather([command.argv[0] for command in self.commands], self.key_fields(), self.context.memo)
+        if key.maps_device_paths(self.job, self.context.settings) and not self.paths_are_mapped:
+            found.add(conditions.PLACE, *self.context.places.bases, conditions.CWD)
+        return found
 
     def files_seen(self) -> list[str]:
         return self.scanner().files_seen()

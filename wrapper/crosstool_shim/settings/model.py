@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from crosstool_shim.rules.model import Advice, Rule
 
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
-STANDARD, CUDA_ARCHS, HIP_ARCHS = "standard", "cuda archs", "hip archs"
+MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"
 BUILT_IN = "built in"
 
 
@@ -33,6 +33,9 @@ KEYS = {
     "cache.max_size": Key(SIZE, "SHIM_CACHE_MAX_SIZE", 10 << 30, "the cache's size limit"),
     "cache.shared": Key(SWITCH, "SHIM_CACHE_SHARED", False, "lets the folder's group use the cache"),
     "cache.map_paths": Key(SWITCH, "SHIM_MAP_PATHS", False, "keeps the root's path out of objects"),
+    "stages": Key(MODE, "SHIM_STAGES", "on", "whether a compile that missed is split: on, off or check"),
+    "jobs": Key(COUNT, "SHIM_JOBS", 0, "how many stages all shim processes may run at once; 0 is one for each core"),
+    "max_memory": Key(SIZE, "SHIM_MAX_MEMORY", 0, "how much memory those stages may take; 0 is what is free"),
     "locks.dir": Key(PATH, "SHIM_LOCK_DIR", "", "where compiles and generators meet"),
     "locks.timeout": Key(SECONDS, "SHIM_LOCK_TIMEOUT", 1800, "how long one may wait for another"),
     "log": Key(PATH, "SHIM_LOG", "", "a file that gets each call's explanation"),

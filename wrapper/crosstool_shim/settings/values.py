@@ -14,6 +14,10 @@ def convert(kind: str, text: str, folder: str) -> Any:
     """Raises ValueError with a message for the user. A relative path is taken from `folder`."""
     if kind == model.SWITCH:
         return model.parse_switch(text)
+    if kind == model.MODE:
+        if text.lower() not in ("check", "on", "off", "true", "false", "yes", "no", "1", "0"):
+            raise ValueError(f"'{text}' is none of on, off and check")
+        return "check" if text.lower() == "check" else "on" if model.parse_switch(text) else "off"
     if kind == model.SIZE:
         return model.parse_size(text)
     if kind == model.SECONDS:

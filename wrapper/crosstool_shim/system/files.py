@@ -105,6 +105,12 @@ def remove(path: str) -> None:
         pass
 
 
+def write(path: str, data: bytes) -> None:
+    """For a file that no one else can see."""
+    with open(path, "wb") as file:
+        file.write(data)
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:

@@ -6,7 +6,7 @@ import errno
 import os
 import select
 import signal
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 from crosstool_shim.errors import Interrupted, UserError
@@ -25,6 +25,55 @@ class Result(NamedTuple):
     @property
     def text(self) -> str:
         return os.fsdecode(self.stdout + self.stderr)
+
+
+class Captured:
+    """A tool that runs beside others. What it prints is kept, in the colours that the caller's terminal would get."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str = "") -> None:
+        channels = {1: os.pipe(), 2: _terminal_like(2) if os.isatty(2) else os.pipe()}
+        self.descriptors = {reader: stream for stream, (reader, _) in channels.items()}
+        self.peak_bytes = 0
+        self._kept = {1: bytearray(), 2: bytearray()}
+        actions: list[tuple[object, ...]] = [
+            (os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()
+        ]
+        here = os.open(".", os.O_PATH)
+        try:
+            os.chdir(cwd or ".")
+            mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+            found = (
+                argv[0] if "/" in argv[0] else _on_path(argv[0], env.get("PATH") or os.environ.get("PATH", os.defpath))
+            )
+            self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
+        finally:
+            os.chdir(here)
+            for descriptor in (here, *(writer for _, writer in channels.values())):
+                os.close(descriptor)
+
+    def step(self, readable: Collection[int]) -> Result | None:
+        """Reads what is there. The result, once the tool has ended."""
+        ready = [descriptor for descriptor in self.descriptors if descriptor in readable]
+        for descriptor in ready:
+            if data := _read(descriptor):
+                self._kept[self.descriptors[descriptor]] += data
+            else:
+                del self.descriptors[descriptor]
+                os.close(descriptor)
+        if self.descriptors:
+            return None
+        _, status, usage = os.wait4(self._child, 0)
+        self.peak_bytes = usage.ru_maxrss << 10
+        kept = bytes(self._kept[1]), bytes(self._kept[2])
+        return Result(os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES)
+
+    def wait(self) -> Result:
+        while not (result := self.step(select.select(list(self.descriptors), [], [])[0])):
+            pass
+        return result
+
+    def end(self, signal_number: int) -> None:
+        signals.end_tree(self._child, signal_number)
 
 
 def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:
@@ -108,6 +157,10 @@ def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object,
         if error.errno == errno.ENOEXEC:
             return start(_with_interpreter(argv))
         raise _cannot_run(argv[0], error) from None
+
+
+def _on_path(name: str, path: str) -> str:
+    return next(filter(files.is_executable, (f"{folder or '.'}/{name}" for folder in path.split(":"))), name)
 
 
 def _with_interpreter(argv: Sequence[str]) -> list[str]:

@@ -1,0 +1,134 @@
+"""Expands a HIP compile into the commands that clang's driver would run."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+
+from crosstool_shim.args.model import Trait, leaves
+from crosstool_shim.backends import staging
+from crosstool_shim.context import Context
+from crosstool_shim.discovery.evidence import Evidence
+from crosstool_shim.discovery.preprocessed import Preprocessed
+from crosstool_shim.discovery.recipe import CompileRecipe
+from crosstool_shim.errors import Unsplittable
+from crosstool_shim.plan import Command
+from crosstool_shim.stages import tools
+from crosstool_shim.stages.model import FOLDER, Identity, Pipeline, Stage
+from crosstool_shim.system import files
+from crosstool_shim.system.process import Captured
+
+_BANNER = r'.*clang version .*|(Target|Thread model|InstalledDir|Configuration file|Build config): .*| [("].*|'
+_TOOLS = r"(ld\.)?lld(-\d+)?|clang-offload-bundler(-\d+)?"
+_DEPFILE_OPTIONS, _DEPFILE_FLAGS = ("-dependency-file", "-MT"), ("-sys-header-deps", "-MP")
+_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 200 << 20, 60
+
+
+class HipExpansion:
+    def __init__(self, command: Command, recipe: CompileRecipe, context: Context) -> None:
+        self._command = command
+        self._recipe = recipe
+        self._context = context
+        os.mkdir(folder := context.scratch.fresh_path("stages"))
+        self.folder = folder
+        # clang's own id follows the list of architectures.
+        given = any(arg.text.startswith(("-cuid=", "-fuse-cuid=")) for arg in recipe.job.args)
+        self._id = [] if given else [f"-cuid={staging.unit_id(recipe, unique=True)[:16]}"]
+
+    def abandon(self) -> None:
+        pass
+
+    def pipeline(self) -> Pipeline:
+        staging.check_driver(self._command.argv[0])
+        if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(self._recipe.job.args)):
+            raise Unsplittable("option")
+        self._keyed = staging.keyed_variables(self._recipe)
+        stages: list[Stage] = []
+        writers: dict[str, Stage] = {}
+        for argv in self._commands():
+            is_device = "-fcuda-is-device" in argv
+            if argv[1:2] != ["-cc1"] and not re.fullmatch(_TOOLS, os.path.basename(argv[0])):
+                raise Unsplittable("unknown_line")
+            writes = [word for before, word in itertools.pairwise(argv) if before == "-o"]
+            writes += [word.partition("=")[2] for word in argv if word.startswith(("-output=", "-outputs="))]
+            named = [path for word in argv for path in re.findall(re.escape(FOLDER) + "/[^,]*", word)]
+            reads = [path for path in named if path not in writes]
+            if len(writes) != 1 or writes[0] in writers or not writers.keys() >= set(reads):
+                raise Unsplittable("unknown_line")
+            stage = Stage(
+                os.path.basename(writes[0]),
+                _without_depfile(argv) if is_device else argv,
+                [writers[path] for path in reads],
+            )
+            stage.outputs = writes
+            if is_device:
+                self._key_on_sources(stage)
+            elif "lld" in os.path.basename(argv[0]):
+                self._key_on_objects(stage, reads)
+            writers[writes[0]] = stage
+            stages.append(stage)
+        return Pipeline(stages, self._command.env, b"", lambda _: False, self._reference)
+
+    def _reference(self) -> Command:
+        return self._command._replace(argv=[*self._command.argv, *self._id])
+
+    def _commands(self) -> list[list[str]]:
+        """Asked on a terminal if we are on one, since the driver chooses the colours."""
+        self._command.prepare()
+        os.mkdir(temporary := self._context.scratch.fresh_path("listed"))
+        argv = [*self._reference().argv, "-###"]
+        result = Captured(argv, {**self._command.env, "TMPDIR": temporary}).wait()
+        if result.status or not all(re.fullmatch(_BANNER, line) for line in result.text.split("\n")):
+            raise Unsplittable("unknown_line")
+        evidence = Evidence()
+        evidence.add_listing(result.text)
+        names: dict[str, str] = {}
+
+        def lasting(found: re.Match[str]) -> str:
+            name = re.sub(r"-[0-9a-f]{6}(?=\.\w+$)", "", os.path.basename(found[0]))
+            return (
+                f"{FOLDER}/{name}" if names.setdefault(name, found[0]) == found[0] else staging.refuse("unknown_line")
+            )
+
+        return [[re.sub(re.escape(temporary) + "/[^,]*", lasting, word) for word in argv] for argv in evidence.commands]
+
+    def _words(self, stage: Stage) -> list[str]:
+        evidence = Evidence()
+        evidence.commands.append(stage.argv)
+        return [*stage.argv, tools.digest(evidence, [], self._context), *self._keyed]
+
+    def _key_on_sources(self, stage: Stage) -> None:
+        """clang preprocesses as it compiles, and keeps columns, so its real inputs are the files themselves."""
+        processor = os.fsencode(stage.argv[stage.argv.index("-target-cpu") + 1])
+        bundle = self._recipe.scanner().evidence().texts[0].text
+        parts = re.split(rb"\n// __CLANG_OFFLOAD_BUNDLE____START__ ", bundle)[1:]
+        own = [part for part in parts if re.search(rb"-" + processor + rb"(:|$)", part.partition(b"\n")[0])]
+        text = Preprocessed(b"".join(own) or staging.refuse("unknown_line"))
+        if text.includes_in_assembler or not text.has_markers:
+            raise Unsplittable("option")
+        paths = [self._recipe.job.sources[0].words[0], *text.files]
+        # Bitcode packs its strings, and compressed debug information hides them.
+        hides_paths = self._recipe.job.any_has(Trait.RAW_PATHS) or any(
+            re.match("-emit-llvm|-+compress", word) for word in stage.argv
+        )
+        portable = not hides_paths and not text.asks_for_file_names
+        stage.identity = lambda: Identity(
+            [*self._words(stage), *map(files.digest_file, paths)], [text.text], portable, private=False
+        )
+        stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * len(text.text)
+        stage.urgency = 1
+
+    def _key_on_objects(self, stage: Stage, reads: list[str]) -> None:
+        stage.identity = lambda: Identity([*self._words(stage), *map(files.digest_file, reads)])
+        stage.likely_bytes = lambda: _BASE_BYTES
+
+
+def _without_depfile(argv: list[str]) -> list[str]:
+    """Every pass writes the same file, and the host's comes last."""
+    pairs = zip(["", *argv], argv, strict=False)
+    return [
+        word
+        for before, word in pairs
+        if before not in _DEPFILE_OPTIONS and word not in (*_DEPFILE_OPTIONS, *_DEPFILE_FLAGS)
+    ]

@@ -1,0 +1,116 @@
+"""nvcc's dry run, read strictly enough to be run in its place."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from crosstool_shim.backends.nvcc_scan import dry_run_commands
+from crosstool_shim.errors import Unsplittable
+from crosstool_shim.stages.model import FOLDER
+
+PREPROCESS, FRONT_END, CICC, PTXAS, FATBINARY, HOST = "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary", "host"
+#: The options whose value a tool writes.
+_WRITES = {
+    PREPROCESS: ("-o",),
+    FRONT_END: ("--gen_c_file_name",),
+    CICC: ("-o", "-olto", "--stub_file_name", "--gen_c_file_name", "--gen_device_file_name"),
+    PTXAS: ("-o",),
+    FATBINARY: ("--create", "--embedded-fatbin"),
+    HOST: ("-o",),
+}
+_FILE = re.compile(re.escape(FOLDER) + r"/[^,]*")
+_FILTER = "#$ -- Filter Dependencies -- > "
+
+
+class Line(NamedTuple):
+    tool: str
+    argv: list[str]
+
+    def value(self, option: str) -> str:
+        for before, word in zip(["", *self.argv], self.argv, strict=False):
+            if before == option or word.startswith(option + "="):
+                return word if before == option else word.partition("=")[2]
+        return ""
+
+    @property
+    def writes(self) -> list[str]:
+        options = [*_WRITES[self.tool], *["--module_id_file_name"] * ("--gen_module_id_file" in self.argv)]
+        return list(filter(None, map(self.value, options)))
+
+    @property
+    def reads(self) -> list[str]:
+        named = dict.fromkeys(path for word in self.argv for path in _FILE.findall(word))
+        return [path for path in named if path not in self.writes]
+
+    def with_value(self, option: str, value: str) -> Line:
+        pairs = zip(["", *self.argv], self.argv, strict=False)
+        return self._replace(argv=[value if before == option else word for before, word in pairs])
+
+
+def read(text: str) -> tuple[list[Line], str]:
+    """The commands, and nvcc's own warnings. Raises Unsplittable for any line that is not understood."""
+    warnings = ""
+    for printed in text.splitlines():
+        if printed.startswith("nvcc warning"):
+            warnings += printed + "\n"
+        elif not printed.startswith("#$ ") or not (
+            re.match(r"#\$ \w+=", printed) or printed.startswith(_FILTER) or _is_plain(printed[3:])
+        ):
+            raise Unsplittable("unknown_line")
+    lines = [Line(_tool_of(argv), argv) for argv in dry_run_commands(text)]
+    order = "".join(f"{line.tool} " for line in lines)
+    device = f"(?:{PREPROCESS} |{CICC} |{PTXAS} )"
+    written: set[str] = set()
+    for line in lines:
+        if not line.writes or not written.issuperset(line.reads) or not written.isdisjoint(line.writes):
+            raise Unsplittable("unknown_line")
+        written.update(line.writes)
+    if not re.fullmatch(rf"(?:{PREPROCESS} )+{re.escape(FRONT_END)} {device}+{FATBINARY} {HOST} ", order):
+        raise Unsplittable("unknown_line")
+    return _with_lasting_names(lines), warnings
+
+
+def _is_plain(command: str) -> bool:
+    """Whether a shell would only split it into words."""
+    unquoted = re.sub(
+        r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)\"""",
+        lambda found: _live(found[1] or ""),
+        command.removeprefix('"$CICC_PATH/cicc"'),
+    )
+    return not re.search(r"""[$`*?<>|;&(){}\[~'"]|^--|^rm |\s#""", unquoted)
+
+
+def _live(quoted: str) -> str:
+    return "$" if re.search(r"[$`]", re.sub(r"\\.", "", quoted)) else "x"
+
+
+def _tool_of(argv: list[str]) -> str:
+    name = os.path.basename(argv[0])
+    if name in (FRONT_END, CICC, PTXAS, FATBINARY):
+        return name
+    if "-x" in argv and ("-E" in argv) != ("-c" in argv):
+        return PREPROCESS if "-E" in argv else HOST
+    raise Unsplittable("unknown_line")
+
+
+def _with_lasting_names(lines: list[Line]) -> list[Line]:
+    """nvcc's names for one architecture's files depend on the others in the list, and keys must not."""
+    stem = (
+        next(line for line in lines if line.tool == FRONT_END).value("--module_id_file_name").removesuffix(".module_id")
+    )
+    names: dict[str, str] = {}
+    for line in lines:
+        if line.tool == CICC:
+            for path in (*line.reads, *line.writes):
+                if found := re.search(r"\.(cpp1\.ii|ptx|ltoir|cudafe1\.(stub\.c|c|gpu))$", path):
+                    names[path] = f"{stem}.{line.value('-arch')}.{found[1]}"
+        elif line.tool == PTXAS and len(line.reads) == 1:
+            names[line.writes[0]] = f"{names.get(line.reads[0], '').removesuffix('.ptx')}.{line.value('-arch')}.cubin"
+    if len(set(names.values())) < len(names):
+        raise Unsplittable("unknown_line")
+    return [
+        line._replace(argv=[_FILE.sub(lambda found: names.get(found[0], found[0]), word) for word in line.argv])
+        for line in lines
+    ]

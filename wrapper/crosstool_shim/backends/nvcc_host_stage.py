@@ -1,0 +1,47 @@
+"""The host's part of a CUDA object, compiled without its device code so that an edit to a kernel leaves it alone.
+
+The fatbin enters the host source as one block of assembly, which fills a section by itself. The source gets a
+placeholder there, and the section is replaced afterwards.
+"""
+
+from __future__ import annotations
+
+import re
+
+from crosstool_shim.errors import Unsplittable
+from crosstool_shim.linking import sections
+
+_PLACEHOLDER = b"no code."
+_BLOCK = re.compile(rb'asm\(\n"\.section (\S+), \\"a\\"\\n"\n"\.align 8\\n"\n"fatbinData:\\n"\n')
+_END = b'".text\\n");'
+
+
+class Fatbin:
+    def __init__(self, source: bytes, image: bytes, *, keep_size: bool) -> None:
+        """`source` is fatbinary's C file for `image`. Debug information holds the array's size."""
+        start = _BLOCK.search(source)
+        end = source.find(_END, start.end()) if start else -1
+        self._image = image + bytes(-len(image) % 8)
+        size = b"fatbinData[%d]" % (len(self._image) // 8)
+        if not start or end < 0 or size not in source[end:]:
+            raise Unsplittable("unknown_fatbin")
+        self._section = start[1]
+        lines = source.count(b"\n", start.end(), end) if keep_size else 1
+        placeholder = b'".ascii \\"' + _PLACEHOLDER + b'\\"\\n"' + b"\n" * lines
+        self.without_code = (
+            source[: start.end()]
+            + placeholder
+            + (source[end:] if keep_size else source[end:].replace(size, b"fatbinData[]"))
+        )
+
+    def put_into(self, host_object: bytes) -> bytes:
+        try:
+            return sections.replace(host_object, self._section, _PLACEHOLDER, self._image)
+        except ValueError:
+            raise Unsplittable("unknown_fatbin") from None
+
+
+def without_device_bodies(text: bytes) -> bytes:
+    """cudafe++ leaves them in the host source, between `#if 0` and `#endif`."""
+    pieces = text.split(b"\n#if 0\n")
+    return b"".join([pieces[0], *(piece.partition(b"\n#endif\n")[2] for piece in pieces[1:])])

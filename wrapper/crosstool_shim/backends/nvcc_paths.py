@@ -1,0 +1,65 @@
+"""Keeps a checkout's path out of what nvcc's device stages write."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from crosstool_shim.args.job import Job
+from crosstool_shim.backends.nvcc_dry_run import CICC, FATBINARY, FRONT_END, Line
+from crosstool_shim.context import Context
+from crosstool_shim.discovery import key
+from crosstool_shim.places import BAZEL_PWD
+
+
+class DevicePaths:
+    """cicc has no prefix map, and makes each path absolute. /proc/self/cwd is right for a debugger in the root."""
+
+    def __init__(self, job: Job, context: Context) -> None:
+        self._job = job
+        self._places = context.places
+        self.embedded = bool(job.names & key.DEVICE_DEBUG)
+        self.mapped = key.maps_device_paths(job, context.settings)
+        self._originals: dict[bytes, bytes] = {}
+
+    def applied_to(self, line: Line) -> Line:
+        if line.tool in (FRONT_END, CICC):
+            # The module id hashes this.
+            source = line.value("--orig_src_path_name")
+            lasting = self._places.identity(source) if self._job.relocatable else self._places.portable(source)
+            line = line.with_value("--orig_src_path_name", re.sub(r"^<(\w+)>", r"/\1", lasting))
+        if self.mapped and line.tool == CICC:
+            line = line.with_value("--orig_src_file_name", self._map(line.value("--orig_src_file_name")))
+            line = line._replace(argv=[os.path.abspath(line.argv[0]), *line.argv[1:]])
+        if self.mapped and line.tool == FATBINARY and (named := line.value("--ident")):
+            line = line._replace(
+                argv=[f"--ident={self._map(named)}" if word.startswith("--ident=") else word for word in line.argv]
+            )
+        return line
+
+    def _map(self, path: str) -> str:
+        if path.startswith("<"):
+            return path
+        absolute = os.path.join(self._places.cwd, path)
+        portable = self._places.portable(os.path.normpath(absolute))
+        mapped = re.sub(r"^<\w+>", BAZEL_PWD, portable) if portable.startswith("<") else absolute
+        if mapped != path:
+            self._originals.setdefault(os.fsencode(mapped), os.fsencode(path))
+        return mapped
+
+    def with_markers_mapped(self, text: bytes) -> bytes:
+        known: dict[bytes, bytes] = {}
+
+        def marker(found: re.Match[bytes]) -> bytes:
+            if found[2] not in known:
+                known[found[2]] = os.fsencode(self._map(os.fsdecode(found[2])))
+            return found[1] + known[found[2]]
+
+        return re.sub(rb'(\n# \d+ ")([^"\n]+)', marker, b"\n" + text)[1:]
+
+    def restored(self, text: bytes) -> bytes:
+        """For diagnostics, and for the stub, which the host compiler maps by itself."""
+        if not self._originals:
+            return text
+        pattern = b"|".join(map(re.escape, sorted(self._originals, key=len, reverse=True)))
+        return re.sub(b"(?:" + pattern + rb')(?=["(:])', lambda found: self._originals[found[0]], text)

@@ -1,0 +1,256 @@
+"""Expands an nvcc compile into the commands of its dry run."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from crosstool_shim.args import gcc_parser
+from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import Trait, leaves, words_of
+from crosstool_shim.backends import gcc_scan, nvcc_dry_run, nvcc_host_stage, nvcc_quoting, staging
+from crosstool_shim.backends.nvcc_dry_run import CICC, FATBINARY, FRONT_END, HOST, PREPROCESS, PTXAS, Line
+from crosstool_shim.backends.nvcc_paths import DevicePaths
+from crosstool_shim.backends.nvcc_scan import NvccScanner
+from crosstool_shim.context import Context
+from crosstool_shim.discovery import key
+from crosstool_shim.discovery.evidence import Evidence
+from crosstool_shim.discovery.preprocessed import Preprocessed, asks_for_file_names
+from crosstool_shim.discovery.recipe import CompileRecipe
+from crosstool_shim.errors import Unsplittable
+from crosstool_shim.plan import Command, Depfile
+from crosstool_shim.stages import tools
+from crosstool_shim.stages.model import FOLDER, Identity, Pipeline, Stage
+from crosstool_shim.system import files
+from crosstool_shim.toolchain import cuda
+
+#: A file with no external symbol gets an id that ends in a hash of a time, and a process id.
+_RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
+#: Peak memory, as seen on small files and on Thrust.
+_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
+
+
+class NvccExpansion:
+    def __init__(self, command: Command, recipe: CompileRecipe, depfile: Depfile | None, context: Context) -> None:
+        scanner = recipe.scanner()
+        assert isinstance(scanner, NvccScanner)
+        self._scanner = scanner
+        self._command = command
+        self._recipe = recipe
+        self._job: Job = recipe.job
+        self._depfile = depfile
+        self._context = context
+        self.folder = scanner.kept
+        self._paths = DevicePaths(self._job, context)
+        self._writers: dict[str, Stage] = {}
+        self._stages: list[Stage] = []
+        self._id_was_replaced = False
+        self._tool_digest = functools.cache(self._digest_of_tools)
+
+    def abandon(self) -> None:
+        self._recipe.paths_are_mapped = False
+        for name in files.listing(self.folder):
+            files.remove(f"{self.folder}/{name}")
+
+    def pipeline(self) -> Pipeline:
+        job = self._job
+        staging.check_driver(self._command.argv[0])
+        if any(
+            arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) or arg.name in ("-S", "-src-in-ptx", "-flto")
+            for arg in leaves(job.args)
+        ):
+            raise Unsplittable("option")
+        self._command.prepare()
+        text = gcc_scan.ask(self._keeping(["--dryrun"]), self._context.scratch).text
+        lines, warnings = nvcc_dry_run.read(text)
+        self._variables = cuda.dryrun_variables(text)
+        self._scanner.adopt(self._variables, [line.argv for line in lines])
+        self._keyed = staging.keyed_variables(self._recipe)
+        self._lines = [self._paths.applied_to(line) for line in lines]
+        adders = {PREPROCESS: self._add_preprocessor, FRONT_END: self._add_front_end, CICC: self._add_cicc}
+        for line in self._lines[:-1]:
+            adders.get(line.tool, self._add)(line)
+            if self._depfile and line is [each for each in self._lines if each.tool == PREPROCESS][-1]:
+                self._add_in_process(
+                    "depfile", self._write_depfile, [each for each in self._stages if each.name == PREPROCESS]
+                )
+        self._add_host(self._lines[-1])
+        self._recipe.paths_are_mapped = self._paths.mapped
+        env = {**self._variables, **self._command.env}
+        return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference)
+
+    def _keeping(self, words: Sequence[str]) -> Command:
+        return self._command._replace(argv=[*self._command.argv, "--keep", "--keep-dir", FOLDER, *words])
+
+    def _reference(self) -> Command | None:
+        if self._id_was_replaced or self._paths.mapped:
+            return None
+        source = next(line for line in self._lines if line.tool == FRONT_END).value("--orig_src_path_name")
+        return self._keeping(["-Xcudafe", nvcc_quoting.shell_word(f"--orig_src_path_name={source}")])
+
+    def _add(self, line: Line) -> Stage:
+        name = " ".join(filter(None, (line.tool, line.value("-arch") if line.tool in (CICC, PTXAS) else "")))
+        stage = Stage(name, line.argv, [self._writers[path] for path in line.reads])
+        stage.outputs = line.writes
+        stage.urgency = {FRONT_END: 3, CICC: 2}.get(line.tool, 1)
+        if line.tool in (FRONT_END, CICC, PTXAS):
+            stage.identity = lambda: self._identity(stage, line)
+            stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
+        if line.tool in (CICC, PTXAS) and self._paths.mapped:
+            stage.cwd, stage.shown = "/", self._paths.restored
+        self._writers.update(dict.fromkeys(line.writes, stage))
+        self._stages.append(stage)
+        return stage
+
+    def _add_in_process(self, name: str, work: Callable[[], object], after: Sequence[Stage]) -> Stage:
+        def prepare() -> bool:
+            work()
+            return False
+
+        stage = Stage(name, after=after)
+        stage.prepare = prepare
+        self._stages.append(stage)
+        return stage
+
+    def _identity(self, stage: Stage, line: Line) -> Identity:
+        texts = [files.read(path) for path in line.reads]
+        hides_paths = self._paths.embedded and not self._paths.mapped and line.tool != FRONT_END
+        portable = not hides_paths and not any(map(asks_for_file_names, texts))
+        named = tuple(word for word in stage.argv if FOLDER not in word)
+        return Identity([*stage.argv, self._tool_digest(named), *self._keyed], texts, portable)
+
+    def _digest_of_tools(self, argv: tuple[str, ...]) -> str:
+        evidence = Evidence()
+        evidence.commands.append(list(argv))
+        if os.path.basename(argv[0]) == CICC:
+            self._scanner.add_device_libraries(evidence)
+        return tools.digest(evidence, [], self._context)
+
+    def _add_preprocessor(self, line: Line) -> None:
+        # The front end, which all else waits for, reads the host's text.
+        self._add(line).urgency = 4 if line.writes[0].endswith(".cpp4.ii") else 2
+
+    def _add_front_end(self, line: Line) -> None:
+        first = self._add(line)
+        id_file, host_source = line.value("--module_id_file_name"), line.value("--gen_c_file_name")
+        again = Stage(
+            f"{FRONT_END} with a lasting id", [word for word in line.argv if word != "--gen_module_id_file"], [first]
+        )
+        again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 3
+        again.identity = lambda: self._identity(again, Line(FRONT_END, again.argv))
+        again.likely_bytes = first.likely_bytes
+
+        def prepare() -> bool:
+            found = re.fullmatch(_RANDOM_ID, files.read_text(id_file))
+            if found:
+                self._id_was_replaced = True
+                exported = self._job.relocatable or b"\nnamespace _GLOBAL__N_" in files.read(host_source)
+                files.write(id_file, f"{found[1]}_{staging.unit_id(self._recipe, unique=exported)[:8]}_1".encode())
+                first.outputs = []  # They are about to be overwritten, so they are not stored.
+            return bool(found)
+
+        again.prepare = prepare
+        self._stages.append(again)
+        self._writers.update(dict.fromkeys(line.writes, again))
+
+    def _add_cicc(self, line: Line) -> None:
+        (text,) = (path for path in line.reads if path.endswith(".ii"))
+        if self._paths.mapped:
+            line = line._replace(argv=[f"{text}.mapped" if word == text else word for word in line.argv])
+            self._writers[f"{text}.mapped"] = self._add_in_process(
+                "map paths",
+                lambda: files.write(f"{text}.mapped", self._paths.with_markers_mapped(files.read(text))),
+                [self._writers[text]],
+            )
+        stage = self._add(line)
+        stage.outputs = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
+
+    def _write_depfile(self) -> None:
+        """As nvcc writes it."""
+        assert self._depfile
+        listed = {self._job.sources[0].words[0]: False}
+        for line in (each for each in self._lines if each.tool == PREPROCESS):
+            for path, system in self._scanner.text_of(os.path.basename(line.writes[0])).files.items():
+                listed.setdefault(path, system)
+        words = [path.replace(" ", "\\ ") for path, system in listed.items() if not system or "-MD" in self._job.names]
+        phony = "".join(f"\n{word}:\n" for word in words[1:]) * ("-MP" in self._job.names)
+        files.write_atomically(
+            self._depfile.path, os.fsencode(f"{self._depfile.target} : " + " \\\n    ".join(words) + "\n" + phony)
+        )
+
+    def _add_host(self, line: Line) -> None:
+        front_end, fatbinary = (
+            next(each for each in self._lines if each.tool == tool) for tool in (FRONT_END, FATBINARY)
+        )
+        source, stub = front_end.value("--gen_c_file_name"), f"{FOLDER}/{front_end.value('--stub_file_name')}"
+        stubs = [each.value("--stub_file_name") for each in self._lines if each.tool == CICC]
+        written_stub = stub if stub in stubs else stubs[0] if len(stubs) == 1 else staging.refuse("unknown_line")
+        debugging = key.has_debug_information(self._job)
+        preprocessed, host_object, as_written = (f"{FOLDER}/host.{suffix}" for suffix in ("i", "o", "stub.c"))
+        fatbins: list[nvcc_host_stage.Fatbin] = []
+
+        def take_out_device_code() -> bool:
+            embedded = fatbinary.value("--embedded-fatbin")
+            fatbins.append(
+                nvcc_host_stage.Fatbin(
+                    files.read(embedded), files.read(fatbinary.value("--create")), keep_size=debugging
+                )
+            )
+            files.write(embedded, fatbins[0].without_code)
+            if stub != written_stub or self._paths.mapped:
+                text = self._paths.restored(files.read(written_stub)).replace(
+                    os.fsencode(written_stub), os.fsencode(stub)
+                )
+                # cicc's own output is yet to be stored.
+                os.rename(written_stub, as_written)
+                cicc = self._writers[written_stub]
+                cicc.outputs = [as_written if path == written_stub else path for path in cicc.outputs]
+                files.write(stub, text)
+            return True
+
+        scan = gcc_scan.preprocessing(Command(line.argv)).argv
+        words = [word for word in scan if word != "-v"] + ["-MD", "-MF", f"{FOLDER}/host.d", "-o", preprocessed]
+        scanning = Stage("host preprocessing", words, list(self._stages))
+        scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
+        compiling = Stage(HOST, line.with_value("-o", host_object).argv, [scanning])
+        compiling.outputs = [host_object]
+        compiling.identity = lambda: self._host_identity(compiling, preprocessed, [source, stub], debugging=debugging)
+        compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
+        self._stages += [scanning, compiling]
+        output = line.value("-o")
+        self._add_in_process(
+            "object", lambda: files.write_atomically(output, fatbins[0].put_into(files.read(host_object))), [compiling]
+        )
+
+    def _host_identity(self, stage: Stage, preprocessed: str, sources: list[str], *, debugging: bool) -> Identity:
+        text = Preprocessed(files.read(preprocessed))
+        if text.includes_in_assembler or not text.has_markers:
+            raise Unsplittable("option")
+        args = gcc_parser.parse_words([(word, "") for word in stage.argv[1:]])
+        whole = [files.read(path) for path in sources]
+        # Macros have done their work by now, and the list of architectures is among them.
+        words = words_of(arg for arg in args if debugging or arg.name not in ("-D", "-U"))
+        words += [self._context.places.cwd, self._context.places.logical_cwd] * debugging
+        # Columns reach debug information, and preprocessing loses them.
+        whole[0] = nvcc_host_stage.without_device_bodies(whole[0])
+        headers = [
+            files.digest_file(path)
+            for path in text.files
+            if debugging and os.path.isfile(path) and not path.startswith(FOLDER)
+        ]
+        hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
+        portable = not hides_paths and not text.asks_for_file_names
+        digest = tools.digest(self._scanner.host_evidence, [], self._context)
+        return Identity(
+            [stage.argv[0], *words, digest, *headers, *self._keyed], [text.text, *whole], portable, private=False
+        )
+
+
+def _is_final(printed: bytes) -> bool:
+    """An error in the user's code, as opposed to one that our way of running the stage may have caused."""
+    errors = re.findall(
+        rb"(?m)^(.*?)(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error", re.sub(rb"\x1b\[[0-9;]*[mK]", b"", printed)
+    )
+    return bool(errors) and os.fsencode(FOLDER) not in printed

@@ -1,0 +1,83 @@
+"""Decides whether another stage may start: by cores, by the jobserver, and by memory."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from crosstool_shim.generation import waiting
+from crosstool_shim.generation.board import NAMES, Board, Notice
+from crosstool_shim.settings.model import Settings
+from crosstool_shim.stages import cores
+from crosstool_shim.stages.jobserver import Jobserver
+from crosstool_shim.system import cgroup
+
+_MEMORY = "memory"
+#: Those that hold the budget may have been stopped. After this long, a compile goes on by one stage at a time.
+PATIENCE_SECONDS = 600
+_HEADROOM = 0.9
+
+
+class Grant(NamedTuple):
+    core: Notice | None
+    memory: Notice | None
+    token: bytes | None  # None for the job that the build system gave this process
+
+
+class Budget:
+    def __init__(self, board: Board | None, settings: Settings) -> None:
+        self._board = board
+        self._jobserver = Jobserver()
+        self._cores = cores.budget(settings)
+        self._is_strict = bool(settings.number("jobs"))
+        self._memory_limit = settings.number("max_memory")
+        self._grants: list[Grant] = []
+        self._idle_since = time.monotonic()
+
+    def request(self, peak_bytes: int) -> Grant | None:
+        """A first stage runs even with no core free, as the plain compiler would, unless `jobs` is set."""
+        first = not self._grants
+        overdue = first and (not self._board or time.monotonic() - self._idle_since > PATIENCE_SECONDS)
+        limit = self._cores if first else min(self._cores, self._jobserver.jobs or self._cores)
+        core = cores.take(self._board, limit) if len(self._grants) < limit else None
+        if not core and not (overdue or (first and not self._is_strict)):
+            return None
+        needs_token = any(grant.token is None for grant in self._grants)
+        token = self._jobserver.take() if needs_token else None
+        memory = self._reserve(peak_bytes) if token is not None or not needs_token else None
+        self._grants.append(grant := Grant(core, memory, token))
+        if memory or overdue:
+            return grant
+        idle_since = self._idle_since
+        self.release(grant)
+        self._idle_since = idle_since
+        return None
+
+    def release(self, grant: Grant) -> None:
+        self._grants.remove(grant)
+        self._jobserver.give_back(grant.token or b"")
+        if grant.memory:
+            grant.memory.withdraw()
+        if grant.core:
+            grant.core.close()
+        self._idle_since = time.monotonic()
+
+    def _reserve(self, peak_bytes: int) -> Notice | None:
+        """Running stages have not all reached their peaks, so the room is what was free before they began."""
+        if not self._board:
+            return None
+        try:
+            turn = self._board.hold(NAMES, _MEMORY, wait=False)
+            others = [posted for _, posted in waiting.live(self._board, _MEMORY)]
+            free = cgroup.free_bytes()
+            room = max([free, *(each["room"] for each in others)])
+            wanted = peak_bytes + sum(each["bytes"] for each in others)
+            fits = wanted <= min(room * _HEADROOM, self._memory_limit or room) and peak_bytes <= free * _HEADROOM
+            notice = self._board.post(_MEMORY, {"bytes": peak_bytes, "room": room}) if fits or not others else None
+            turn.close()
+        except BlockingIOError:
+            return None
+        except OSError:
+            self._board = None
+            return None
+        return notice

@@ -1,0 +1,73 @@
+"""What a back end expands a compile into."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from crosstool_shim.errors import Unsplittable
+from crosstool_shim.plan import Command
+
+_FOLDER_DESCRIPTOR = 199
+#: The stages' files have the same names in every process, so no temporary name can make two results differ.
+FOLDER = f"/proc/self/fd/{_FOLDER_DESCRIPTOR}"
+
+
+class Identity(NamedTuple):
+    """All that a stage's result follows from."""
+
+    words: Sequence[str]
+    texts: Sequence[bytes] = ()  # a checkout's path in a line marker does not count
+    portable: bool = True  # False where a path may get into the result unseen
+    private: bool = True  # False where it reads the project's files, which may change under it
+
+
+class Stage:
+    def __init__(self, name: str, argv: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
+        self.name = name
+        self.argv = list(argv)
+        self.after = list(after)
+        self.outputs: list[str] = []
+        self.cwd = ""
+        #: Runs in process once all before it is done. If it returns False, there is no tool to run.
+        self.prepare: Callable[[], bool] = lambda: bool(self.argv)
+        self.identity: Callable[[], Identity] | None = None
+        #: Applied to what it prints.
+        self.shown: Callable[[bytes], bytes] = bytes
+        #: Those with the most work behind them start first.
+        self.urgency = 0
+        #: A guess at its peak memory, until one has been measured.
+        self.likely_bytes: Callable[[], int] = lambda: 0
+
+
+class Pipeline(NamedTuple):
+    stages: list[Stage]  # in the driver's order, which is that of the diagnostics
+    env: Mapping[str, str]
+    prelude: bytes  # the driver's own warnings
+    #: Whether a failed stage's message is all that the driver would say. If not, the plain command runs.
+    is_final: Callable[[bytes], bool]
+    #: The plain command with the same ids, for comparison. None if those can't be made the same.
+    reference: Callable[[], Command | None]
+
+
+def mount(folder: str) -> None:
+    """Makes FOLDER lead to `folder`, here and in every tool that we start."""
+    opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.dup2(opened, _FOLDER_DESCRIPTOR)
+    finally:
+        os.close(opened)
+    if not os.path.isdir(FOLDER):
+        raise Unsplittable("no_proc")
+
+
+def is_mounted() -> bool:
+    return os.path.lexists(FOLDER)
+
+
+def unmount() -> None:
+    try:
+        os.close(_FOLDER_DESCRIPTOR)
+    except OSError:
+        pass

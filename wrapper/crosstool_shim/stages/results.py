@@ -1,0 +1,113 @@
+"""Stages' results in the cache. A key is made of the stage's real inputs, so an entry needs next to no conditions."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from crosstool_shim import conditions
+from crosstool_shim.cache import layout, replay
+from crosstool_shim.cache.observer import Observer
+from crosstool_shim.cache.store import encode_json, get_json
+from crosstool_shim.context import Context
+from crosstool_shim.stages.model import FOLDER, Identity, Stage
+from crosstool_shim.system import environment, files
+from crosstool_shim.system.process import Result
+
+#: Outputs that are source text, whose line markers can be moved to another checkout.
+_TEXT_SUFFIXES = (".cpp", ".c")
+
+
+class Keys(NamedTuple):
+    exact: str  # for this checkout
+    portable: str  # for any; empty if there is none
+    private: bool
+
+
+class Results:
+    def __init__(self, context: Context) -> None:
+        self._store = context.store
+        self._places = context.places
+        self._observer = Observer(context.places, context.memo, "", str)
+        self._afresh = environment.switched_on("SHIM_RECACHE")
+
+    def keys(self, identity: Identity) -> Keys:
+        bases = self._places.bases
+        words = (
+            [self._places.cwd, self._places.logical_cwd, *identity.words] if not identity.portable else identity.words
+        )
+        joined = "\0".join(words)
+        for name, folder in bases.items():
+            joined = re.sub(re.escape(folder) + r"(?=[/=\0]|\Z)", name, joined)
+        texts = [
+            files.digest(_with_markers_moved(text, {folder: name for name, folder in bases.items()}))
+            for text in identity.texts
+        ]
+        portable = files.digest_text(layout.FORMAT, "stage", joined, *texts)
+        # The two together give back all that was taken out.
+        exact = files.digest_text(portable, *words, *(f"{name}={folder}" for name, folder in bases.items()))
+        return Keys(exact, portable * identity.portable, identity.private)
+
+    def restore(self, stage: Stage, keys: Keys) -> Result | None:
+        for key in filter(None, (keys.portable, keys.exact)) if not self._afresh else ():
+            entry = get_json(self._store, f"{key}.{layout.STAGE}")
+            if entry and all(
+                self._observer.value(kind, subject) == value for kind, subject, value in entry["conditions"]
+            ):
+                contents = [self._store.get(blob) for blob in entry["outputs"]]
+                if None not in contents:
+                    return self._deliver(stage, entry, [each or b"" for each in contents])
+        return None
+
+    def _deliver(self, stage: Stage, entry: dict[str, Any], contents: list[bytes]) -> Result:
+        moves = replay.moves_from(entry["bases"], self._places)
+        for path, data in zip(stage.outputs, contents, strict=True):
+            files.write(path, _with_markers_moved(data, moves) if path.endswith(_TEXT_SUFFIXES) else data)
+        stdout, stderr = (os.fsencode(replay.moved(entry[stream], moves, str)) for stream in ("stdout", "stderr"))
+        return Result(0, stdout, stderr)
+
+    def save(self, stage: Stage, keys: Keys, result: Result) -> None:
+        blobs, portable = [], bool(keys.portable)
+        bases = self._places.bases
+        for path in stage.outputs:
+            data = files.read(path)
+            rest = (
+                _with_markers_moved(data, dict.fromkeys(bases.values(), "")) if path.endswith(_TEXT_SUFFIXES) else data
+            )
+            portable &= not any(os.fsencode(folder) in rest for folder in bases.values())
+            blobs.append(f"{files.digest(data)}.{layout.BLOB}")
+            self._store.put(blobs[-1], data)
+        streams = {"stdout": os.fsdecode(result.stdout), "stderr": os.fsdecode(result.stderr)}
+        entry = {"outputs": blobs, "bases": bases, "conditions": self._behind(result.text), **streams}
+        self._store.put(f"{keys.portable if portable else keys.exact}.{layout.STAGE}", encode_json(entry))
+
+    def _behind(self, printed: str) -> list[tuple[str, str, str]]:
+        """A diagnostic may quote a line of the file that it names."""
+        if not printed:
+            return []
+        plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", printed)
+        named = dict.fromkeys(re.findall(r"(?m)^([^\n:]+):\d+:", plain))
+        quoted = [(conditions.FILE, self._places.portable(path)) for path in named if not path.startswith(FOLDER)]
+        return [
+            (kind, subject, self._observer.value(kind, subject))
+            for kind, subject in ((conditions.TERMINAL, ""), *quoted)
+        ]
+
+    def peak_bytes(self, name: str) -> int:
+        return int(get_json(self._store, self._peak_name(name)) or 0)
+
+    def remember_peak(self, name: str, peak: int) -> None:
+        self._store.put(self._peak_name(name), encode_json(peak))
+
+    def _peak_name(self, name: str) -> str:
+        return f"{files.digest_text('peak', name)}.{layout.MEMO}"
+
+
+def _with_markers_moved(text: bytes, moves: dict[str, str]) -> bytes:
+    for old, new in moves.items():
+        if os.fsencode(old) in text:
+            replacement = os.fsencode(new).replace(b"\\", b"\\\\")
+            pattern = rb'(\n# ?(?:line )?\d+ ")' + re.escape(os.fsencode(old)) + b"(?=/)"
+            text = re.sub(pattern, rb"\g<1>" + replacement, b"\n" + text)[1:]
+    return text

@@ -1,0 +1,107 @@
+"""Runs a step as its stages, or says that the plain command must run."""
+
+from __future__ import annotations
+
+import os
+
+from crosstool_shim.cache import stats
+from crosstool_shim.context import Context
+from crosstool_shim.errors import Uncacheable, Unsplittable, UserError, say
+from crosstool_shim.linking import sections
+from crosstool_shim.plan import Expansion, Step
+from crosstool_shim.stages import model
+from crosstool_shim.stages.model import Pipeline
+from crosstool_shim.stages.scheduler import Scheduler
+from crosstool_shim.system import files, process
+from crosstool_shim.system.process import Result
+
+
+class Split:
+    def __init__(self, step: Step, expansion: Expansion, context: Context) -> None:
+        self._step = step
+        self._expansion = expansion
+        self._context = context
+        self._output = next(iter(step.outputs.values()))
+        self._scheduler: Scheduler | None = None
+        self._counts: dict[str, int] = {}
+
+    def run(self) -> Result | None:
+        """None if the plain command must run. Nothing has been printed then."""
+        try:
+            if model.is_mounted():
+                raise Unsplittable("no_proc")
+            try:
+                result = self._run()
+            finally:
+                model.unmount()
+        except Unsplittable as refusal:
+            reason = refusal.counter
+        except (OSError, UserError, Uncacheable):
+            reason = "stage_failed"
+        except Exception:
+            if os.environ.get("SHIM_DEBUG"):
+                raise
+            reason = "internal_error"
+        else:
+            stats.add(self._context.store, self._counts)
+            process.show(1, result.stdout)
+            process.show(2, result.stderr)
+            return result
+        self._scheduler = None
+        self._expansion.abandon()
+        stats.add(self._context.store, {f"{stats.UNSPLIT}.{reason}": 1})
+        return None
+
+    def _run(self) -> Result:
+        context = self._context
+        model.mount(self._expansion.folder)
+        pipeline = self._expansion.pipeline()
+        source = context.places.identity(self._step.reach.sources[0]) if self._step.reach else ""
+        scheduler = self._scheduler = Scheduler(pipeline, context, source)
+        result = scheduler.run()
+        if context.settings.text("stages") == "check" and not result.status:
+            self._check(pipeline)
+        scheduler.save(private=True)
+        if result.status and not (result.status > 0 and pipeline.is_final(result.stderr)):
+            raise Unsplittable("stage_failed")
+        self._counts.update({f"{stats.STAGE}.{name}": count for name, count in scheduler.counts.items()})
+        return result
+
+    def _check(self, pipeline: Pipeline) -> None:
+        reference = pipeline.reference()
+        if reference is None:
+            self._counts[f"{stats.STAGE}.not_comparable"] = 1
+            return
+        ours = {
+            path: files.read(path)
+            for path in (self._output, *([self._step.depfile.path] if self._step.depfile else []))
+        }
+        os.mkdir(folder := self._context.scratch.fresh_path("reference"))
+        model.mount(folder)
+        reference.prepare()
+        failed = process.ask(reference.argv, {**reference.env, "TMPDIR": folder}).status
+        model.mount(self._expansion.folder)
+        differing = (
+            ["all: the plain command failed"]
+            if failed
+            else sections.differences(ours[self._output], files.read(self._output))
+        )
+        if differing:
+            say(f"warning: the stages of {self._output} differ from the plain compiler in {', '.join(differing[:5])}.")
+            say("The plain compiler's result is used. Set SHIM_STAGES=off, and please report this.")
+            raise Unsplittable("check_failed")
+        for path, data in ours.items():
+            files.write_atomically(path, data)
+        self._counts[f"{stats.STAGE}.checked"] = 1
+
+    def confirm(self) -> None:
+        """Called once the whole compile is stored, which shows that no input moved under it."""
+        if self._scheduler:
+            try:
+                model.mount(self._expansion.folder)
+                self._scheduler.save(private=False)
+            except (OSError, Unsplittable):
+                pass
+            finally:
+                model.unmount()
+            self._context.store.settle()
