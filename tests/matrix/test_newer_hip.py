@@ -30,6 +30,7 @@ def test_hip_6_4(tmp_path):
         "toolchain/test_hip.py",
         "toolchain/test_links.py",
         "cache",
+        "stages/test_hip_stages.py",
         "driver/test_translation.py",
         "driver/test_rules.py",
     ]

@@ -73,7 +73,7 @@ def checkouts(tmp_path, text=SOURCE, settings=""):
 def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
     first, second = checkouts(tmp_path, SOURCE.replace("assert(n > 0);", ""))
     first.run(*command(source=first / "src/a.cu"))
-    third = [*TWO, "-gencode=arch=compute_86,code=sm_86"]
+    third = ["-gencode=arch=compute_86,code=sm_86", *TWO]
     assert tools_run(second, command(archs=third, source=second / "src/a.cu")) == {"cicc": 1, "ptxas": 1}
     for subset in (TWO[:1], ["-gencode=arch=compute_90,code=compute_90"]):
         assert not {"cicc", "ptxas"} & set(tools_run(second, command(archs=subset, source=second / "src/a.cu")))

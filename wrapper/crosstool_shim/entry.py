@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -28,6 +29,7 @@ def shim() -> NoReturn:
 
 
 def main(name: str, words: list[str], preset: Preset | None = None, record: Record = ("", [])) -> NoReturn:
+    gc.disable()  # The process is short-lived, and collections slow its imports.
     environment.undo_locale_coercion()
     signals.raise_on_stop()
     try:

@@ -69,7 +69,7 @@ def read(text: str) -> tuple[list[Line], str]:
         written.update(line.writes)
     if not re.fullmatch(rf"(?:{PREPROCESS} )+{re.escape(FRONT_END)} {device}+{FATBINARY} {HOST} ", order):
         raise Unsplittable("unknown_line")
-    return _with_lasting_names(lines), warnings
+    return lines, warnings
 
 
 def _is_plain(command: str) -> bool:
@@ -95,7 +95,7 @@ def _tool_of(argv: list[str]) -> str:
     raise Unsplittable("unknown_line")
 
 
-def _with_lasting_names(lines: list[Line]) -> list[Line]:
+def with_lasting_names(lines: list[Line]) -> list[Line]:
     """nvcc's names for one architecture's files depend on the others in the list, and keys must not."""
     stem = (
         next(line for line in lines if line.tool == FRONT_END).value("--module_id_file_name").removesuffix(".module_id")

@@ -44,4 +44,4 @@ class Fatbin:
 def without_device_bodies(text: bytes) -> bytes:
     """cudafe++ leaves them in the host source, between `#if 0` and `#endif`."""
     pieces = text.split(b"\n#if 0\n")
-    return b"".join([pieces[0], *(piece.partition(b"\n#endif\n")[2] for piece in pieces[1:])])
+    return b"\n".join([pieces[0], *(piece.partition(b"\n#endif\n")[2] for piece in pieces[1:])])

@@ -65,6 +65,9 @@ class NvccExpansion:
         self._command.prepare()
         text = gcc_scan.ask(self._keeping(["--dryrun"]), self._context.scratch).text
         lines, warnings = nvcc_dry_run.read(text)
+        # Under -G, ptxas records its files' names.
+        if not ("-G" in job.names and self._context.settings.text("stages") == "check"):
+            lines = nvcc_dry_run.with_lasting_names(lines)
         self._variables = cuda.dryrun_variables(text)
         self._scanner.adopt(self._variables, [line.argv for line in lines])
         self._keyed = staging.keyed_variables(self._recipe)
@@ -158,10 +161,11 @@ class NvccExpansion:
     def _add_cicc(self, line: Line) -> None:
         (text,) = (path for path in line.reads if path.endswith(".ii"))
         if self._paths.mapped:
-            line = line._replace(argv=[f"{text}.mapped" if word == text else word for word in line.argv])
-            self._writers[f"{text}.mapped"] = self._add_in_process(
+            mapped = text.removesuffix(".ii") + ".mapped.ii"
+            line = line._replace(argv=[mapped if word == text else word for word in line.argv])
+            self._writers[mapped] = self._add_in_process(
                 "map paths",
-                lambda: files.write(f"{text}.mapped", self._paths.with_markers_mapped(files.read(text))),
+                lambda: files.write(mapped, self._paths.with_markers_mapped(files.read(text))),
                 [self._writers[text]],
             )
         stage = self._add(line)

@@ -43,7 +43,7 @@ class Observer:
         """Leaves out those whose first part is not in the folder."""
         if recorder.current.is_watching:
             return recorder.current.witness.lacks(folder, paths)
-        present = _names_in(folder) if len(paths) >= _WORTH_LISTING else None
+        present = files.names_in(folder) if len(paths) >= _WORTH_LISTING else None
         return paths if present is None else [path for path in paths if path.partition("/")[0].lower() in present]
 
     def value(self, kind: str, subject: str) -> str:
@@ -101,16 +101,6 @@ class Observer:
             return self._memo.remember(question, lambda: (files.digest_file(path), ()), files.stamp_of(status))
         except OSError:
             return ABSENT
-
-
-def _names_in(folder: str) -> set[str] | None:
-    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
-    try:
-        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
-    except FileNotFoundError:
-        return set()
-    except OSError:
-        return None
 
 
 def _terminal() -> str:

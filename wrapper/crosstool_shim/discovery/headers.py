@@ -40,11 +40,11 @@ def add_lookups(found: Discovery, evidence: Evidence, texts: Mapping[str, bytes]
     unexplained = [path for path in texts if path not in sources and walker.identity(path) not in walker.reached]
     odd = any(os.path.basename(path) != "stdc-predef.h" for path in unexplained)
     own_folders = {os.path.dirname(path) or "." for path in texts if odd and not evidence.files.get(path)}
-    starts = [None, *sorted(directives.computing_folders | own_folders)]
+    starts = sorted(directives.computing_folders | own_folders)
     for path in evidence.search_paths:
-        for name in _names_of(texts if directives.computing_folders else unexplained, path):
-            for start in starts:
-                walker.walk(Lookup(INCLUDE, name, start), path)
+        for name in dict.fromkeys(_names_of(texts if directives.computing_folders else unexplained, path)):
+            walker.walk(Lookup(INCLUDE, name, None), path)
+            walker.walk_from_each(starts, name, path)
 
 
 def _names_of(paths: Iterable[str], search: SearchPath) -> Iterator[str]:
@@ -66,6 +66,9 @@ class _Walker:
         self.identity = functools.cache(_identity)
         self.reached: set[tuple[int, int, int] | None] = set()
         self._is_folder = functools.cache(os.path.isdir)
+        self._real_folder = functools.cache(os.path.realpath)
+        self._names_in = functools.cache(files.names_in)
+        self._noted: set[tuple[str, str, str]] = set()
         self._texts = texts
         self._read = {self.identity(path) for path in texts}
         self._contents = set(texts.values())
@@ -91,6 +94,14 @@ class _Walker:
             for suffix in _PRECOMPILED if precompiled else ():
                 self._note(EMBED, folder, name + suffix)
 
+    def walk_from_each(self, starts: list[str], name: str, search: SearchPath) -> None:
+        """A quoted name from several folders. Those that lack it share the rest of the way."""
+        lacking = [start for start in starts if not self._existing(start, name)]
+        for start in (*lacking[:1], *(start for start in starts if start not in lacking)):
+            self.walk(Lookup(INCLUDE, name, start), search)
+        for start in lacking[1:]:
+            self._note(INCLUDE, start, name)
+
     def _last_that_matters(self, lookup: Lookup, name: str, chain: list[str]) -> int:
         """An `#include` that reached no file that was read is in a branch that was not taken."""
         last = -1 if lookup.kind == INCLUDE else len(chain) - 1
@@ -103,14 +114,17 @@ class _Walker:
         return last
 
     def _note(self, kind: str, folder: str, name: str) -> None:
-        path = self._existing(folder, name)
+        path, missing = self._look_in(folder, name)
         if path is None:
             self.found.names.add(name)
-            self.found.missing.setdefault(folder, set()).add(self._missing_folder(folder, name) or name)
+            self.found.missing.setdefault(folder, set()).add(missing)
             if name.endswith(_PRECOMPILED) and self._is_folder(several := os.path.join(folder, name)):
                 self.found.add(conditions.LISTING, several)
                 self.found.add(conditions.FILE, *(f"{several}/{each}" for each in files.listing(several)))
+        elif (kind, folder, name) in self._noted:
+            return
         elif kind == EMBED or self._was_read(path):
+            self._noted.add((kind, folder, name))
             self.reached.add(self.identity(path))
             if path not in self._texts and path.removeprefix("./") not in self._texts:
                 self._add_alias(path)
@@ -121,14 +135,22 @@ class _Walker:
         """A second route to a file. Where only a folder's spelling differs, one check covers all that it holds."""
         head, dots, tail = path.rpartition("/../")
         folder = head + dots.rstrip("/")
-        if dots and os.path.join(os.path.realpath(folder), tail) in self._texts:
+        if dots and os.path.join(self._real_folder(folder), tail) in self._texts:
             self.found.add(conditions.LEADS, folder)
         else:
             self.found.add(conditions.FILE, path)
 
     def _existing(self, folder: str, name: str) -> str | None:
-        path = os.path.join(folder, name)
-        return path if not self._missing_folder(folder, name) and self.identity(path) else None
+        return self._look_in(folder, name)[0]
+
+    def _look_in(self, folder: str, name: str) -> tuple[str | None, str]:
+        """The file's path, or else the first part of its name that is missing."""
+        first, slash, _ = name.partition("/")
+        present = self._names_in(folder)
+        if present is not None and first.lower() not in present:
+            return None, first + slash
+        missing, path = self._missing_folder(folder, name), os.path.join(folder, name)
+        return (path, "") if not missing and self.identity(path) else (None, missing or name)
 
     def _missing_folder(self, folder: str, name: str) -> str:
         end = 0

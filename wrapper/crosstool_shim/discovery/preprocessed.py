@@ -10,6 +10,7 @@ from crosstool_shim.system import files
 
 _MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.S)
+_NEAR_DIRECTIVE = re.compile(rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))')
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
@@ -39,12 +40,9 @@ class Preprocessed:
 
     @property
     def includes_in_assembler(self) -> bool:
-        lowered = self.text.lower()
         # A directive may be split between string literals.
-        lowered += b"".join(
-            re.sub(rb'"\s*"', b"", each) for each in re.findall(rb'\.[incblude]{0,6}"\s*"[^;]{0,200}', lowered)
-        )
-        return bool(re.search(rb"incbin(?<!\wincbin)\b", lowered) or re.search(rb'\.include(?:\s|\\t)*\\?"', lowered))
+        pieces = (re.sub(rb'"\s*"', b"", each.lower()) for each in _NEAR_DIRECTIVE.findall(self.text))
+        return any(re.match(rb'(?:incbin\b|include(?:\s|\\t)*\\?")', each) for each in pieces)
 
     def holds_date(self, since: float) -> bool:
         """Judged by value, which also catches a macro's name that was pasted together."""

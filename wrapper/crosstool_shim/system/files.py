@@ -98,6 +98,16 @@ def listing(folder: str) -> list[str]:
         return []
 
 
+def names_in(folder: str) -> set[str] | None:
+    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
+    try:
+        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
+    except FileNotFoundError:
+        return set()
+    except OSError:
+        return None
+
+
 def remove(path: str) -> None:
     try:
         os.unlink(path)

@@ -31,9 +31,12 @@ class Scratch:
 
     def remove(self) -> None:
         if self._made:
-            import shutil
+            try:
+                os.rmdir(self.folder)  # It is often empty, and shutil is slow to import.
+            except OSError:
+                import shutil
 
-            shutil.rmtree(self.folder, ignore_errors=True)
+                shutil.rmtree(self.folder, ignore_errors=True)
             self._made = False
 
     def __enter__(self) -> Scratch:
