@@ -126,3 +126,9 @@ def test_another_users_file_is_neither_obeyed_nor_ignored(project):
     assert f"SHIM_TRUST={project.path}" in project.fail("shim-cc", "-c", "a.c")
     assert "SHIM_TRUST" in project.fail("shim-cc", "-c", "a.c", env={"SHIM_TRUST": "/elsewhere"})
     assert "-DTHEIRS" in project.argv("gcc", "-c", "a.c", env={"SHIM_TRUST": project.path})
+
+
+def test_text_beyond_ascii_in_an_ascii_locale(project):
+    project.write({"a.c": "char x[] = NAME;", "shim.yaml": RULE + "    add: ['-DNAME=\"Zoë\"']"})
+    project.run("shim-cc", "-c", "a.c", env={"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0})
+    assert "Zoë".encode() in project.read("a.o")

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 from crosstool_shim.system import files, process
 
-_WORD = re.compile(r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+")
-_FIRST_RULE = re.compile(r"(?:[^\n\\]+|\\.?)*", re.S)
-_COLON = re.compile(r" ?:(?=\s|\Z)")
+_WORD = r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+"
+_FIRST_RULE = r"(?s)(?:[^\n\\]+|\\.?)*"
+_COLON = r" ?:(?=\s|\Z)"
 
 
 def escape(path: str) -> str:
@@ -19,7 +19,7 @@ def escape(path: str) -> str:
 
 def prerequisites(text: str) -> list[str]:
     """Those of the first rule. The others are the empty rules of -MP."""
-    words = _WORD.findall(_split(text)[1].partition(":")[2])
+    words = re.findall(_WORD, _split(text)[1].partition(":")[2])
     return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]
 
 
@@ -63,8 +63,8 @@ def append(path: str, extra: list[str]) -> None:
 
 def _split(text: str) -> tuple[str, str, str]:
     """The targets, the rest of the first rule from its colon on, and what follows."""
-    first = _FIRST_RULE.match(text)
+    first = re.match(_FIRST_RULE, text)
     end = first.end() if first else 0
-    colon = _COLON.search(text, 0, end)
+    colon = re.search(_COLON, text[:end])
     start = colon.start() if colon else end
     return text[:start], text[start:end], text[end:]

@@ -59,7 +59,12 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
         from crosstool_shim.commands import cli
 
         return cli.run(words)
-    from crosstool_shim import driver, invocation
+    from crosstool_shim import bypass, invocation
+
+    bypass.check_for_loop()
+    if bypass.is_bypassed() and bypass.runs_plain(called := invocation.read([name, *words], preset)):
+        bypass.run_plain(called)
+    from crosstool_shim import driver
     from crosstool_shim.replay_records import recorder
 
     recorder.begin(*record)

@@ -12,7 +12,6 @@ from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import GCC, UNKNOWN, Arg, Trait, leaves
 from crosstool_shim.backends import choose
 from crosstool_shim.backends.base import Backend
-from crosstool_shim.backends.gcc_like import is_sycl
 from crosstool_shim.context import Context
 from crosstool_shim.invocation import Invocation
 from crosstool_shim.plan import Step
@@ -94,7 +93,7 @@ class Planner:
         family = _FAMILY_OF.get(source.language if source else "")
         if job.names & _ONLY_NVCC_DOES and not family:
             family = search.CUDA
-        elif source and source.language == languages.CXX and is_sycl(job):
+        elif source and source.language == languages.CXX and job.is_sycl:
             family = search.SYCL
         return self._launched(choose.for_family(family, self.context)) if family else self._host()
 

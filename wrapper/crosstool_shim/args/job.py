@@ -93,6 +93,15 @@ class Job:
         return self.value("-MF") or (with_suffix(output, ".d") if output else None)
 
     @property
+    def is_sycl(self) -> bool:
+        switches = (
+            [arg.text for arg in self.args if arg.text in ("-fsycl", "-fno-sycl")] if "-fsycl" in self.names else []
+        )
+        return switches[-1:] == ["-fsycl"] or bool(
+            self.names & {"-sycl", "-sycl-driver", "-fsycl-device-only", "-sycl_compile"}
+        )
+
+    @property
     def relocatable(self) -> bool:
         """Whether device code is left for a device link."""
         answer = False

@@ -111,14 +111,14 @@ ERROR_KINDS = (
     "reorder",
 )
 
-_HELP_ROW = re.compile(r"^(--[\w+-]+)(?: (\S.*?))?\s+(?:\((-[\w+-]+)\)|--[\w-]+)\s*$", re.MULTILINE)
+_HELP_ROW = r"(?m)^(--[\w+-]+)(?: (\S.*?))?\s+(?:\((-[\w+-]+)\)|--[\w-]+)\s*$"
 #: `--help` shows no value for these, though they take one.
 _VALUE_NOT_SHOWN = ("--dependency-output",)
 
 
 def listed_in_help(text: str) -> list[tuple[str, str, bool]]:
     """Each option of `nvcc --help`: its long name, its short name, and whether it takes a value."""
-    found = _HELP_ROW.findall(text)
+    found = re.findall(_HELP_ROW, text)
     return [(long, short or long[1:], bool(value) or long in _VALUE_NOT_SHOWN) for long, value, short in found]
 
 

@@ -10,22 +10,22 @@ import re
 
 from crosstool_shim.args.response import unescape
 
-_ESCAPED_ITEM = re.compile(r'(?:[^,"\\]+|\\.?|"(?:[^"\\]|\\.?)*(?:"|\Z))+', re.S)
-_PLAIN_ITEM = re.compile(r'(?:[^,"]+|"[^"]*(?:"|\Z))+')
-_VARIABLE_WORD = re.compile(r'(?:[^\s"]+|"[^"]*(?:"|\Z))+', re.A)
-_SHELL_WORD = re.compile(r"""(?:[^\s'"\\]+|\\.?|'[^']*(?:'|\Z)|"(?:[^"\\]|\\.?)*(?:"|\Z))+""", re.S | re.A)
-_SHELL_PIECE = re.compile(r"""\\(.?)|'([^']*)(?:'|\Z)|"((?:[^"\\]|\\.?)*)(?:"|\Z)""", re.S)
+_ESCAPED_ITEM = r'(?s)(?:[^,"\\]+|\\.?|"(?:[^"\\]|\\.?)*(?:"|\Z))+'
+_PLAIN_ITEM = r'(?:[^,"]+|"[^"]*(?:"|\Z))+'
+_VARIABLE_WORD = r'(?a)(?:[^\s"]+|"[^"]*(?:"|\Z))+'
+_SHELL_WORD = r"""(?as)(?:[^\s'"\\]+|\\.?|'[^']*(?:'|\Z)|"(?:[^"\\]|\\.?)*(?:"|\Z))+"""
+_SHELL_PIECE = r"""(?s)\\(.?)|'([^']*)(?:'|\Z)|"((?:[^"\\]|\\.?)*)(?:"|\Z)"""
 
 
 def split_list(value: str, *, escapes: bool) -> list[str]:
     if escapes:
-        return [unescape(item).strip() for item in _ESCAPED_ITEM.findall(value)]
-    return [item.strip() for item in _PLAIN_ITEM.findall(value)]
+        return [unescape(item).strip() for item in re.findall(_ESCAPED_ITEM, value)]
+    return [item.strip() for item in re.findall(_PLAIN_ITEM, value)]
 
 
 def split_variable(text: str) -> list[str]:
     """The words of NVCC_APPEND_FLAGS. Quotes group, and stay in the word."""
-    return _VARIABLE_WORD.findall(text)
+    return re.findall(_VARIABLE_WORD, text)
 
 
 def inside_double_quotes(text: str) -> str:
@@ -39,7 +39,7 @@ def shell_words(text: str) -> list[str]:
     def unquote(piece: re.Match[str]) -> str:
         return piece[1] or piece[2] or inside_double_quotes(piece[3] or "")
 
-    return [_SHELL_PIECE.sub(unquote, word) for word in _SHELL_WORD.findall(text)]
+    return [re.sub(_SHELL_PIECE, unquote, word) for word in re.findall(_SHELL_WORD, text)]
 
 
 def shell_expands(name: str, raw_value: str) -> bool:

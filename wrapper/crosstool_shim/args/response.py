@@ -16,14 +16,14 @@ MAX_BYTES = 64 << 20
 #: A word, and where it came from.
 Word = tuple[str, str]
 
-_GCC_WORD = re.compile(r"""(?:[^\s'"\\]+|\\.?|'(?:[^'\\]|\\.?)*(?:'|\Z)|"(?:[^"\\]|\\.?)*(?:"|\Z))+""", re.S | re.A)
-_GCC_PIECE = re.compile(r"""\\(.?)|'((?:[^'\\]|\\.?)*)(?:'|\Z)|"((?:[^"\\]|\\.?)*)(?:"|\Z)""", re.S)
-_NVCC_WORD = re.compile(r"""(?:[^\s"\\]+|\\.?|"(?:[^"\\]|\\.?)*(?:"|\Z))+""", re.S | re.A)
-_ESCAPE = re.compile(r"\\(.?)", re.S)
+_GCC_WORD = r"""(?as)(?:[^\s'"\\]+|\\.?|'(?:[^'\\]|\\.?)*(?:'|\Z)|"(?:[^"\\]|\\.?)*(?:"|\Z))+"""
+_GCC_PIECE = r"""(?s)\\(.?)|'((?:[^'\\]|\\.?)*)(?:'|\Z)|"((?:[^"\\]|\\.?)*)(?:"|\Z)"""
+_NVCC_WORD = r"""(?as)(?:[^\s"\\]+|\\.?|"(?:[^"\\]|\\.?)*(?:"|\Z))+"""
+_ESCAPE = r"(?s)\\(.?)"
 
 
 def unescape(text: str) -> str:
-    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return re.sub(_ESCAPE, r"\1", text) if "\\" in text else text
 
 
 def split_gcc(text: str) -> list[str]:
@@ -32,12 +32,12 @@ def split_gcc(text: str) -> list[str]:
     def unquote(piece: re.Match[str]) -> str:
         return piece[1] if piece[1] is not None else unescape(piece[2] or piece[3] or "")
 
-    return [_GCC_PIECE.sub(unquote, word) for word in _GCC_WORD.findall(text)]
+    return [re.sub(_GCC_PIECE, unquote, word) for word in re.findall(_GCC_WORD, text)]
 
 
 def split_nvcc(text: str) -> list[str]:
     """Only double quotes group. nvcc undoes the escapes first, and then drops each quote that has none left."""
-    return [re.sub(r'(?<!\\)"', "", unescape(word)) for word in _NVCC_WORD.findall(text)]
+    return [re.sub(r'(?<!\\)"', "", unescape(word)) for word in re.findall(_NVCC_WORD, text)]
 
 
 def join_gcc(words: Iterable[str]) -> str:

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from crosstool_shim.args import gcc_parser, response
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg
-from crosstool_shim.backends.gcc_like import is_sycl
 from crosstool_shim.backends.two_pass import Passes, TwoPass
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.linking.contents import DeviceCode
@@ -43,7 +42,7 @@ class ComputeCpp(TwoPass):
 
     def device_code(self, job: Job) -> DeviceCode:
         code = DeviceCode()
-        code.computecpp = is_sycl(job)
+        code.computecpp = job.is_sycl
         return code
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
@@ -54,7 +53,7 @@ class ComputeCpp(TwoPass):
         return [*args, headers]
 
     def takes_two_passes(self, job: Job) -> bool:
-        return "-fsycl" in job.names and is_sycl(job) and "-sycl-driver" not in job.names
+        return "-fsycl" in job.names and job.is_sycl and "-sycl-driver" not in job.names
 
     def refusal(self, job: Job) -> Uncacheable | None:
         if "-sycl" in job.names and not self.takes_two_passes(job):

@@ -50,7 +50,7 @@ class GccLike(Backend):
 
     def languages(self, job: Job) -> set[str]:
         found = super().languages(job)
-        return {languages.SYCL if name == languages.CXX else name for name in found} if is_sycl(job) else found
+        return {languages.SYCL if name == languages.CXX else name for name in found} if job.is_sycl else found
 
     def offloads(self, job: Job) -> bool:
         return self.kind != "gcc" and bool(self.languages(job) & _OFFLOAD_LANGUAGES)
@@ -193,7 +193,7 @@ class GccLike(Backend):
 
         last = step.commands[-1]
         added = ["-MF", written] * to_stdout
-        if only_lists and not is_sycl(job) and "--cuda-device-only" not in job.names:
+        if only_lists and not job.is_sycl and "--cuda-device-only" not in job.names:
             # clang would try to bundle the passes' listings, and hipcc takes -MM for a link.
             added += ["--cuda-host-only", *["-c", "-Qunused-arguments"] * (self.kind == "hipcc")]
         commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
@@ -242,13 +242,6 @@ class Host(GccLike):
             self.trace.translated("device-only", "Only a GPU compiler has this flag, and none runs here.", [arg], [])
         kept = (arg for arg in args if arg not in for_devices) if for_devices else args
         return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]
-
-
-def is_sycl(job: Job) -> bool:
-    switches = [arg.text for arg in job.args if arg.text in ("-fsycl", "-fno-sycl")] if "-fsycl" in job.names else []
-    return switches[-1:] == ["-fsycl"] or bool(
-        job.names & {"-sycl", "-sycl-driver", "-fsycl-device-only", "-sycl_compile"}
-    )
 
 
 def joined(arg: Arg) -> str:

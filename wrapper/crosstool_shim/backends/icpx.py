@@ -11,7 +11,6 @@ from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Trait, values_of, words_of
 from crosstool_shim.backends.base import outputs_of
-from crosstool_shim.backends.gcc_like import is_sycl
 from crosstool_shim.backends.two_pass import Passes, TwoPass
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command, Step
@@ -71,7 +70,7 @@ class Icpx(TwoPass):
         plain = set(values_of(job.args, "-fsycl-targets")) <= {_DEVICE_TARGET} and "-fsycl-device-only" not in job.names
         nameable = not set(job.sources[0].words[0]) & set('"\n') and job.sources[0].value != "-"
         return (
-            is_sycl(job) and "-fsycl-host-compiler" in job.names and plain and nameable and os.path.isfile(self.bundler)
+            job.is_sycl and "-fsycl-host-compiler" in job.names and plain and nameable and os.path.isfile(self.bundler)
         )
 
     def pass_commands(self, job: Job, passes: Passes, env: Mapping[str, str]) -> list[Command]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from crosstool_shim import driver, invocation
+from crosstool_shim import bypass, invocation
 from crosstool_shim.args import languages
 from crosstool_shim.commands import output
 from crosstool_shim.errors import Uncacheable, UserError, say
 from crosstool_shim.explanation import compile_commands, generators, questions, record, text
-from crosstool_shim.plan import Step
+from crosstool_shim.plan import Command, Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.settings.preset import Preset
 
@@ -74,10 +74,14 @@ def from_compiler_words(name: str, words: list[str], preset: Preset | None) -> i
 
 def _explain(request: _Request, words: list[str], preset: Preset | None = None) -> int:
     called = invocation.read(words, preset)
-    planner = Planner(called, shown_only=True, bare=driver.is_bypassed())
-    if driver.runs_plain(called):
+    planner = Planner(called, shown_only=True, bare=bypass.is_bypassed())
+    if bypass.runs_plain(called):
         plan = [
-            Step("the plain compiler, as SHIM_DISABLE asks", [driver.plain_command(called)], Uncacheable("cache_off"))
+            Step(
+                "the plain compiler, as SHIM_DISABLE asks",
+                [Command([*bypass.plain_tool(called).argv, *called.words])],
+                Uncacheable("cache_off"),
+            )
         ]
     else:
         plan = planner.plan()

@@ -10,7 +10,6 @@ from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import NVCC, Arg, Trait, words_of
 from crosstool_shim.backends import choose
 from crosstool_shim.backends.base import Backend
-from crosstool_shim.backends.gcc_like import is_sycl
 from crosstool_shim.errors import MissingTool, Uncacheable, UserError
 from crosstool_shim.linking import for_gcc, inputs, objects, runtimes
 from crosstool_shim.linking.contents import DeviceCode
@@ -62,7 +61,7 @@ class Link:
         if self.code.hip_relocatable is not None:
             self._for_relocatable_hip(job)
         self._keep_linked_sycl()
-        if self.code.sycl and not is_sycl(job):
+        if self.code.sycl and not job.is_sycl:
             self._add(["-fsycl"], "sycl-link", "An input holds SYCL kernels, which only a link with -fsycl keeps.")
         if self.code.computecpp and self.driver.kind in ("gcc", "clang"):
             choosers = [arg for arg in self.args if arg.text.startswith(("-fsycl", "-sycl", "-no-serial-memop"))]
@@ -96,7 +95,7 @@ class Link:
     def _choose_driver(self, job: Job) -> None:
         code, kind = self.code, self.driver.kind
         needs_hip = code.hip_relocatable is not None
-        needs_sycl = code.sycl or (self.driver.routed and is_sycl(job) and not code.computecpp)
+        needs_sycl = code.sycl or (self.driver.routed and job.is_sycl and not code.computecpp)
         if (needs_hip and needs_sycl) or (kind == "nvcc" and (needs_hip or needs_sycl)):
             parts = ["nvcc"] * (kind == "nvcc") + ["relocatable HIP code"] * needs_hip + ["SYCL code"] * needs_sycl
             raise UserError(

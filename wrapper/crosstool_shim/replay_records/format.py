@@ -23,15 +23,16 @@ standard output and error, and `x` runs the program with those NUL-ended words.
 from __future__ import annotations
 
 import os
+import struct
 import sys
 from collections.abc import Iterable
 
 END = b"."
-_WRAP = (1 << 64) - 1
+_STAMP = struct.Struct("=QqqQ")
 
 
 def number(*values: int) -> bytes:
-    return b"".join([(value & _WRAP).to_bytes(8, sys.byteorder) for value in values])
+    return struct.pack(f"={len(values)}q", *values)
 
 
 def text(value: str | bytes) -> bytes:
@@ -48,4 +49,4 @@ def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
 
 
 def stamp(status: os.stat_result) -> bytes:
-    return number(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return _STAMP.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

@@ -7,8 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from crosstool_shim.replay_records import format
-from crosstool_shim.replay_records.witness import Witness
+from crosstool_shim.replay_records import format, witness
 from crosstool_shim.system import files
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ class Recorder:
         """With no path, it does nothing."""
         self._path = path
         self._argv = argv
-        self.witness = Witness()
+        self.witness = witness.Witness()
         #: Each is asked once the outputs are in place, and may forbid a record.
         self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
@@ -122,5 +121,5 @@ current = Recorder()
 
 def begin(path: str, argv: Sequence[str]) -> None:
     global current
-    current = Recorder(path, argv)
+    current = Recorder(path if witness.sees_all() else "", argv)
     current.watch()

@@ -45,9 +45,10 @@ class Witness:
             self.unsure.add(subject)
 
     def _stamp(self, kind: str, path: str, status: os.stat_result) -> None:
-        if not self._is_settled(status):
+        if self._is_settled(status) and abs(status.st_mtime_ns) < 1 << 63:
+            self._note(kind, path, format.stamp(status))
+        else:
             self.unsure.add(path)
-        self._note(kind, path, format.stamp(status))
 
     def _is_settled(self, status: os.stat_result) -> bool:
         """A file that changed in this tick of the clock could change again and keep its stamp."""
@@ -116,6 +117,12 @@ class Witness:
 
     def saw_terminal(self) -> None:
         self._note("W", "", format.number(1 + os.get_terminal_size(2).columns if os.isatty(2) else 0))
+
+
+def sees_all() -> bool:
+    """False under a Python that answers these in C, past the stand-ins."""
+    asking = (os.path.exists, os.path.lexists, os.path.isfile, os.path.isdir, os.path.islink, os.path.realpath)
+    return all(hasattr(function, "__code__") for function in asking)
 
 
 def _boot() -> bytes:

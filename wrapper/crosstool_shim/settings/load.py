@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -94,7 +95,7 @@ def _layers(contents: dict[str, bytes], memo: Memo) -> list[dict[str, Any]]:
         code = [os.path.join(locate.PACKAGE, name) for name in _PARSING_CODE]
         return [schema.read(data, path) for path, data in contents.items()], code
 
-    question = ["settings", locate.PACKAGE, os.environ.get("HOME", ""), *contents]
+    question = ["settings", locate.PACKAGE, sys.getfilesystemencoding(), os.environ.get("HOME", ""), *contents]
     return memo.remember(question, parse, version=files.digest(b"\0".join(contents.values())))
 
 

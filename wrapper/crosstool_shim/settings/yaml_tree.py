@@ -5,6 +5,7 @@ No scalar is given a type here, so `12.10` and `on` stay as written and no tag c
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -87,6 +88,10 @@ def parse(data: bytes, path: str) -> Node | None:
 
 def _hint(data: bytes, line: int) -> str:
     text = "".join(data.decode(errors="replace").splitlines()[line - 1 : line])
+    if text.startswith("```"):
+        return "Remove the Markdown fence."
+    if "\xa0" in "".join(data.decode(errors="replace").splitlines()[max(0, line - 2) : line]):
+        return "There is a no-break space here or just above. Type a plain one."
     if "\t" in text:
         return "Indent with spaces, not tabs."
     if re.search(r"(?:[:,\[-]\s+|\[)[>*@`%|!&]|\$\{", text):
@@ -120,7 +125,8 @@ class _Builder:
         if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|int|float|bool|seq|map)", event.tag):
             self._fail(event, f"the tag {event.tag} is not supported. If it is text, put it in quotes.")
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(event.value, self.path, event)
+            # As an argument with the same bytes would be held, whatever the locale.
+            node = Node(os.fsdecode(event.value.encode(errors="replace")), self.path, event)
         else:
             node = self._collection(event, depth)
         if event.anchor:

@@ -60,15 +60,21 @@ class Captured:
             else:
                 del self.descriptors[descriptor]
                 os.close(descriptor)
-        if self.descriptors:
+        # A daemon that the tool started may hold a pipe open long after the tool is gone.
+        if self.descriptors and (ready or not self._has_ended() or select.select(list(self.descriptors), [], [], 0)[0]):
             return None
+        for descriptor in self.descriptors:
+            os.close(descriptor)
         _, status, usage = os.wait4(self._child, 0)
         self.peak_bytes = usage.ru_maxrss << 10
         kept = bytes(self._kept[1]), bytes(self._kept[2])
         return Result(os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES)
 
+    def _has_ended(self) -> bool:
+        return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
     def wait(self) -> Result:
-        while not (result := self.step(select.select(list(self.descriptors), [], [])[0])):
+        while not (result := self.step(select.select(list(self.descriptors), [], [], 0.2)[0])):
             pass
         return result
 
