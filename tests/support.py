@@ -62,7 +62,7 @@ class Project:
         self.temporary = self.top / "tmp"
         self.temporary.mkdir(exist_ok=True)
         own = {"SHIM_CACHE_DIR": self.cache, "XDG_CONFIG_HOME": self.top / "config", "TMPDIR": self.temporary}
-        own["SHIM_LOCK_DIR"] = self.top / "locks"
+        own.update(SHIM_LOCK_DIR=self.top / "locks", XDG_CACHE_HOME=self.top / "user-cache")
         self.env = {**clean_environment(), **{name: str(value) for name, value in own.items()}}
 
     def __truediv__(self, name):

@@ -75,8 +75,10 @@ def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
     first.run(*command(source=first / "src/a.cu"))
     third = ["-gencode=arch=compute_86,code=sm_86", *TWO]
     assert tools_run(second, command(archs=third, source=second / "src/a.cu")) == {"cicc": 1, "ptxas": 1}
-    for subset in (TWO[:1], ["-gencode=arch=compute_90,code=compute_90"]):
-        assert not {"cicc", "ptxas"} & set(tools_run(second, command(archs=subset, source=second / "src/a.cu")))
+    # With no machine code to make, nvcc has ptxas check the PTX.
+    for subset, expected in ((TWO[:1], set()), (["-gencode=arch=compute_90,code=compute_90"], {"ptxas"})):
+        ran = tools_run(second, command(archs=subset, source=second / "src/a.cu"))
+        assert {"cicc", "ptxas"} & set(ran) == expected
     reused = second.read("a.o")
     first.run(*command(archs=subset, source=first / "src/a.cu"), env={"SHIM_RECACHE": 1})
     assert first.read("a.o") == reused
@@ -105,7 +107,7 @@ FLAGS = {
     "lto": ["-dlto", "-rdc=true", "-arch=sm_80"],
     "G": ["-G", "-g", "-arch=sm_80"],
     "lineinfo": ["-lineinfo", "-g", *TWO],
-    "ptx": ["-gencode=arch=compute_80,code=compute_80"],
+    "ptx": ["-gencode=arch=compute_90,code=compute_90"],
     "clang": ["-ccbin", "clang++-14", "-g", "-arch=sm_80"],
 }
 
@@ -122,6 +124,12 @@ def test_the_object_equals_nvccs_own(project, release, case):
     words = command(archs=FLAGS[case], nvcc=release and support.cuda(release))
     done = project.write({"a.cu": SOURCE}).run(*words, env={"SHIM_STAGES": "check"})
     assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+
+
+def test_line_information_holds_the_time_and_size_of_the_edited_source(project):
+    for text in (support.KERNEL, support.KERNEL.replace("ok", "edited")):
+        project.write({"a.cu": text}).run(*command("-lineinfo", archs=TWO[:1]), env={"SHIM_STAGES": "check"})
+    assert project.counters()["stage.checked"] == 2
 
 
 @pytest.mark.parametrize("flags", [["-MD"], ["-MMD", "-MP", "-MT", "goal"]])

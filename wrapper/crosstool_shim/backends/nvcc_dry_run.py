@@ -64,7 +64,12 @@ def read(text: str) -> tuple[list[Line], str]:
     device = f"(?:{PREPROCESS} |{CICC} |{PTXAS} )"
     written: set[str] = set()
     for line in lines:
-        if not line.writes or not written.issuperset(line.reads) or not written.isdisjoint(line.writes):
+        # For a target of PTX alone, ptxas only checks it.
+        if (
+            not (line.writes or line.tool == PTXAS)
+            or not written.issuperset(line.reads)
+            or not written.isdisjoint(line.writes)
+        ):
             raise Unsplittable("unknown_line")
         written.update(line.writes)
     if not re.fullmatch(rf"(?:{PREPROCESS} )+{re.escape(FRONT_END)} {device}+{FATBINARY} {HOST} ", order):
@@ -106,7 +111,7 @@ def with_lasting_names(lines: list[Line]) -> list[Line]:
             for path in (*line.reads, *line.writes):
                 if found := re.search(r"\.(cpp1\.ii|ptx|ltoir|cudafe1\.(stub\.c|c|gpu))$", path):
                     names[path] = f"{stem}.{line.value('-arch')}.{found[1]}"
-        elif line.tool == PTXAS and len(line.reads) == 1:
+        elif line.tool == PTXAS and len(line.reads) == 1 and line.writes:
             names[line.writes[0]] = f"{names.get(line.reads[0], '').removesuffix('.ptx')}.{line.value('-arch')}.cubin"
     if len(set(names.values())) < len(names):
         raise Unsplittable("unknown_line")

@@ -47,6 +47,15 @@ class DevicePaths:
             self._originals.setdefault(os.fsencode(mapped), os.fsencode(path))
         return mapped
 
+    def source_stamps(self, ptx: list[bytes]) -> list[str]:
+        """ptxas records the time and the size of each source that PTX names, for the debugger."""
+        stamps = []
+        for path in (os.fsdecode(each) for text in ptx for each in re.findall(rb'\n\t?\.file\s+\d+ "(.*?)"', text)):
+            if os.path.exists(path) and not (self.mapped and path.startswith(BAZEL_PWD)):
+                status = os.stat(path)
+                stamps.append(f"{path} {int(status.st_mtime)} {status.st_size}")
+        return stamps
+
     def with_markers_mapped(self, text: bytes) -> bytes:
         known: dict[bytes, bytes] = {}
 

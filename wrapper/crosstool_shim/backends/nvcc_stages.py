@@ -122,7 +122,8 @@ class NvccExpansion:
         hides_paths = self._paths.embedded and not self._paths.mapped and line.tool != FRONT_END
         portable = not hides_paths and not any(map(asks_for_file_names, texts))
         named = tuple(word for word in stage.argv if FOLDER not in word)
-        return Identity([*stage.argv, self._tool_digest(named), *self._keyed], texts, portable)
+        stamps = self._paths.source_stamps(texts) if line.tool == PTXAS else []
+        return Identity([*stage.argv, self._tool_digest(named), *stamps, *self._keyed], texts, portable)
 
     def _digest_of_tools(self, argv: tuple[str, ...]) -> str:
         evidence = Evidence()
@@ -151,7 +152,7 @@ class NvccExpansion:
                 self._id_was_replaced = True
                 exported = self._job.relocatable or b"\nnamespace _GLOBAL__N_" in files.read(host_source)
                 files.write(id_file, f"{found[1]}_{staging.unit_id(self._recipe, unique=exported)[:8]}_1".encode())
-                first.outputs = []  # They are about to be overwritten, so they are not stored.
+                first.is_stored = False  # Its outputs are about to be overwritten.
             return bool(found)
 
         again.prepare = prepare

@@ -29,6 +29,7 @@ class Stage:
         self.argv = list(argv)
         self.after = list(after)
         self.outputs: list[str] = []
+        self.is_stored = True
         self.cwd = ""
         #: Runs in process once all before it is done. If it returns False, there is no tool to run.
         self.prepare: Callable[[], bool] = lambda: bool(self.argv)

@@ -127,7 +127,7 @@ class Scheduler:
                 if private:
                     # A stage that was killed needed more than it got.
                     self._results.remember_peak(f"{self._source} {stage.name}", peak * (2 if result.status < 0 else 1))
-                if keys.private == private and stage.outputs and not result.status and not result.truncated:
+                if keys.private == private and stage.is_stored and not result.status and not result.truncated:
                     self._results.save(stage, keys, result)
         except OSError:
             pass  # They run again next time.
