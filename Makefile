@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint matrix bench regenerate
+.PHONY: demo test lint matrix bench bench-ggml fuzz regenerate
 
 demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
 demo: $(VENV)/installed
@@ -33,6 +33,17 @@ matrix: $(VENV)/installed-for-tests
 bench: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py core peers
 	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks
+
+bench-ggml: $(VENV)/installed-for-tests
+	"$(BIN)/python" third_party/toolchains.py core peers cublas ggml
+	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks ggml
+
+SECONDS_EACH ?= 180
+fuzz: $(VENV)/installed-for-tests
+	"$(BIN)/pip" install -q atheris
+	for target in arguments response_files depfile dry_run cache_records settings; do \
+	  PYTHONPATH=tests:third_party "$(BIN)/python" -m fuzz $$target $(SECONDS_EACH) || exit; \
+	done
 
 regenerate: $(VENV)/installed-for-tests
 	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs"

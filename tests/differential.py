@@ -13,7 +13,7 @@ import sys
 import tempfile
 
 from crosstool_shim import depfiles
-from crosstool_shim.linking import sections
+from crosstool_shim.binaries import sections
 from support import CLANG, COMPILERS, GCC, HIPCC, ICPX, NVCC, Project
 
 FOLDERS = ("a", "b", "c", "src")

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import toolchains
-from crosstool_shim.cache import history, stats
-from crosstool_shim.cache.store import Store
+from crosstool_shim.cache import history
+from crosstool_shim.storage import stats
+from crosstool_shim.storage.store import Store
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -47,7 +48,20 @@ def icpx():
 
 
 def clean_environment():
-    unwanted = ("SHIM_", "NVCC_", "HIP", "HCC_", "ROCM", "CUDA", "XDG_", "LC_", "CONDA", "MAKE", "PYTHONDONTWRITE")
+    unwanted = (
+        "SHIM_",
+        "NVCC_",
+        "HIP",
+        "HCC_",
+        "ROCM",
+        "CUDA",
+        "XDG_",
+        "LC_",
+        "CONDA",
+        "MAKE",
+        "PYTHONDONTWRITE",
+        "AWS_",
+    )
     env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     folders = [str(BIN), *env["PATH"].split(":"), os.path.dirname(nvcc())]
     return {**env, "PATH": ":".join(folders), "LANG": "C.UTF-8", "SHIM_DEBUG": "1"}

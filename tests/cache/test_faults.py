@@ -11,8 +11,8 @@ import time
 import pytest
 
 import support
-from crosstool_shim.cache import layout
-from crosstool_shim.cache.store import Store
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.store import Store
 from support import GCC, NVCC, is_running, wait_until
 
 #: Matches the compile itself, and no probe or scan.

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 import support
-from crosstool_shim.cache import layout
+from crosstool_shim.storage import layout
 from support import BIN, GCC, REPOSITORY
 
 COMMAND = GCC.command("-MD", "-Iinc")

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import support
-from crosstool_shim.generation.board import Board
 from crosstool_shim.settings.model import Settings, Value
 from crosstool_shim.stages.budget import Budget
 from crosstool_shim.system import cgroup
+from crosstool_shim.system.board import Board
 
 GIB = 1 << 30
 

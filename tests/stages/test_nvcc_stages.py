@@ -165,7 +165,7 @@ def test_what_is_not_understood_runs_plain_and_is_counted(project, script, flags
 def test_an_unknown_line_of_the_dry_run_is_never_skipped(project):
     from crosstool_shim.backends import nvcc_dry_run
     from crosstool_shim.errors import Unsplittable
-    from crosstool_shim.stages.model import FOLDER
+    from crosstool_shim.pipeline import FOLDER
 
     text = project.run("nvcc", "--dryrun", "--keep", "--keep-dir", project.path, "-c", "a.cu").stderr.replace(
         f"{project.path}/a.", f"{FOLDER}/a."

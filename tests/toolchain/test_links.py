@@ -5,8 +5,8 @@ import re
 import pytest
 
 import support
-from crosstool_shim.linking import objects
-from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.binaries import objects
+from crosstool_shim.binaries.contents import DeviceCode
 from support import HIP_KERNEL, KERNEL
 
 CALLER = "__device__ int helper();\n__global__ void fill(int *p) { *p = helper(); }\nint launch(int n) { if (n > 5) fill<<<1, 1>>>(0); return 7; }\n"

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from crosstool_shim.cache.memo import Memo
+from typing import TYPE_CHECKING
+
 from crosstool_shim.places import Places
 from crosstool_shim.settings import load
 from crosstool_shim.settings.model import Settings
+from crosstool_shim.storage.journal import Activity
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import environment
 from crosstool_shim.system.scratch import Scratch
 from crosstool_shim.trace import Trace
+
+if TYPE_CHECKING:
+    from crosstool_shim.remote.shared_cache import SharedCache
 
 
 class Context:
@@ -22,3 +28,7 @@ class Context:
         #: Whether the call is `shim generate`, and no compile.
         self.generates_only = False
         self.caching = settings.switch("cache.enabled") and not environment.switched_on("SHIM_NO_CACHE")
+        #: Of the step that is running.
+        self.activity = Activity()
+        #: The runner opens it at the first local miss.
+        self.shared_cache: SharedCache | None = None

@@ -5,18 +5,27 @@ from __future__ import annotations
 import os
 
 from crosstool_shim import bypass, runner
-from crosstool_shim.cache import stats
 from crosstool_shim.errors import UserError, say
 from crosstool_shim.invocation import Invocation
+from crosstool_shim.plan import Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.replay_records import recorder
+from crosstool_shim.storage import stats
+
+
+def plan_of(planner: Planner) -> list[Step]:
+    if planner.invocation.routed and planner.context.places.cwd.endswith("local_config_cc"):
+        from crosstool_shim.integration import auto_configuration
+
+        auto_configuration.widen_probe(planner)
+    return planner.plan()
 
 
 def run(invocation: Invocation) -> int:
     planner = None
     try:
         planner = Planner(invocation, bare=bypass.is_bypassed())
-        plan = planner.plan()
+        plan = plan_of(planner)
     except UserError:
         raise
     except Exception as error:

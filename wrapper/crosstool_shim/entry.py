@@ -15,7 +15,11 @@ from crosstool_shim.toolchain.programs import ENTRY_POINTS
 #: Where the launcher looks for this call's record, and the call's words.
 Record = tuple[str, list[str]]
 
-COMMANDS = ("doctor", "rules", "config", "stats", "why", "cache", "generate", "crosstool", "bazel", "cmake", "help")
+#: Those of `commands.syntax`, which a compile does not import.
+COMMANDS = (
+    *("doctor", "rules", "config", "stats", "why", "report", "cache", "generate", "crosstool", "bazel", "cmake"),
+    *("schema", "completion", "help"),
+)
 
 
 def shim() -> NoReturn:

@@ -36,6 +36,15 @@ class Unsplittable(Exception):
         self.counter = counter
 
 
+class RemoteTrouble(Exception):
+    """A server let us down. `counter` is a key of `cache.reasons.TROUBLE`."""
+
+    def __init__(self, counter: str, detail: str) -> None:
+        super().__init__(counter, detail)
+        self.counter = counter
+        self.detail = detail
+
+
 class Interrupted(BaseException):
     """A signal asked the shim to stop."""
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.generation.reach import Reach
+from crosstool_shim.reach import Reach
 from crosstool_shim.system.process import Result
 
 if TYPE_CHECKING:
-    from crosstool_shim.stages.model import Pipeline
+    from crosstool_shim.pipeline import Pipeline
 
 
 class Command(NamedTuple):

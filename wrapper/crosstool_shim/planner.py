@@ -50,12 +50,6 @@ class Planner:
             # The caller's own words, with response files unread.
             as_given = [Arg(gcc_parser.INCOMPLETE, word, (word,)) for word in self.invocation.words]
             return (named or self._host()).plan(as_given)
-        if not named and {"-E", "-v"} <= job.names and self.context.places.cwd.endswith("local_config_cc"):
-            from crosstool_shim.integration import auto_configuration
-
-            words = auto_configuration.include_flags(self.context)
-            self.context.trace.translated("bazel-probe", "Bazel allows only the folders that this shows.", [], words)
-            self.args += gcc_parser.parse(words, origin="the shim")
         backends = [named or self._backend_for(source, job) for source in job.sources]
         if not self._must_split(job, backends):
             backend = named or (backends[0] if backends else self._backend_for(None, job))

@@ -14,11 +14,13 @@ from crosstool_shim.errors import Interrupted, Uncacheable, UserError, say
 from crosstool_shim.generation.guard import Guard, open_board
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.replay_records import recorder
+from crosstool_shim.storage import journal
 from crosstool_shim.system import environment, files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.system.scratch import Scratch
 
 if TYPE_CHECKING:
+    from crosstool_shim.remote.shared_cache import SharedCache
     from crosstool_shim.stages.splitting import Split
 
 
@@ -52,16 +54,37 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
             break
         if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
             _record_hand_over(step, context)
-            report([_refuse(step, step.caching, context)])
+            report([_refuse(step, step.caching, context).summary])
             context.scratch.remove()
             process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
-        result, summary = _run_guarded(step, context, executor)
+        context.activity = _begin(step, context)
+        result, summary, notes = _run_guarded(step, context, executor)
         summaries.append(summary)
+        if context.shared_cache and result.status >= 0:
+            context.shared_cache.close()
+        if context.caching and (step.outputs or step.reach):
+            context.activity.fields.update(notes)
+            journal.append(context.store, context.activity)
         if result.status:
             _advise(step, result)
             status = result.status
     report(summaries)
     return status
+
+
+def _begin(step: Step, context: Context) -> journal.Activity:
+    activity, trace = journal.Activity(), context.trace
+    fired = [*(verdict.rule for verdict in trace.verdicts if verdict.fired), *(each.rule for each in trace.changes)]
+    activity.fields = {
+        "cwd": context.places.cwd,
+        "root": context.places.root or "",
+        "title": step.title,
+        "source": step.reach.sources[0] if step.reach and len(step.reach.sources) == 1 else "",
+        "output": next(iter(step.outputs.values()), ""),
+        "rules": list(dict.fromkeys(fired)),
+    }
+    recorder.current.journal_fields = dict(activity.fields)
+    return activity
 
 
 def _record_hand_over(step: Step, context: Context) -> None:
@@ -97,7 +120,10 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
                 steps.guarded(context.scratch.make)
             cached = CachedStep(step, recipe, context.store, context.memo, context.places)
             splits: list[Split] = []
-            outcome = cached.run(lambda commands: _execute(step, commands, executor, context, splits))
+            outcome = cached.run(
+                lambda commands: _execute(step, commands, executor, context, splits),
+                lambda: _open_shared_cache(context),
+            )
             for split in splits if cached.entry_name else ():
                 split.confirm()
             if cached.began and not cached.entry_name:
@@ -107,12 +133,20 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
             refusal = error
     assert isinstance(refusal, Uncacheable)
     recorder.current.give_up()
-    summary = _refuse(step, refusal, context)
+    refused = _refuse(step, refusal, context)
     start = recording.Start()
     result = _execute(step, step.commands, executor, context, None)
     if depfile := step.reach and step.reach.depfile:
         _report_moved_headers(lambda: depfiles.prerequisites(files.read_text(depfile))[1:], start, context)
-    return Outcome(result, summary)
+    return refused._replace(result=result)
+
+
+def _open_shared_cache(context: Context) -> SharedCache | None:
+    if context.settings.text("remote.cache") and not context.shared_cache:
+        from crosstool_shim.remote.shared_cache import SharedCache
+
+        context.shared_cache = SharedCache(context.settings, context.store)
+    return context.shared_cache
 
 
 def _report_moved_headers(read: Callable[[], list[str]], start: recording.Start, context: Context) -> None:
@@ -124,7 +158,7 @@ def _report_moved_headers(read: Callable[[], list[str]], start: recording.Start,
         pass
 
 
-def _refuse(step: Step, refusal: Uncacheable, context: Context) -> str:
+def _refuse(step: Step, refusal: Uncacheable, context: Context) -> Outcome:
     return steps.refused(step, refusal if context.caching else Uncacheable("cache_off"), context.store, context.places)
 
 
@@ -171,6 +205,7 @@ def _as_commands(commands: Sequence[Command], executor: Executor, context: Conte
     total = Result(0)
     for command in commands:
         result = executor.run(command, keep_stdout=keep_stdout)
+        context.activity.saw_peak(result.peak_bytes)
         truncated = total.truncated or result.truncated
         total = Result(result.status, total.stdout + result.stdout, total.stderr + result.stderr, truncated)
         if result.status:

@@ -26,6 +26,7 @@
 #define MAX_BYTES ((size_t)1 << 30)
 #define MAX_ACTIONS 64
 #define COUNTERS 3
+#define MAX_ANCESTORS 32
 
 typedef struct {
   const char *data; /* followed by a NUL */
@@ -170,9 +171,50 @@ static void count(const char *path, Text amounts) {
   close(file);
 }
 
-/* Checks. */
-
 static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; }
+
+/* The journal, as cache/journal.py writes it. */
+
+static struct timespec began;
+
+/* The id and the start time of the outermost process above us whose bracketed name is in `tools`. */
+static void name_build(const char *tools, char *name, size_t room) {
+  int process = getppid();
+  for (int depth = 0; depth < MAX_ANCESTORS && process > 0; depth++) {
+    char path[32], status[512] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    const int file = open(path, O_RDONLY | O_CLOEXEC), self = process;
+    const bool was_read = file >= 0 && read(file, status, sizeof status - 1) > 0;
+    close(file);
+    char *start = strchr(status, '('), *end = strrchr(status, ')');
+    unsigned long long started;
+    if (!was_read || !start || !end ||
+        sscanf(end, ") %*c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu", &process, &started) != 2)
+      return;
+    end[1] = 0;
+    if (strstr(tools, start)) snprintf(name, room, "%d-%llu", self, started);
+  }
+}
+
+static void note(const char *path, Text fields) {
+  const char *parts[4] = {fields.data};
+  for (int each = 1; each < 4; each++)
+    if ((parts[each] = parts[each - 1] + strlen(parts[each - 1]) + 1) > fields.data + fields.size) return;
+  char build[48] = "", *line;
+  struct timespec now;
+  struct stat status, named;
+  name_build(parts[2], build, sizeof build);
+  clock_gettime(CLOCK_REALTIME, &now);
+  const int size = asprintf(&line, "{\"at\":%lld.%03ld,\"ms\":%u,\"build\":\"%s\",%s", (long long)began.tv_sec,
+                            began.tv_nsec / 1000000, (unsigned)((nanoseconds(now) - nanoseconds(began)) / 1000000), build, parts[3]);
+  const int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+  if (size > 0 && write(file, line, (size_t)size) > 0 && !fstat(file, &status) && status.st_size > atoll(parts[1]) &&
+      !lstat(path, &named) && named.st_ino == status.st_ino)
+    rename(path, parts[0]);
+  close(file);
+}
+
+/* Checks. */
 
 static bool has_stamp(Reader *reader, bool found, const struct stat *status) {
   const uint64_t size = number(reader), modified = number(reader), changed = number(reader), inode = number(reader);
@@ -254,6 +296,7 @@ static bool perform(const Action *action) {
       else put_in_place(path, action->second, 0600);
       return true;
     case 'u': mark_used(path); return true;
+    case 'j': note(path, action->second); return true;
     case 'c': count(path, action->second); return true;
     case 'p':
       write_all(1, action->first);
@@ -266,7 +309,7 @@ static bool perform(const Action *action) {
 
 /* A blob becomes an output here, so that nothing is written unless all can be. */
 static bool load(Action *action, Reader *reader) {
-  if (action->kind != 'b') return strchr("okucpx", action->kind);
+  if (action->kind != 'b') return strchr("okucjpx", action->kind);
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
@@ -326,6 +369,7 @@ int main(int argc, char **argv) {
   char self[PATH_MAX] = "", record[PATH_MAX] = "", python[PATH_MAX + sizeof PYTHON_PROGRAM];
   Text call;
   if (argc < 1) return 2;
+  clock_gettime(CLOCK_REALTIME, &began);
   if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) *self = 0;
   if (!describe(argv, &call) || !record_path(call, self, record)) *record = 0;
   else if (replay(record, call)) _exit(0);

@@ -69,7 +69,7 @@ class Reader:
         if self._bytes > MAX_BYTES:
             raise UserError(f"{path}: response files hold more than {MAX_BYTES >> 20} MiB. Is this the right file?")
         origin = f"the response file {path}"
-        return [(word, origin) for word in split(_decode(data, path))]
+        return [(word, origin) for word in split(decode(data, path))]
 
     def expand_at_files(self, words: Iterable[Word], enclosing: Sequence[str] = ()) -> list[Word]:
         expanded: list[Word] = []
@@ -82,7 +82,7 @@ class Reader:
         return expanded
 
 
-def _decode(data: bytes, path: str) -> str:
+def decode(data: bytes, path: str) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
     if b"\0" in data:

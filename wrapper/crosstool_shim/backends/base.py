@@ -10,9 +10,9 @@ from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg, Trait, leaves
 from crosstool_shim.backends import reading
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.places import BUILD, ROOT
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.rules import advice, engine
@@ -115,11 +115,11 @@ class Backend:
                 keys = (f"standards.{language}" for language in sorted(self.languages(job)))
                 return next((settings.text(key) for key in keys if key in settings.values), "")
             case "hip_libraries" | "sycl_libraries":
-                from crosstool_shim.linking import runtimes
+                from crosstool_shim.toolchain import runtime_paths
 
-                return (
-                    runtimes.hip_folder(self.context) if name == "hip_libraries" else runtimes.sycl_folder(self.context)
-                )
+                if name == "sycl_libraries":
+                    return runtime_paths.sycl_folder(settings)
+                return os.path.dirname(runtime_paths.hip_library(settings, self.context.memo))
             case "archs":
                 return ", ".join(self.archs(job))
             case "arch_flags":

@@ -6,15 +6,16 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from crosstool_shim import versions
 from crosstool_shim.args import gcc_parser, response
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg
 from crosstool_shim.backends.two_pass import Passes, TwoPass
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.plan import Command
 from crosstool_shim.system import files, process
-from crosstool_shim.toolchain import hosts, versions
+from crosstool_shim.toolchain import hosts
 
 
 class ComputeCpp(TwoPass):

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from crosstool_shim import depfiles
-from crosstool_shim.args import gcc_options, gcc_parser, languages, response
+from crosstool_shim.args import archs, gcc_options, gcc_parser, languages, response
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, values_of
 from crosstool_shim.backends import preprocessor_depfile
 from crosstool_shim.backends.base import Backend, outputs_of, title_of
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.plan import Command, Depfile, Expansion, Step
-from crosstool_shim.toolchain import archs, hosts, identify, machine
+from crosstool_shim.toolchain import hosts, identify, machine
 from crosstool_shim.toolchain.programs import Tool
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from crosstool_shim.args import gcc_parser, languages, nvcc_values
+from crosstool_shim.args import archs, gcc_parser, languages, nvcc_values
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg, Trait
 from crosstool_shim.backends.base import sysroot_flags
 from crosstool_shim.backends.gcc_like import GccLike
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command, Step
-from crosstool_shim.toolchain import archs, rocm
+from crosstool_shim.toolchain import rocm
 
 if TYPE_CHECKING:
     from crosstool_shim.discovery.evidence import Evidence

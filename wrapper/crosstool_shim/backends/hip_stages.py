@@ -13,9 +13,9 @@ from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.discovery.preprocessed import Preprocessed
 from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import Unsplittable
+from crosstool_shim.pipeline import FOLDER, Identity, Pipeline, Stage
 from crosstool_shim.plan import Command
 from crosstool_shim.stages import tools
-from crosstool_shim.stages.model import FOLDER, Identity, Pipeline, Stage
 from crosstool_shim.system import files
 from crosstool_shim.system.process import Captured
 
@@ -62,6 +62,8 @@ class HipExpansion:
                 [writers[path] for path in reads],
             )
             stage.outputs = writes
+            stage.tool = "device" if is_device else "host" if "-cc1" in argv else os.path.basename(argv[0])
+            stage.arch = "".join(re.findall(r"gfx[0-9a-f]+", stage.name)[-1:])
             if is_device:
                 self._key_on_sources(stage)
             elif "lld" in os.path.basename(argv[0]):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from crosstool_shim import depfiles
-from crosstool_shim.args import gcc_parser, languages, nvcc_options, nvcc_parser, nvcc_values
+from crosstool_shim.args import archs, gcc_parser, languages, nvcc_options, nvcc_parser, nvcc_values
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import NVCC, UNKNOWN, Arg, Trait, words_of
@@ -16,11 +16,11 @@ from crosstool_shim.args.table import Table
 from crosstool_shim.backends import nvcc_commas
 from crosstool_shim.backends.base import Backend, outputs_of, sysroot_flags, title_of
 from crosstool_shim.backends.nvcc_translation import Translation, for_host
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
 from crosstool_shim.errors import MissingTool, Uncacheable
-from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.plan import Command, Depfile, Expansion, Step
-from crosstool_shim.toolchain import archs, cuda, hosts, identify, machine, programs
+from crosstool_shim.toolchain import cuda, hosts, identify, machine, programs
 from crosstool_shim.toolchain.programs import Tool
 from crosstool_shim.trace import Choice
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crosstool_shim.backends.nvcc_scan import dry_run_commands
 from crosstool_shim.errors import Unsplittable
-from crosstool_shim.stages.model import FOLDER
+from crosstool_shim.pipeline import FOLDER
 
 PREPROCESS, FRONT_END, CICC, PTXAS, FATBINARY, HOST = "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary", "host"
 #: The options whose value a tool writes.

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
+from crosstool_shim.binaries import sections
 from crosstool_shim.errors import Unsplittable
-from crosstool_shim.linking import sections
 
 _PLACEHOLDER = b"no code."
 _BLOCK = re.compile(rb'asm\(\n"\.section (\S+), \\"a\\"\\n"\n"\.align 8\\n"\n"fatbinData:\\n"\n')

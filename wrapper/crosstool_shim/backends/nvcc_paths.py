@@ -47,10 +47,13 @@ class DevicePaths:
             self._originals.setdefault(os.fsencode(mapped), os.fsencode(path))
         return mapped
 
+    def sources_named(self, ptx: list[bytes]) -> list[str]:
+        return [os.fsdecode(path) for text in ptx for path in re.findall(rb'\n\t?\.file\s+\d+ "(.*?)"', text)]
+
     def source_stamps(self, ptx: list[bytes]) -> list[str]:
         """ptxas records the time and the size of each source that PTX names, for the debugger."""
         stamps = []
-        for path in (os.fsdecode(each) for text in ptx for each in re.findall(rb'\n\t?\.file\s+\d+ "(.*?)"', text)):
+        for path in self.sources_named(ptx):
             if os.path.exists(path) and not (self.mapped and path.startswith(BAZEL_PWD)):
                 status = os.stat(path)
                 stamps.append(f"{path} {int(status.st_mtime)} {status.st_size}")

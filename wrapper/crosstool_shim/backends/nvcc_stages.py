@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Trait, leaves, words_of
-from crosstool_shim.backends import gcc_scan, nvcc_dry_run, nvcc_host_stage, nvcc_quoting, staging
+from crosstool_shim.backends import gcc_scan, nvcc_dry_run, nvcc_host_stage, nvcc_parcels, nvcc_quoting, staging
 from crosstool_shim.backends.nvcc_dry_run import CICC, FATBINARY, FRONT_END, HOST, PREPROCESS, PTXAS, Line
 from crosstool_shim.backends.nvcc_paths import DevicePaths
 from crosstool_shim.backends.nvcc_scan import NvccScanner
@@ -20,9 +20,9 @@ from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.discovery.preprocessed import Preprocessed, asks_for_file_names
 from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import Unsplittable
+from crosstool_shim.pipeline import FOLDER, Identity, Parcel, Pipeline, Stage
 from crosstool_shim.plan import Command, Depfile
 from crosstool_shim.stages import tools
-from crosstool_shim.stages.model import FOLDER, Identity, Pipeline, Stage
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import cuda
 
@@ -97,15 +97,24 @@ class NvccExpansion:
         name = " ".join(filter(None, (line.tool, line.value("-arch") if line.tool in (CICC, PTXAS) else "")))
         stage = Stage(name, line.argv, [self._writers[path] for path in line.reads])
         stage.outputs = line.writes
+        stage.tool, stage.arch = line.tool, name.partition(" ")[2].replace("compute_", "sm_")
         stage.urgency = {FRONT_END: 3, CICC: 2}.get(line.tool, 1)
         if line.tool in (FRONT_END, CICC, PTXAS):
             stage.identity = lambda: self._identity(stage, line)
             stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
-        if line.tool in (CICC, PTXAS) and self._paths.mapped:
-            stage.cwd, stage.shown = "/", self._paths.restored
+        if line.tool in (CICC, PTXAS):
+            stage.parcel = lambda: self._with_env(
+                nvcc_parcels.for_device(line, self._job, self._paths, self._variables)
+            )
+            if self._paths.mapped:
+                stage.cwd, stage.shown = "/", self._paths.restored
         self._writers.update(dict.fromkeys(line.writes, stage))
         self._stages.append(stage)
         return stage
+
+    def _with_env(self, parcel: Parcel | None) -> Parcel | None:
+        """Only the variables that are part of a stage's key go with it."""
+        return parcel and parcel._replace(env=dict(each.split("=", 1) for each in self._keyed))
 
     def _add_in_process(self, name: str, work: Callable[[], object], after: Sequence[Stage]) -> Stage:
         def prepare() -> bool:
@@ -142,6 +151,7 @@ class NvccExpansion:
         again = Stage(
             f"{FRONT_END} with a lasting id", [word for word in line.argv if word != "--gen_module_id_file"], [first]
         )
+        again.tool = FRONT_END
         again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 3
         again.identity = lambda: self._identity(again, Line(FRONT_END, again.argv))
         again.likely_bytes = first.likely_bytes
@@ -216,13 +226,20 @@ class NvccExpansion:
             return True
 
         scan = gcc_scan.preprocessing(Command(line.argv)).argv
-        words = [word for word in scan if word != "-v"] + ["-MD", "-MF", f"{FOLDER}/host.d", "-o", preprocessed]
+        # A worker gets the preprocessed text, so the preprocessor's warnings must show here.
+        unwanted = ("-v", "-w") if self._context.settings.text("remote.executor") else ("-v",)
+        words = [word for word in scan if word not in unwanted] + ["-MD", "-MF", f"{FOLDER}/host.d", "-o", preprocessed]
         scanning = Stage("host preprocessing", words, list(self._stages))
         scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
         compiling = Stage(HOST, line.with_value("-o", host_object).argv, [scanning])
         compiling.outputs = [host_object]
         compiling.identity = lambda: self._host_identity(compiling, preprocessed, [source, stub], debugging=debugging)
         compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
+        compiling.parcel = lambda: self._with_env(
+            None
+            if scanning.result.text
+            else nvcc_parcels.for_host(compiling.argv, preprocessed, self._job, self._context.scratch)
+        )
         self._stages += [scanning, compiling]
         output = line.value("-o")
         self._add_in_process(

@@ -12,9 +12,9 @@ from crosstool_shim.args import languages, nvcc_options
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import DEVICE, GCC, HOST, HOST_COMPILER, NVCC, Arg, values_of
 from crosstool_shim.backends import nvcc_quoting as quoting
+from crosstool_shim.binaries import inputs
 from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
-from crosstool_shim.linking import inputs
 
 _SAME_IN_BOTH = ("-c", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-w", "-v", "-shared", "-m64", "-r")
 _PATH_LISTS = ("-I", "-isystem", "-include", "-L", "-l")

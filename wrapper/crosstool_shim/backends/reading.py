@@ -10,7 +10,7 @@ from crosstool_shim.args import gcc_parser
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import leaves, values_of
-from crosstool_shim.generation.reach import Reach
+from crosstool_shim.reach import Reach
 
 _SYSTEM_OPTIONS = ("-isystem", "-idirafter", "-isystem-after", "-cxx-isystem")
 _SYSTEM_VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")

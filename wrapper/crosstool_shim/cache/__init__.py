@@ -1,1 +1,1 @@
-"""The cache of steps. It knows no compiler."""
+"""Results of steps, and the conditions under which they hold."""

@@ -16,6 +16,7 @@ from crosstool_shim.system import files
 class Difference(NamedTuple):
     counter: str  # a key of `reasons.MISSES`
     text: str
+    header: str = ""  # the path, if a header changed
 
 
 class Entry(NamedTuple):
@@ -48,6 +49,10 @@ class Entry(NamedTuple):
         kinds = (conditions.FILE, conditions.TOOL, conditions.EXISTS, conditions.LEADS, conditions.LISTING)
         return self._replace(conditions=[each for each in self.conditions if each[0] in kinds])
 
+    def without_stamps(self) -> Entry:
+        """A stamp vouches for a file's content only on the machine that took it."""
+        return self._replace(conditions=[(kind, subject, value, "") for kind, subject, value, _ in self.conditions])
+
     def _appeared(self, folder: str, paths: list[str]) -> Iterator[str]:
         """`paths` were missing from `folder`. Each is a header's name, or with a slash a folder that starts some."""
         for path in paths:
@@ -64,7 +69,7 @@ def _describe(kind: str, subject: str, before: str, now: str) -> Difference:
     event = "is new" if before == ABSENT else "is gone" if now == ABSENT else "changed"
     match kind:
         case conditions.FILE:
-            return Difference("header", f"{subject} {event}")
+            return Difference("header", f"{subject} {event}", subject)
         case conditions.EXISTS:
             return Difference("new_file", f"{subject} {event}")
         case conditions.LEADS:

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crosstool_shim.cache import layout
 from crosstool_shim.cache.entry import Difference
-from crosstool_shim.cache.store import Storage, encode_json, get_json
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.store import Storage, encode_json, get_json
 from crosstool_shim.system import files
 
 #: A key field's label starts with one of these, which gives its counter.

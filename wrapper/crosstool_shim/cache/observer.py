@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 
 from crosstool_shim import conditions
-from crosstool_shim.cache.memo import Memo
 from crosstool_shim.places import Places
 from crosstool_shim.replay_records import recorder
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import machine, programs
 

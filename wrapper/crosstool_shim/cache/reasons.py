@@ -59,7 +59,23 @@ UNSPLIT = {
     "check_failed": "the result differed from the plain compiler's",
 }
 
+TROUBLE = {
+    "damaged_file": "a file of the local cache was damaged",
+    "remote_down": "a server could not be reached",
+    "remote_timeout": "a server did not answer in time",
+    "remote_slow": "a server was too slow to be worth asking",
+    "remote_paused": "a server was left alone after earlier trouble",
+    "remote_refused": "a server refused our credentials, or to be written to",
+    "remote_tls": "a server's certificate could not be verified, or it does not speak TLS",
+    "remote_full": "a server was full, or a file was too large for it",
+    "remote_damaged": "a server sent damaged data, which was not used",
+    "remote_queued": "no worker took a stage in time",
+    "remote_unfit": "a server or its workers can't do what is needed",
+    "remote_not_installed": "the back end for a server is not installed",
+    "remote_error": "a server answered with an error",
+}
+
 
 def describe(counter: str, detail: str = "") -> str:
-    text = MISSES.get(counter) or UNCACHEABLE.get(counter) or UNSPLIT.get(counter, counter)
+    text = MISSES.get(counter) or UNCACHEABLE.get(counter) or UNSPLIT.get(counter) or TROUBLE.get(counter, counter)
     return f"{text}: {detail}" if detail else text

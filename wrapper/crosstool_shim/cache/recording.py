@@ -8,12 +8,13 @@ import time
 from typing import Any
 
 from crosstool_shim import conditions
-from crosstool_shim.cache import layout
 from crosstool_shim.cache.entry import Entry
 from crosstool_shim.cache.observer import Observer
-from crosstool_shim.cache.store import Storage
 from crosstool_shim.errors import Uncacheable
+from crosstool_shim.places import Places
 from crosstool_shim.plan import Discovery, Step
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.store import Storage
 from crosstool_shim.system import files
 from crosstool_shim.system.process import Result
 
@@ -94,6 +95,20 @@ def record(step: Step, found: Discovery, result: Result, start: Start, observer:
         places.bases,
         0,
     )
+
+
+def stamped(entry: Entry, start: Start, places: Places) -> Entry:
+    """For one from another machine, whose files' contents were checked after `start`."""
+
+    def stamp(subject: str) -> str:
+        try:
+            return start.stamp_if_unchanged(places.local(subject))
+        except Uncacheable:
+            return ""
+
+    kinds = (conditions.FILE, conditions.TOOL)
+    checks = [(kind, name, value, stamp(name) if kind in kinds else "") for kind, name, value, _ in entry.conditions]
+    return entry._replace(conditions=checks)
 
 
 def paths_by_role(step: Step) -> dict[str, str]:

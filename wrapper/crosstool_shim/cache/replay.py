@@ -9,9 +9,9 @@ from collections.abc import Callable
 from crosstool_shim import depfiles
 from crosstool_shim.cache.entry import Entry
 from crosstool_shim.cache.recording import DEPFILE, paths_by_role
-from crosstool_shim.cache.store import Storage
 from crosstool_shim.places import Places
 from crosstool_shim.plan import Step
+from crosstool_shim.storage.store import Storage
 from crosstool_shim.system import files, process
 
 

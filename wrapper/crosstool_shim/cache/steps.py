@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from crosstool_shim import conditions
-from crosstool_shim.cache import history, layout, reasons, recording, stats
+from crosstool_shim.cache import history, reasons, recording
 from crosstool_shim.cache.entry import Difference, Entry
-from crosstool_shim.cache.memo import Memo
 from crosstool_shim.cache.observer import Observer
 from crosstool_shim.cache.replay import Delivery, delivery_of
-from crosstool_shim.cache.store import Store, encode_json, get_json
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import SCRATCH, Places
 from crosstool_shim.plan import Command, Recipe, Step
 from crosstool_shim.replay_records import recorder
+from crosstool_shim.storage import layout, stats
+from crosstool_shim.storage.memo import Memo
+from crosstool_shim.storage.store import Store, encode_json, get_json
 from crosstool_shim.system import environment, files
 from crosstool_shim.system.process import Result
 
-#: Results kept for one key: the same source and flags, with other headers or tools.
-MAX_VARIANTS = 24
+if TYPE_CHECKING:
+    from crosstool_shim.remote.shared_cache import SharedCache
+
 MAX_REASONS = 20
 T = TypeVar("T")
 
@@ -31,15 +33,16 @@ Execute = Callable[[Sequence[Command]], Result]
 class Outcome(NamedTuple):
     result: Result
     summary: str
+    notes: dict[str, Any]  # for the journal
 
 
-def refused(step: Step, refusal: Uncacheable, store: Store, places: Places) -> str:
-    """Count a step that runs uncached, and return the summary."""
+def refused(step: Step, refusal: Uncacheable, store: Store, places: Places) -> Outcome:
+    """Counts a step that is about to run uncached."""
     reason = reasons.describe(refusal.counter, refusal.detail)
     if refusal.counter != "cache_off":
         _note(step, store, places, history.Build(stats.UNCACHED, [reason], places.cwd, places.root, {}, ""))
         stats.add(store, {f"{stats.UNCACHED}.{refusal.counter}": 1, stats.EVICTED: store.settle()})
-    return f"not cached: {reason}"
+    return Outcome(Result(0), f"not cached: {reason}", {"outcome": stats.UNCACHED, "reason": refusal.counter})
 
 
 def guarded(work: Callable[[], T]) -> T:
@@ -69,11 +72,12 @@ class CachedStep:
         self.key = files.digest(encode_json([layout.FORMAT, list(step.outputs), self.fields]))
         self._index = f"{self.key}.{layout.INDEX}"
         self._tried: list[str] = []
+        self._shared: SharedCache | None = None
         #: When the step began to run, unless it hit, and the entry that holds its result.
         self.began: recording.Start | None = None
         self.entry_name = ""
 
-    def run(self, execute: Execute) -> Outcome:
+    def run(self, execute: Execute, open_shared: Callable[[], SharedCache | None] = lambda: None) -> Outcome:
         afresh = environment.switched_on("SHIM_RECACHE")
         if afresh:
             recorder.current.forget()
@@ -81,7 +85,10 @@ class CachedStep:
         if not afresh and (hit := guarded(self._replay)):
             return hit
         guarded(self.store.prepare)
-        from crosstool_shim.cache.locks import KeyLock
+        self._shared = guarded(open_shared)
+        if not afresh and (hit := guarded(self._fetch)):
+            return hit
+        from crosstool_shim.storage.locks import KeyLock
 
         lock = guarded(lambda: KeyLock(self.store, self.key))
         try:
@@ -114,12 +121,34 @@ class CachedStep:
             # What an observer remembers from an earlier variant, no witness would see.
             if (number and next(entry.differences(observer, confirm=False), None)) or not self._holds(entry):
                 self._tried.append(name)
-            elif delivery := delivery_of(entry, self.step, self.store, self.places):
-                delivery.make()
-                self._leave_record(name, entry, delivery)
-                self._conclude(stats.HIT, [], name, {stats.HIT: 1, stats.SAVED_MS: entry.milliseconds})
-                return Outcome(Result(0), "hit")
+            elif self._deliver(name, entry):
+                return _hit(entry, "hit")
         return None
+
+    def _fetch(self) -> Outcome | None:
+        if not (shared := self._shared):
+            return None
+        start, observer = recording.Start(), self._observer()
+        roles = recording.paths_by_role(self.step).keys()
+        for number, entry in enumerate(shared.variants(self._index)):
+            if next(iter(roles)) not in entry.outputs or not entry.outputs.keys() <= roles:
+                continue
+            if (number and next(entry.differences(observer, confirm=False), None)) or not self._holds(entry):
+                continue
+            if shared.bring(entry.outputs.values()):
+                entry = recording.stamped(entry, start, self.places)
+                if self._deliver(self._keep(entry), entry):
+                    shared.count("hits")
+                    return _hit(entry, "hit in the shared cache")
+        shared.count("misses")
+        return None
+
+    def _deliver(self, name: str, entry: Entry) -> bool:
+        if delivery := delivery_of(entry, self.step, self.store, self.places):
+            delivery.make()
+            self._leave_record(name, entry, delivery)
+            self._conclude(stats.HIT, [], name, {stats.HIT: 1, stats.SAVED_MS: entry.milliseconds})
+        return bool(delivery)
 
     def _holds(self, entry: Entry) -> bool:
         """The witness keeps only what it saw for an entry that holds."""
@@ -178,7 +207,9 @@ class CachedStep:
             counters = {f"{stats.UNCACHED}.{refusal.counter}": 1}
             texts = [reasons.describe(refusal.counter, refusal.detail)]
         self._conclude(stats.MISS if name else stats.UNCACHED, texts, name, counters)
-        return Outcome(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}")
+        outcome, _, reason = next(iter(counters)).partition(".")
+        notes = {"outcome": outcome, "reason": reason, "headers": [each.header for each in why if each.header]}
+        return Outcome(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}", notes)
 
     def _store(self, result: Result, start: recording.Start, milliseconds: int) -> str:
         if result.status:
@@ -189,17 +220,23 @@ class CachedStep:
         if self.recipe.key_fields() != self.fields:
             raise Uncacheable("input_changed", "the source")
         entry = entry._replace(milliseconds=milliseconds)
-        data = encode_json(entry._asdict())
-        name = f"{files.digest(data)}.{layout.ENTRY}"
-        self.store.put(name, data)
-        others = [other for other in get_json(self.store, self._index) or [] if other != name]
-        self.store.put(self._index, encode_json([name, *others][:MAX_VARIANTS]))
+        name = self._keep(entry)
+        if self._shared:
+            self._shared.offer_entry(self._index, entry)
         if (
             recorder.current.is_on
             and not any(each[0] == conditions.PREPROCESSED for each in entry.conditions)
             and self._holds(entry)
         ):
             self._leave_record(name, entry, delivery_of(entry, self.step, self.store, self.places))
+        return name
+
+    def _keep(self, entry: Entry) -> str:
+        data = encode_json(entry._asdict())
+        name = f"{files.digest(data)}.{layout.ENTRY}"
+        self.store.put(name, data)
+        others = [other for other in get_json(self.store, self._index) or [] if other != name]
+        self.store.put(self._index, encode_json([name, *others][: layout.MAX_VARIANTS]))
         return name
 
     def _build(self, outcome: str, texts: list[str], entry: str) -> history.Build:
@@ -211,6 +248,10 @@ class CachedStep:
         extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.damaged_file": self.store.damaged}
         self.store.damaged = 0
         stats.add(self.store, {**counters, **{name: amount for name, amount in extra.items() if amount}})
+
+
+def _hit(entry: Entry, summary: str) -> Outcome:
+    return Outcome(Result(0), summary, {"outcome": stats.HIT, "saved_ms": entry.milliseconds})
 
 
 def _note(step: Step, store: Store, places: Places, build: history.Build) -> None:

@@ -6,13 +6,14 @@ import json
 import os
 from argparse import Namespace
 
+from crosstool_shim.args import archs
 from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.context import Context
 from crosstool_shim.errors import MissingTool
 from crosstool_shim.integration import workspace
 from crosstool_shim.settings import load
 from crosstool_shim.system import process
-from crosstool_shim.toolchain import archs, rocm, search
+from crosstool_shim.toolchain import rocm, search
 
 #: What hipcc tells clang about the installation.
 _LOCATION_FLAGS = ("--rocm-path=", "--hip-version=", "--hip-device-lib-path=", "--hip-path=")

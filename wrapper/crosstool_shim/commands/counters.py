@@ -4,75 +4,102 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
-from crosstool_shim.cache import history, layout, reasons
-from crosstool_shim.cache import stats as counters
+from crosstool_shim import units
+from crosstool_shim.cache import history, reasons
 from crosstool_shim.cache.entry import Entry
-from crosstool_shim.cache.memo import Memo
 from crosstool_shim.cache.observer import Observer
-from crosstool_shim.cache.store import Store, get_json
 from crosstool_shim.commands import output
+from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
 from crosstool_shim.places import Places
+from crosstool_shim.remote import checkup
 from crosstool_shim.settings import load
+from crosstool_shim.storage import layout
+from crosstool_shim.storage import stats as counters
+from crosstool_shim.storage.memo import Memo
+from crosstool_shim.storage.store import Store, get_json
+
+_GROUPS = {
+    "miss_reasons": counters.MISS,
+    "uncacheable_reasons": counters.UNCACHED,
+    "stages": counters.STAGE,
+    "unsplit_reasons": counters.UNSPLIT,
+    "remote": counters.REMOTE,
+    "trouble": counters.TROUBLE,
+}
 
 
 def stats(options: Namespace) -> int:
-    store = load.open_store(load.load())
+    context = Context(load.load())
     if options.zero:
-        counters.zero(store)
-    counts = counters.read(store)
-    groups = {
-        kind: {name.partition(".")[2]: count for name, count in counts.items() if name.startswith(kind + ".")}
-        for kind in (counters.MISS, counters.UNCACHED, counters.TROUBLE, counters.STAGE, counters.UNSPLIT)
-    }
-    items = [
-        item for shard in range(layout.SHARDS if store.folder else 0) for item in layout.items_in(store.folder, shard)
-    ]
-    hits, misses, uncached = counts.get(counters.HIT, 0), *(sum(groups[kind].values()) for kind in ("miss", "uncached"))
-    saved, size = counts.get(counters.SAVED_MS, 0) / 1000, sum(item.size for item in items)
-    entries = sum(item.name.endswith(layout.ENTRY) for item in items)
+        counters.zero(context.store)
+    figures = _figures(context)
     if options.json:
-        totals = {"hits": hits, "misses": misses, "uncacheable": uncached, "seconds_saved": saved}
-        by_reason = {
-            "miss_reasons": groups["miss"],
-            "uncacheable_reasons": groups["uncached"],
-            "stages": groups["stage"],
-            "unsplit_reasons": groups["unsplit"],
-            "trouble": groups["trouble"],
-        }
-        space = {
-            "entries": entries,
-            "size_bytes": size,
-            "max_size_bytes": store.limit,
-            "evicted_files": counts.get("evicted", 0),
-        }
-        output.print_json({"cache_dir": store.top, **totals, **by_reason, **space})
-        return 0
-    share = f" ({100 * hits / (hits + misses):.0f}% of cacheable compiles)" if hits + misses else ""
-    output.print_lines(
-        [
-            f"Cache:       {store.top or 'none, for want of a HOME; set SHIM_CACHE_DIR'}",
-            f"Size:        {output.size(size)} of {output.size(store.limit)}, {entries} results",
-            f"Hits:        {hits}{share}",
-            f"Misses:      {misses}",
-            *_by_reason(groups["miss"]),
-            f"Not cached:  {uncached}",
-            *_by_reason(groups["uncached"]),
-            f"Stages:      {', '.join(f'{count} {name}' for name, count in sorted(groups['stage'].items())) or 'none'}",
-            f"Not split:   {sum(groups['unsplit'].values())}",
-            *_by_reason(groups["unsplit"]),
-            f"Time saved:  {saved:.1f} s of compiling",
-            *(f"Trouble:     {count} {name}" for name, count in groups["trouble"].items()),
-        ]
-    )
+        output.print_json(figures)
+    else:
+        output.print_lines(_lines(figures))
     return 0
 
 
-def _by_reason(counts: dict[str, int]) -> Iterator[str]:
+def _figures(context: Context) -> dict[str, Any]:
+    store = context.store
+    counts = counters.read(store)
+    groups = {
+        title: {name.partition(".")[2]: count for name, count in counts.items() if name.startswith(kind + ".")}
+        for title, kind in _GROUPS.items()
+    }
+    shards = range(layout.SHARDS if store.folder else 0)
+    items = [item for shard in shards for item in layout.items_in(store.folder, shard)]
+    return {
+        "cache_dir": store.top,
+        "hits": counts.get(counters.HIT, 0),
+        "misses": sum(groups["miss_reasons"].values()),
+        "uncacheable": sum(groups["uncacheable_reasons"].values()),
+        "seconds_saved": counts.get(counters.SAVED_MS, 0) / 1000,
+        **groups,
+        "server_errors": list(checkup.last_errors(context)),
+        "entries": sum(item.name.endswith(layout.ENTRY) for item in items),
+        "size_bytes": sum(item.size for item in items),
+        "max_size_bytes": store.limit,
+        "evicted_files": counts.get(counters.EVICTED, 0),
+    }
+
+
+def _lines(figures: dict[str, Any]) -> Iterator[str]:
+    hits, misses, remote = figures["hits"], figures["misses"], Counter(figures["remote"])
+    space = f"{units.size(figures['size_bytes'])} of {units.size(figures['max_size_bytes'])}"
+    share = f" ({100 * hits / (hits + misses):.0f}% of cacheable compiles)" if hits + misses else ""
+    stages = ", ".join(f"{count} {name}" for name, count in sorted(figures["stages"].items()))
+    yield f"Cache:       {figures['cache_dir'] or 'none, for want of a HOME; set SHIM_CACHE_DIR'}"
+    yield f"Size:        {space}, {figures['entries']} results"
+    yield f"Hits:        {hits}{share}"
+    yield from _by_reason("Misses:", figures["miss_reasons"])
+    yield from _by_reason("Not cached:", figures["uncacheable_reasons"])
+    yield f"Stages:      {stages or 'none'}"
+    yield from _by_reason("Not split:", figures["unsplit_reasons"])
+    yield f"Time saved:  {figures['seconds_saved']:.1f} s of compiling"
+    if remote["hits"] or remote["misses"] or remote["stored"]:
+        yield "Shared:      {hits} hits, {misses} misses, {stage_hits} stage hits, {stored} stored".format_map(remote)
+    if remote["stages_kept"] or remote["stages_redone"]:
+        yield "Farm:        {stages_kept} stages had to stay, {stages_redone} ran again here".format_map(remote)
+    if remote["round_trips"]:
+        moved = f"{units.size(remote['bytes_received'])} received, {units.size(remote['bytes_sent'])} sent"
+        yield f"Network:     {remote['round_trips']} round trips, {moved}"
+    if figures["trouble"]:
+        yield from _by_reason("Trouble:", figures["trouble"])
+    for each in figures["server_errors"]:
+        pause = f" It is left alone for {each['paused_seconds']} s, or until `shim doctor` finds it well."
+        yield f"Last error:  {each['server']}, {each['use']}: {each['error']}.{pause * bool(each['paused_seconds'])}"
+
+
+def _by_reason(title: str, counts: dict[str, int]) -> Iterator[str]:
+    yield f"{title:13}{sum(counts.values())}"
     ranked = sorted(counts.items(), key=lambda each: -each[1])
-    return output.table([(f"{count:6}", name, reasons.describe(name)) for name, count in ranked], indent="  ")
+    yield from output.table([(f"{count:6}", name, reasons.describe(name)) for name, count in ranked], indent="  ")
 
 
 def why(options: Namespace) -> int:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import platform
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crosstool_shim import __version__
+from crosstool_shim import __version__, units
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.backends import choose
@@ -18,6 +19,8 @@ from crosstool_shim.context import Context
 from crosstool_shim.errors import MissingTool, UserError
 from crosstool_shim.invocation import Invocation
 from crosstool_shim.planner import Planner
+from crosstool_shim.remote import checkup
+from crosstool_shim.remote.health import WRITING
 from crosstool_shim.settings import load
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.system import files, process
@@ -53,7 +56,11 @@ _TRIALS = (
 
 def run(options: Namespace) -> int:
     settings = load.load()
-    checks = [_cache(settings), *(_try(trial, settings) for trial in output.progress("compiling", _TRIALS))]
+    checks = [
+        _cache(settings),
+        *_servers(settings),
+        *(_try(trial, settings) for trial in output.progress("compiling", _TRIALS)),
+    ]
     healthy = all(check["status"] != FAILED for check in checks)
     if options.json:
         about = {"shim": __version__, "python": sys.version.split()[0], "platform": platform.platform()}
@@ -80,6 +87,21 @@ def _cache(settings: Settings) -> dict[str, Any]:
         remedy = "Set SHIM_CACHE_DIR to a folder that you can write to. Builds work without, uncached."
         return {**check, "status": FAILED, "error": f"cannot write there: {error.strerror}", "remedy": [remedy]}
     return check
+
+
+def _servers(settings: Settings) -> Iterator[dict[str, Any]]:
+    for name, attempt in (("shared cache", checkup.try_cache), ("remote executor", checkup.try_executor)):
+        began = time.monotonic()
+        if server := attempt(Context(settings)):
+            facts = {
+                "server": f"{server.address.shown} ({settings.origin(server.setting)})",
+                "the test took": units.duration(time.monotonic() - began),
+            }
+            check = {"name": name, "status": OK, "facts": facts}
+            errors = "\n".join(f"{use}: {error}" for use, error in server.failures.items())
+            remedy = ["Builds work without it."]
+            remedy += ["If only CI may write, set SHIM_REMOTE_READ_ONLY=1."] * (WRITING in server.failures)
+            yield {**check, "status": FAILED, "error": errors, "remedy": remedy} if errors else check
 
 
 def _try(trial: _Trial, settings: Settings) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from crosstool_shim import bypass, invocation
+from crosstool_shim import bypass, driver, invocation
 from crosstool_shim.args import languages
 from crosstool_shim.commands import output
 from crosstool_shim.errors import Uncacheable, UserError, say
@@ -84,7 +84,7 @@ def _explain(request: _Request, words: list[str], preset: Preset | None = None) 
             )
         ]
     else:
-        plan = planner.plan()
+        plan = driver.plan_of(planner)
     context = planner.context
     explained = record.of(called, context, plan, [record.prospect(step, context) for step in plan])
     explained["generators"] = generators.of(plan, context)

@@ -10,8 +10,8 @@ from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
 from crosstool_shim.generation import guard, waiting
 from crosstool_shim.generation.coordinator import Coordinator
-from crosstool_shim.generation.generator import Generator, named_files, overlap
 from crosstool_shim.settings import load
+from crosstool_shim.settings.generator import Generator, named_files, overlap
 from crosstool_shim.system import environment, process
 from crosstool_shim.toolchain import programs
 

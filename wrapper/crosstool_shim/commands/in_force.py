@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from crosstool_shim import units
 from crosstool_shim.commands import output
 from crosstool_shim.errors import UserError, did_you_mean
 from crosstool_shim.rules.model import Rule
@@ -73,7 +74,7 @@ def config(options: Namespace) -> int:
         return 0
     rows = [("setting", "value", "from")]
     for name, (value, origin) in settings.values.items():
-        shown = output.size(value) if model.KEYS[name].kind == model.SIZE else _shown(value)
+        shown = units.size(value) if model.KEYS[name].kind == model.SIZE else _shown(value)
         rows.append((name, shown or "(not set)", origin))
     output.print_lines([f"Settings files: {', '.join(settings.files) or 'none'}", "", *output.table(rows)])
     output.print_lines(f"\n{name} is set." for name in bypasses)

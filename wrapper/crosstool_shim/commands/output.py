@@ -21,24 +21,26 @@ def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
 
 
-def table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]], indent: str = "", numbers: int = 0) -> Iterator[str]:
+    """The first `numbers` columns are aligned on the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        cells = (cell.rjust(widths[n]) if n < numbers else cell.ljust(widths[n]) for n, cell in enumerate(row))
+        yield indent + "  ".join(cells).rstrip()
 
 
-def size(count: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if count < 1024:
-            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
-        count /= 1024
-    return f"{count:.1f} TiB"
+def heading(text: str) -> str:
+    return f"\x1b[1m{text}\x1b[0m" if _takes_escapes(1) else text
+
+
+def _takes_escapes(descriptor: int) -> bool:
+    return os.isatty(descriptor) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def progress(title: str, items: Iterable[T]) -> Iterator[T]:
     """Silent for quick work. A terminal gets one line that changes, and a pipe a line now and then."""
     listed = list(items)
-    terminal = os.isatty(2)
+    terminal = _takes_escapes(2)
     due = time.monotonic() + (0.5 if terminal else 2)
     shown = False
     for done, item in enumerate(listed):

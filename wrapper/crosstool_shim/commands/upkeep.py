@@ -6,12 +6,13 @@ import functools
 import os
 from argparse import Namespace
 
-from crosstool_shim.cache import layout
-from crosstool_shim.cache.eviction import Ledger
-from crosstool_shim.cache.store import Store
+from crosstool_shim import units
 from crosstool_shim.commands import output
 from crosstool_shim.errors import UserError
 from crosstool_shim.settings import load, model
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.eviction import Ledger
+from crosstool_shim.storage.store import Store
 
 
 def run(options: Namespace) -> int:
@@ -41,7 +42,7 @@ def _trim(store: Store, limit: int) -> int:
     count, freed = Ledger(store.folder, store.limit, store.file_mode).trim(
         limit, functools.partial(output.progress, "trimming")
     )
-    print(f"Removed {count} files, {output.size(freed)}, from {store.top}.")
+    print(f"Removed {count} files, {units.size(freed)}, from {store.top}.")
     return 0
 
 

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from crosstool_shim import conditions
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Trait, leaves
-from crosstool_shim.cache.memo import Memo
 from crosstool_shim.discovery import headers, key, tools
 from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import BAZEL_PWD, SCRATCH, Places
 from crosstool_shim.plan import Discovery
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files
 
 #: How a driver asks its parts for a side output, in case a script or a configuration file added the flag.

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from crosstool_shim import conditions
-from crosstool_shim.cache.memo import Memo
 from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.plan import Discovery
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
 from crosstool_shim.toolchain import programs, scripts
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from crosstool_shim.context import Context
 from crosstool_shim.explanation.record import Record
 from crosstool_shim.generation.coordinator import Coordinator
-from crosstool_shim.generation.generator import Generator, overlap
 from crosstool_shim.plan import Step
+from crosstool_shim.settings.generator import Generator, overlap
 
 
 def of(plan: Sequence[Step], context: Context) -> list[Record]:

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted, UserError
 from crosstool_shim.generation import includes, waiting, work
-from crosstool_shim.generation.board import COMPILES, GENERATORS, NAMES, WAITS, Board, Notice
-from crosstool_shim.generation.generator import Generator, overlap
-from crosstool_shim.generation.reach import Reach
 from crosstool_shim.generation.waiting import Cycle
 from crosstool_shim.generation.work import Claim, Work
+from crosstool_shim.reach import Reach
+from crosstool_shim.settings.generator import Generator, overlap
 from crosstool_shim.system import files
+from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, WAITS, Board, Notice
 
 MAX_DEPTH = 32
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from crosstool_shim import depfiles
 from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
-from crosstool_shim.generation.board import COMPILES, GENERATORS, NAMES, Board, Notice
-from crosstool_shim.generation.reach import Reach, settled
+from crosstool_shim.reach import Reach, settled
 from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files, process
+from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, Board, Notice
 
 if TYPE_CHECKING:
     from crosstool_shim.generation.coordinator import Coordinator
-    from crosstool_shim.generation.generator import Generator
+    from crosstool_shim.settings.generator import Generator
 
 
 class Guard:

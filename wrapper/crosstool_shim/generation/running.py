@@ -12,9 +12,9 @@ from crosstool_shim.cache import history
 from crosstool_shim.cache.steps import CachedStep
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable, UserError
-from crosstool_shim.generation import generator as generators
-from crosstool_shim.generation.generator import Contents, Generator, shown
 from crosstool_shim.plan import Command, Discovery, Step
+from crosstool_shim.settings import generator as generators
+from crosstool_shim.settings.generator import Contents, Generator, shown
 from crosstool_shim.system import environment, files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.toolchain import programs

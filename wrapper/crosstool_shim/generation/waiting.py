@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from crosstool_shim.errors import UserError, say
-from crosstool_shim.generation.board import WAITS, Board, Notice
 from crosstool_shim.settings.model import Settings
+from crosstool_shim.system.board import WAITS, Board, Notice
 
 #: The generators that this process runs under, outermost first, as JSON: each one's id, name and command.
 ENCLOSING = "SHIM_GENERATING"

@@ -6,9 +6,9 @@ import os
 import time
 from typing import Any
 
-from crosstool_shim.generation.board import GENERATORS, Board, Notice
-from crosstool_shim.generation.generator import Generator
+from crosstool_shim.settings.generator import Generator
 from crosstool_shim.system import files
+from crosstool_shim.system.board import GENERATORS, Board, Notice
 
 _HOLDERS = "holders"
 _FORGOTTEN_SECONDS = 30 * 86400

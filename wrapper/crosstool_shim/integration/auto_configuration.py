@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import os
 
+from crosstool_shim.args import gcc_parser
+from crosstool_shim.args.job import Job
 from crosstool_shim.context import Context
 from crosstool_shim.integration import bazel_repository, freezing
 from crosstool_shim.integration.survey import Survey
+from crosstool_shim.planner import Planner
 
 
-def include_flags(context: Context) -> list[str]:
+def widen_probe(planner: Planner) -> None:
     """Makes that probe show the GPU compilers' folders too."""
+    job = Job(planner.args)
+    if job.sources and {"-E", "-v"} <= job.names:
+        words = _include_flags(planner.context)
+        planner.context.trace.translated("bazel-probe", "Bazel allows only the folders that this shows.", [], words)
+        planner.args += gcc_parser.parse(words, origin="the shim")
+
+
+def _include_flags(context: Context) -> list[str]:
     settings = context.settings
     tools = bazel_repository.installed_compilers(settings)
 

@@ -6,16 +6,16 @@ import json
 import os
 import string
 
-from crosstool_shim import __version__
-from crosstool_shim.cache.memo import Memo
+from crosstool_shim import __version__, versions
 from crosstool_shim.errors import MissingTool
 from crosstool_shim.integration import freezing, workspace
 from crosstool_shim.integration.survey import Survey
 from crosstool_shim.settings import load, locate
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import environment, files
-from crosstool_shim.toolchain import identify, programs, search, versions
+from crosstool_shim.toolchain import identify, programs, search
 from crosstool_shim.toolchain.programs import Tool
 
 _BINUTILS = ("ar", "cpp", "dwp", "gcov", "ld", "nm", "objcopy", "objdump", "strip", "c++filt", "llvm-cov")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.model import Arg, leaves
 from crosstool_shim.backends import choose
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.context import Context
-from crosstool_shim.linking.contents import DeviceCode
 from crosstool_shim.plan import Step
 from crosstool_shim.toolchain import search
 

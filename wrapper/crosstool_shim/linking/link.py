@@ -10,9 +10,10 @@ from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import NVCC, Arg, Trait, words_of
 from crosstool_shim.backends import choose
 from crosstool_shim.backends.base import Backend
+from crosstool_shim.binaries import inputs, objects
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.errors import MissingTool, Uncacheable, UserError
-from crosstool_shim.linking import for_gcc, inputs, objects, runtimes
-from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.linking import for_gcc, runtimes
 from crosstool_shim.plan import Step
 from crosstool_shim.toolchain import search
 

@@ -10,11 +10,11 @@ from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg
 from crosstool_shim.backends.base import Backend
+from crosstool_shim.binaries import inputs
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.context import Context
 from crosstool_shim.errors import MissingTool
-from crosstool_shim.linking import inputs
-from crosstool_shim.linking.contents import DeviceCode
-from crosstool_shim.toolchain import cuda, identify, rocm, search
+from crosstool_shim.toolchain import cuda, identify, runtime_paths, search
 from crosstool_shim.toolchain.programs import Tool
 
 _SYSTEM_FOLDERS = r"(/usr)?/lib(64|/[\w-]+-linux-gnu)?"
@@ -70,26 +70,12 @@ def _nvcc_for(tool: Tool, context: Context) -> str:
 def _hip(job: Job, code: DeviceCode, context: Context) -> list[str]:
     if inputs.names_library(job.args, "amdhip64"):
         return []
-    return _shared(_hip_runtime(context)) or ["-lamdhip64"]
-
-
-def _hip_runtime(context: Context) -> str:
-    tool = search.find(search.ROCM, context.settings)
-    hipcc = tool if identify.kind_of(tool.path, context.memo) == "hipcc" else search.discover(search.ROCM)
-    return rocm.installation(hipcc.path, context.memo).runtime
-
-
-def hip_folder(context: Context) -> str:
-    return os.path.dirname(_hip_runtime(context))
-
-
-def sycl_folder(context: Context) -> str:
-    return os.path.dirname(os.path.dirname(os.path.realpath(search.find(search.SYCL, context.settings).path))) + "/lib"
+    return _shared(runtime_paths.hip_library(context.settings, context.memo)) or ["-lamdhip64"]
 
 
 def _sycl(job: Job, code: DeviceCode, context: Context) -> list[str]:
     """icpx's code calls its own math and string libraries too."""
-    folder = sycl_folder(context)
+    folder = runtime_paths.sycl_folder(context.settings)
     own = [f"-l{name}" for name in ("svml", "imf", "intlc") if os.path.exists(f"{folder}/lib{name}.so")]
     return [*_shared(f"{folder}/libsycl.so"), "-Wl,--push-state,--as-needed", *own, "-lm", "-Wl,--pop-state"]
 

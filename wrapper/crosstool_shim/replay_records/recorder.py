@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from crosstool_shim.replay_records import format, witness
+from crosstool_shim.storage import journal, stats
 from crosstool_shim.system import files
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.replay import Delivery
-    from crosstool_shim.cache.store import Store
     from crosstool_shim.plan import Command
+    from crosstool_shim.storage.store import Store
 
 _SEAL_BYTES = 24
 
@@ -28,6 +29,8 @@ class Recorder:
         self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
         self.is_watching = False
+        #: What the journal says of the step, whatever its outcome.
+        self.journal_fields: dict[str, object] = {}
 
     @property
     def is_on(self) -> bool:
@@ -76,6 +79,7 @@ class Recorder:
         actions.append(format.item("k", store.path(history[0]), format.text(store.sealed(*history))))
         used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
         actions += [format.item("u", store.path(name), format.text("")) for name in used]
+        actions.append(_journal(store, {**self.journal_fields, "outcome": stats.HIT, "saved_ms": saved_ms}))
         self._write(store, [*checks, *actions, _count(store, 1, saved_ms, 0)], outputs)
 
     def write_hand_over(self, store: Store, command: Command) -> None:
@@ -109,9 +113,17 @@ class Recorder:
         store.put(name, b"".join([call, *own, *self._checks, *checks, used, *rest, format.END]))
 
 
-def _count(store: Store, *amounts: int) -> bytes:
-    from crosstool_shim.cache import stats
+def _journal(store: Store, fields: dict[str, object]) -> bytes:
+    tools = "".join(f"({name})" for name in journal.BUILD_TOOLS)
+    older, path = journal.paths(store)
+    return format.item(
+        "j",
+        path,
+        format.text(os.fsencode(format.ended([older, str(journal.limit(store)), tools])) + journal.line_end(fields)),
+    )
 
+
+def _count(store: Store, *amounts: int) -> bytes:
     return format.item("c", stats.prepare_for_launcher(store), format.text(format.number(*amounts)))
 
 

@@ -18,8 +18,8 @@ from crosstool_shim.system import files
 
 _stat, _lstat, _access, _listdir, _open = os.stat, os.lstat, os.access, os.listdir, builtins.open
 _variable = type(os.environ).__getitem__
-#: It says only where temporary files go.
-_IRRELEVANT = ("TMPDIR",)
+#: Neither can change a hit, and a record must hold no credentials.
+_IRRELEVANT = ("TMPDIR", "SHIM_REMOTE_")
 _BOOT = "/proc/sys/kernel/random/boot_id"
 _WHOLE_SECOND_SLACK_NS = 2 * 10**9
 
@@ -96,7 +96,7 @@ class Witness:
         return _open(path, *words, **options)
 
     def _variable(self, environ: Any, name: Any) -> Any:
-        if isinstance(name, str) and name not in _IRRELEVANT:
+        if isinstance(name, str) and not name.startswith(_IRRELEVANT):
             value = os.environb.get(os.fsencode(name))
             self._note("U" if value is None else "V", name, b"" if value is None else format.text(value))
         return _variable(environ, name)

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from crosstool_shim import versions
 from crosstool_shim.args.job import Job
 from crosstool_shim.rules import patterns
 from crosstool_shim.rules.model import Facts
-from crosstool_shim.toolchain import versions
 
 
 class Situation:

@@ -7,8 +7,8 @@ import re
 import shlex
 from typing import Any
 
-from crosstool_shim.generation.generator import Generator, named_files, overlap
 from crosstool_shim.settings import rule_schema
+from crosstool_shim.settings.generator import Generator, named_files, overlap
 from crosstool_shim.settings.yaml_tree import Node
 
 

@@ -7,19 +7,25 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from crosstool_shim.cache.memo import Memo
-from crosstool_shim.cache.store import Store
 from crosstool_shim.errors import UserError, did_you_mean
 from crosstool_shim.places import BAZEL_PWD
 from crosstool_shim.rules.model import Advice, Rule
 from crosstool_shim.settings import locate, model, values
 from crosstool_shim.settings.model import Settings, Value
 from crosstool_shim.settings.preset import Preset
+from crosstool_shim.storage.memo import Memo
+from crosstool_shim.storage.store import Store
 from crosstool_shim.system import environment, files, runfiles
 
 MAX_FILE_BYTES = 8 << 20
 #: Parsed files are kept until they, or the code that parsed them, change.
-_PARSING_CODE = ("settings/schema.py", "settings/rule_schema.py", "rules/patterns.py", "args/gcc_options.py")
+_PARSING_CODE = (
+    "settings/schema.py",
+    "settings/values.py",
+    "settings/rule_schema.py",
+    "rules/patterns.py",
+    "args/gcc_options.py",
+)
 
 
 def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Preset | None = None) -> Settings:
@@ -32,7 +38,8 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
     settings.files = list(contents)
     if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
         settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
-    strongest = {name: Value(value, "the wrapper") for name, value in preset.values.items()} | _from_variables()
+    variables = _from_variables()
+    strongest = {name: Value(value, "the wrapper") for name, value in preset.values.items()} | variables
     if bare:
         off = {"cache.dir": "", "cache.enabled": False, "log": ""}
         strongest.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
@@ -43,9 +50,13 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
     memo_folder = settings.text("cache.dir")
     built_in = _layers({path: _read(path) for path in locate.built_in_files(preset.kind)}, memo)
     own = _layers(contents, memo)
-    for layer in own:
-        settings.values.update({name: Value(*value) for name, value in layer["values"].items()})
+    for path, layer in zip(contents, own, strict=True):
+        given = {name: Value(*value) for name, value in layer["values"].items()}
+        settings.values.update(given)
+        settings.personal += given.items() if path == user else ()
     settings.values.update(strongest)
+    settings.personal += variables.items()
+    settings.frozen = bool(preset.files)
     if settings.switch("cache.enabled") and settings.text("cache.dir") == memo_folder:
         memo.store = open_store(settings)
     memo.flush()

@@ -9,6 +9,7 @@ from crosstool_shim.rules.model import Advice, Rule
 
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
 MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"
+CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET, PAIRS = "cache address", "executor address", "secret", "pairs"
 BUILT_IN = "built in"
 
 
@@ -36,6 +37,15 @@ KEYS = {
     "stages": Key(MODE, "SHIM_STAGES", "on", "whether a compile that missed is split: on, off or check"),
     "jobs": Key(COUNT, "SHIM_JOBS", 0, "how many stages all shim processes may run at once; 0 is one for each core"),
     "max_memory": Key(SIZE, "SHIM_MAX_MEMORY", 0, "how much memory those stages may take; 0 is what is free"),
+    "remote.cache": Key(CACHE_ADDRESS, "SHIM_REMOTE_CACHE", "", "the shared cache: a URL, a folder, or off"),
+    "remote.executor": Key(EXECUTOR_ADDRESS, "SHIM_REMOTE_EXECUTOR", "", "the farm: a grpc(s):// URL, or off"),
+    "remote.read_only": Key(SWITCH, "SHIM_REMOTE_READ_ONLY", False, "keeps results out of the shared cache"),
+    "remote.timeout": Key(SECONDS, "SHIM_REMOTE_TIMEOUT", 3, "how long a server may keep a compile waiting"),
+    "remote.stage_timeout": Key(SECONDS, "SHIM_REMOTE_STAGE_TIMEOUT", 600, "how long a stage may be on the farm"),
+    "remote.platform": Key(PAIRS, "SHIM_REMOTE_PLATFORM", "", "the properties that choose a worker"),
+    "remote.token": Key(SECRET, "SHIM_REMOTE_TOKEN", "", "a bearer token, or Redis's password"),
+    "remote.ca_file": Key(PATH, "SHIM_REMOTE_CA_FILE", "", "the authorities that TLS trusts"),
+    "remote.client_cert": Key(PATH, "SHIM_REMOTE_CLIENT_CERT", "", "our certificate and its key, in one PEM file"),
     "locks.dir": Key(PATH, "SHIM_LOCK_DIR", "", "where compiles and generators meet"),
     "locks.timeout": Key(SECONDS, "SHIM_LOCK_TIMEOUT", 1800, "how long one may wait for another"),
     "log": Key(PATH, "SHIM_LOG", "", "a file that gets each call's explanation"),
@@ -51,9 +61,13 @@ class Settings:
     def __init__(self) -> None:
         self.values = {name: Value(key.default, BUILT_IN) for name, key in KEYS.items()}
         self.files: list[str] = []
+        #: What the user's own file and the variables give, weakest first, even where a project overrides it.
+        self.personal: list[tuple[str, Value]] = []
+        #: Whether some of the files are copies inside a wrapper.
+        self.frozen = False
         self.rules: list[Rule] = []
         self.advice: list[Advice] = []
-        #: The fields of each `generation.generator.Generator`, whose module a compile that needs none never imports.
+        #: The fields of each `generator.Generator`, whose module a compile that needs none never imports.
         self.generators: list[dict[str, Any]] = []
 
     def text(self, name: str) -> str:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+from crosstool_shim import versions
 from crosstool_shim.args import gcc_parser, job, languages, nvcc_options
 from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.errors import did_you_mean
@@ -15,11 +16,11 @@ from crosstool_shim.rules import patterns, placeholders
 from crosstool_shim.rules.model import COMPILERS, Advice, Pattern, Rule
 from crosstool_shim.settings import model, values
 from crosstool_shim.settings.yaml_tree import Node
-from crosstool_shim.toolchain import versions
 
 Reader = Callable[[Node, str], Any]
 
-_SYNONYMS = {"g++": "gcc", "clang++": "clang", "icx": "icpx", "compute++": "computecpp", "cpp": "c++", "cxx": "c++"}
+SYNONYMS = {"g++": "gcc", "clang++": "clang", "icx": "icpx", "compute++": "computecpp", "cpp": "c++", "cxx": "c++"}
+HOSTS = ("gcc", "clang", "icpx", "other")
 #: Flags whose values often hold commas.
 _TAKES_COMMAS = re.compile(r"-W[lap]$|-X\w+=|--?\w[\w-]*-options=|-gencode|--generate-code|arch=")
 
@@ -40,7 +41,7 @@ def _choices(known: Collection[str]) -> Reader:
         chosen = []
         for item in some(node, what):
             text = item.text(what).lower()
-            chosen.append(_SYNONYMS.get(text, text))
+            chosen.append(SYNONYMS.get(text, text))
             if chosen[-1] not in known:
                 item.fail(f"unknown {what} '{text}'. {did_you_mean(text, known)}")
         return chosen
@@ -187,7 +188,7 @@ CONDITIONS: dict[str, Reader] = {
     "compiler": _choices(COMPILERS),
     "language": _choices(languages.ALL),
     "phase": _choices(job.PHASES),
-    "host": _choices(("gcc", "clang", "icpx", "other")),
+    "host": _choices(HOSTS),
     **dict.fromkeys(("version", "host_version", "libc"), _ranges),
     **dict.fromkeys(("flags", "any_flag", "no_flag"), _patterns),
     **dict.fromkeys(("gpu", "map_paths"), switch),

@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any
 
+from crosstool_shim.args import archs
 from crosstool_shim.settings import model
-from crosstool_shim.toolchain import archs
 
 
 def convert(kind: str, text: str, folder: str) -> Any:
@@ -29,6 +29,13 @@ def convert(kind: str, text: str, folder: str) -> Any:
         if not re.fullmatch(r"[0-9]{1,4}", text):
             raise ValueError(f"'{text}' is not a count. Write a whole number, such as 8")
         return int(text)
+    if kind in (model.CACHE_ADDRESS, model.EXECUTOR_ADDRESS, model.SECRET):
+        return _without_secret(kind, text, folder)
+    if kind == model.PAIRS:
+        pairs = [pair.strip() for pair in text.split(",")]
+        if not all(re.fullmatch(r"[^=\s]+=.*", pair) for pair in pairs):
+            raise ValueError(f"'{text}' is not a list of properties. Write, for example, OSFamily=linux,pool=large")
+        return ",".join(pairs)
     if kind == model.CUDA_ARCHS:
         archs.parse_cuda(text)
     elif kind == model.HIP_ARCHS:
@@ -42,3 +49,20 @@ def convert(kind: str, text: str, folder: str) -> Any:
     elif "/" in text and not re.match(r"[^/]* ", text):
         return os.path.abspath(os.path.join(folder, os.path.expanduser(text)))
     return text
+
+
+def _without_secret(kind: str, text: str, folder: str) -> str:
+    """`remote.credentials` goes back to the source for it."""
+    from crosstool_shim.settings import address
+
+    if kind == model.SECRET:
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("it holds a line break or a character outside ASCII. Paste it again")
+        return address.HIDDEN
+    if text.lower() in ("off", "none", "false", "no", "0"):
+        return ""
+    if kind == model.EXECUTOR_ADDRESS:
+        return address.without_secret(address.parse(text, address.EXECUTOR_SCHEMES))
+    # A mistyped address must not become a folder's name.
+    is_folder = "://" not in text and not re.match(r"[^/]*[:@]", text)
+    return address.without_secret(address.parse(convert(model.PATH, text, folder) if is_folder else text))

@@ -6,11 +6,11 @@ import time
 from typing import NamedTuple
 
 from crosstool_shim.generation import waiting
-from crosstool_shim.generation.board import NAMES, Board, Notice
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.stages import cores
 from crosstool_shim.stages.jobserver import Jobserver
 from crosstool_shim.system import cgroup
+from crosstool_shim.system.board import NAMES, Board, Notice
 
 _MEMORY = "memory"
 #: Those that hold the budget may have been stopped. After this long, a compile goes on by one stage at a time.
@@ -52,6 +52,12 @@ class Budget:
         self.release(grant)
         self._idle_since = idle_since
         return None
+
+    def has_idle_core(self) -> bool:
+        core = cores.take(self._board, self._cores)
+        if core:
+            core.close()
+        return bool(core) or not self._board
 
     def release(self, grant: Grant) -> None:
         self._grants.remove(grant)

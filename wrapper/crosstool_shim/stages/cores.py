@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import os
 
-from crosstool_shim.generation.board import Board, Notice
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.system import cgroup
+from crosstool_shim.system.board import Board, Notice
 
 _CORES = "cores"
 

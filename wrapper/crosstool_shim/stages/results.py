@@ -7,11 +7,12 @@ import re
 from typing import Any, NamedTuple
 
 from crosstool_shim import conditions
-from crosstool_shim.cache import layout, replay
+from crosstool_shim.cache import replay
 from crosstool_shim.cache.observer import Observer
-from crosstool_shim.cache.store import encode_json, get_json
 from crosstool_shim.context import Context
-from crosstool_shim.stages.model import FOLDER, Identity, Stage
+from crosstool_shim.pipeline import FOLDER, Identity, Stage
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.store import encode_json, get_json
 from crosstool_shim.system import environment, files
 from crosstool_shim.system.process import Result
 
@@ -28,6 +29,7 @@ class Keys(NamedTuple):
 class Results:
     def __init__(self, context: Context) -> None:
         self._store = context.store
+        self._shared = context.shared_cache
         self._places = context.places
         self._observer = Observer(context.places, context.memo, "", str)
         self._afresh = environment.switched_on("SHIM_RECACHE")
@@ -50,19 +52,29 @@ class Results:
         return Keys(exact, portable * identity.portable, identity.private)
 
     def restore(self, stage: Stage, keys: Keys) -> Result | None:
-        for key in filter(None, (keys.portable, keys.exact)) if not self._afresh else ():
-            entry = get_json(self._store, f"{key}.{layout.STAGE}")
-            if entry and all(
-                self._observer.value(kind, subject) == value for kind, subject, value in entry["conditions"]
-            ):
-                contents = [self._store.get(blob) for blob in entry["outputs"]]
-                if None not in contents:
-                    return self._deliver(stage, entry, [each or b"" for each in contents])
+        if self._afresh:
+            return None
+        names = [f"{key}.{layout.STAGE}" for key in (keys.portable, keys.exact) if key]
+        for entry in filter(None, (get_json(self._store, name) for name in names)):
+            if self._holds(stage, entry) and (result := self._deliver(stage, entry)):
+                return result
+        for name, entry in self._shared.stages(names) if self._shared else ():
+            if self._shared and self._holds(stage, entry) and self._shared.bring(entry["outputs"]):
+                self._store.put(name, encode_json(entry))
+                self._shared.count("stage_hits")
+                return self._deliver(stage, entry)
         return None
 
-    def _deliver(self, stage: Stage, entry: dict[str, Any], contents: list[bytes]) -> Result:
+    def _holds(self, stage: Stage, entry: dict[str, Any]) -> bool:
+        values = (self._observer.value(kind, subject) == value for kind, subject, value in entry["conditions"])
+        return len(entry["outputs"]) == len(stage.outputs) and all(values)
+
+    def _deliver(self, stage: Stage, entry: dict[str, Any]) -> Result | None:
+        """None if a blob is gone."""
         moves = replay.moves_from(entry["bases"], self._places)
-        for path, data in zip(stage.outputs, contents, strict=True):
+        for path, blob in zip(stage.outputs, entry["outputs"], strict=True):
+            if (data := self._store.get(blob)) is None:
+                return None
             files.write(path, _with_markers_moved(data, moves) if path.endswith(_TEXT_SUFFIXES) else data)
         stdout, stderr = (os.fsencode(replay.moved(entry[stream], moves, str)) for stream in ("stdout", "stderr"))
         return Result(0, stdout, stderr)
@@ -80,7 +92,9 @@ class Results:
             self._store.put(blobs[-1], data)
         streams = {"stdout": os.fsdecode(result.stdout), "stderr": os.fsdecode(result.stderr)}
         entry = {"outputs": blobs, "bases": bases, "conditions": self._behind(result.text), **streams}
-        self._store.put(f"{keys.portable if portable else keys.exact}.{layout.STAGE}", encode_json(entry))
+        self._store.put(name := f"{keys.portable if portable else keys.exact}.{layout.STAGE}", encode_json(entry))
+        if self._shared:
+            self._shared.offer(*blobs, name)
 
     def _behind(self, printed: str) -> list[tuple[str, str, str]]:
         """A diagnostic may quote a line of the file that it names."""

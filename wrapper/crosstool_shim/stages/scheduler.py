@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import select
+import time
 from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted
 from crosstool_shim.generation.guard import open_board
+from crosstool_shim.pipeline import Pipeline, Stage
 from crosstool_shim.stages.budget import Budget, Grant
-from crosstool_shim.stages.model import Pipeline, Stage
 from crosstool_shim.stages.results import Keys, Results
+from crosstool_shim.system import environment
 from crosstool_shim.system.process import Captured, Result
+
+if TYPE_CHECKING:
+    from crosstool_shim.remote.executor import Away, Executor
 
 _RETRY_MS = 25
 
@@ -21,6 +26,7 @@ class _Running(NamedTuple):
     stage: Stage
     process: Captured
     grant: Grant
+    began: float
 
 
 class Scheduler:
@@ -34,9 +40,16 @@ class Scheduler:
         self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
         self._ready: dict[Stage, int] = {}  # with its likely peak
         self._running: list[_Running] = []
+        self._away: list[Away] = []
+        self._activity = context.activity
+        self._executor: Executor | None = None
+        if context.settings.text("remote.executor") and any(stage.parcel for stage in pipeline.stages):
+            from crosstool_shim.remote import executor
+
+            self._executor = executor.Executor(context, pipeline.env, afresh=environment.switched_on("SHIM_RECACHE"))
         self._keys: dict[Stage, Keys] = {}
         self._done: dict[Stage, Result] = {}
-        self._peaks: dict[Stage, int] = {}
+        self._made: list[Stage] = []
         self.counts: Counter[str] = Counter()
 
     def run(self) -> Result:
@@ -49,6 +62,11 @@ class Scheduler:
                 each.process.end(error.signal_number if isinstance(error, Interrupted) else 9)
                 self._budget.release(each.grant)
             raise
+        finally:
+            for away in self._away:
+                away.end()
+            if self._executor:
+                self._executor.server.close()
         total = Result(0, b"", self._pipeline.prelude)
         for stage in self._wanted():
             result = self._done[stage]
@@ -75,20 +93,27 @@ class Scheduler:
             unblocked = (stage for stage in self._waiting if all(each in self._done for each in stage.after))
             following = next((stage for stage in unblocked if stage in wanted), None)
             if following is None:
-                return bool(self._running) or any(stage in wanted for stage in self._ready)
+                pending = (*self._ready, *(away.stage for away in self._away))
+                return bool(self._running) or any(stage in wanted for stage in pending)
             self._waiting.remove(following)
             self._look_up(following)
 
     def _look_up(self, stage: Stage) -> None:
+        began = time.time()
         if not stage.prepare():
             self._done[stage] = Result(0)
             return
         if stage.identity:
             self._keys[stage] = self._results.keys(stage.identity())
             if reused := self._results.restore(stage, self._keys[stage]):
-                self._done[stage] = reused
-                self.counts["reused"] += 1
+                self._finish(stage, reused, "reused", began)
                 return
+        if away := self._executor and self._executor.send(stage):
+            self._away.append(away)
+        else:
+            self._make_ready(stage)
+
+    def _make_ready(self, stage: Stage) -> None:
         remembered = self._results.peak_bytes(f"{self._source} {stage.name}") if stage.identity else 0
         self._ready[stage] = remembered or stage.likely_bytes()
 
@@ -97,7 +122,7 @@ class Scheduler:
         if grant is None:
             return False
         try:
-            self._running.append(_Running(stage, Captured(stage.argv, self._env, stage.cwd), grant))
+            self._running.append(_Running(stage, Captured(stage.argv, self._env, stage.cwd), grant, time.time()))
         except BaseException:
             self._budget.release(grant)
             raise
@@ -106,27 +131,46 @@ class Scheduler:
 
     def _collect(self) -> None:
         poller = select.poll()
-        for each in self._running:
-            for descriptor in each.process.descriptors:
-                poller.register(descriptor, select.POLLIN)
+        local = (descriptor for each in self._running for descriptor in each.process.descriptors)
+        for descriptor in (*local, *(away.descriptor for away in self._away)):
+            poller.register(descriptor, select.POLLIN)
         readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._ready else 200)}
         for each in list(self._running):
             if result := each.process.step(readable):
                 self._running.remove(each)
                 self._budget.release(each.grant)
-                self._done[each.stage] = result
-                if each.stage.identity:
-                    self._peaks[each.stage] = each.process.peak_bytes
-                    self.counts["ran"] += 1
+                self._finish(each.stage, result, "ran", each.began)
+        for away in list(self._away):
+            self._collect_from_afar(away, is_over=away.descriptor in readable)
+
+    def _collect_from_afar(self, away: Away, *, is_over: bool) -> None:
+        if not is_over and not away.is_overdue(self._budget.has_idle_core):
+            return
+        self._away.remove(away)
+        if not is_over:
+            away.end()
+        if is_over and (result := away.collect()):
+            self._finish(away.stage, result, "remote", away.began)
+        else:
+            self._make_ready(away.stage)
+
+    def _finish(self, stage: Stage, result: Result, how: str, began: float) -> None:
+        stage.result = self._done[stage] = result
+        self._activity.add_stage(stage.tool, stage.arch, how, began, result.peak_bytes)
+        if stage.identity:
+            self.counts[how] += 1
+            if how != "reused":
+                self._made.append(stage)
 
     def save(self, *, private: bool) -> None:
         """A stage that read the project's files is kept only once those are known not to have changed under it."""
         try:
-            for stage, peak in self._peaks.items():
+            for stage in self._made:
                 keys, result = self._keys[stage], self._done[stage]
-                if private:
+                if private and result.peak_bytes:
                     # A stage that was killed needed more than it got.
-                    self._results.remember_peak(f"{self._source} {stage.name}", peak * (2 if result.status < 0 else 1))
+                    peak = result.peak_bytes * (2 if result.status < 0 else 1)
+                    self._results.remember_peak(f"{self._source} {stage.name}", peak)
                 if keys.private == private and stage.is_stored and not result.status and not result.truncated:
                     self._results.save(stage, keys, result)
         except OSError:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from crosstool_shim.cache import stats
+from crosstool_shim import pipeline as pipelines
+from crosstool_shim.binaries import sections
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable, Unsplittable, UserError, say
-from crosstool_shim.linking import sections
+from crosstool_shim.pipeline import Pipeline
 from crosstool_shim.plan import Expansion, Step
-from crosstool_shim.stages import model
-from crosstool_shim.stages.model import Pipeline
 from crosstool_shim.stages.scheduler import Scheduler
+from crosstool_shim.storage import stats
 from crosstool_shim.system import files, process
 from crosstool_shim.system.process import Result
 
@@ -28,12 +28,12 @@ class Split:
     def run(self) -> Result | None:
         """None if the plain command must run. Nothing has been printed then."""
         try:
-            if model.is_mounted():
+            if pipelines.is_mounted():
                 raise Unsplittable("no_proc")
             try:
                 result = self._run()
             finally:
-                model.unmount()
+                pipelines.unmount()
         except Unsplittable as refusal:
             reason = refusal.counter
         except (OSError, UserError, Uncacheable):
@@ -54,7 +54,7 @@ class Split:
 
     def _run(self) -> Result:
         context = self._context
-        model.mount(self._expansion.folder)
+        pipelines.mount(self._expansion.folder)
         pipeline = self._expansion.pipeline()
         source = context.places.identity(self._step.reach.sources[0]) if self._step.reach else ""
         scheduler = self._scheduler = Scheduler(pipeline, context, source)
@@ -77,10 +77,10 @@ class Split:
             for path in (self._output, *([self._step.depfile.path] if self._step.depfile else []))
         }
         os.mkdir(folder := self._context.scratch.fresh_path("reference"))
-        model.mount(folder)
+        pipelines.mount(folder)
         reference.prepare()
         failed = process.ask(reference.argv, {**reference.env, "TMPDIR": folder}).status
-        model.mount(self._expansion.folder)
+        pipelines.mount(self._expansion.folder)
         differing = (
             ["all: the plain command failed"]
             if failed
@@ -98,10 +98,10 @@ class Split:
         """Called once the whole compile is stored, which shows that no input moved under it."""
         if self._scheduler:
             try:
-                model.mount(self._expansion.folder)
+                pipelines.mount(self._expansion.folder)
                 self._scheduler.save(private=False)
             except (OSError, Unsplittable):
                 pass
             finally:
-                model.unmount()
+                pipelines.unmount()
             self._context.store.settle()

@@ -9,8 +9,8 @@ from crosstool_shim.cache.observer import Observer
 from crosstool_shim.context import Context
 from crosstool_shim.discovery import tools
 from crosstool_shim.discovery.evidence import Evidence
+from crosstool_shim.pipeline import FOLDER
 from crosstool_shim.plan import Discovery
-from crosstool_shim.stages.model import FOLDER
 from crosstool_shim.system import files
 
 

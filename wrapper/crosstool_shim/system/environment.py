@@ -38,6 +38,20 @@ def for_child(program: str, overrides: dict[str, str] | None = None) -> dict[str
     return {**inherited, ACTIVE: ":".join([*active_compilers(), program]), **(overrides or {})}
 
 
+class Defaults:
+    """Sets the variables that are unset, for a while: the tools that we start must not see them."""
+
+    def __init__(self, **values: str) -> None:
+        self._added = {name: value for name, value in values.items() if name not in os.environ}
+
+    def __enter__(self) -> None:
+        os.environ.update(self._added)
+
+    def __exit__(self, *_: object) -> None:
+        for name in self._added:
+            del os.environ[name]
+
+
 def xdg_folder(variable: str, fallback: str) -> str | None:
     """The shim's folder under an XDG base folder. None without a home, as under Bazel."""
     base = os.environ.get(variable, "")

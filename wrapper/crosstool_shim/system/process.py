@@ -21,6 +21,7 @@ class Result(NamedTuple):
     stdout: bytes = b""
     stderr: bytes = b""
     truncated: bool = False
+    peak_bytes: int = 0
 
     @property
     def text(self) -> str:
@@ -33,7 +34,6 @@ class Captured:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str = "") -> None:
         channels = {1: os.pipe(), 2: _terminal_like(2) if os.isatty(2) else os.pipe()}
         self.descriptors = {reader: stream for stream, (reader, _) in channels.items()}
-        self.peak_bytes = 0
         self._kept = {1: bytearray(), 2: bytearray()}
         actions: list[tuple[object, ...]] = [
             (os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()
@@ -66,9 +66,10 @@ class Captured:
         for descriptor in self.descriptors:
             os.close(descriptor)
         _, status, usage = os.wait4(self._child, 0)
-        self.peak_bytes = usage.ru_maxrss << 10
         kept = bytes(self._kept[1]), bytes(self._kept[2])
-        return Result(os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES)
+        return Result(
+            os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, usage.ru_maxrss << 10
+        )
 
     def _has_ended(self) -> bool:
         return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
@@ -187,7 +188,7 @@ def _collect(child: int, streams: dict[int, int], shown: bool) -> Result:
             # A daemon that the tool started may hold the pipe open long after the tool is gone.
             if status is not None:
                 break
-            pid, raw = os.waitpid(child, os.WNOHANG)
+            pid, raw, usage = os.wait4(child, os.WNOHANG)
             status = raw if pid else None
         for reader, _ in ready:
             data = _read(reader)
@@ -202,8 +203,8 @@ def _collect(child: int, streams: dict[int, int], shown: bool) -> Result:
             else:
                 truncated = True
     if status is None:
-        status = os.waitpid(child, 0)[1]
-    return Result(os.waitstatus_to_exitcode(status), bytes(kept[1]), bytes(kept[2]), truncated)
+        _, status, usage = os.wait4(child, 0)
+    return Result(os.waitstatus_to_exitcode(status), bytes(kept[1]), bytes(kept[2]), truncated, usage.ru_maxrss << 10)
 
 
 def _read(descriptor: int) -> bytes:

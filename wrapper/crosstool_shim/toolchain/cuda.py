@@ -6,11 +6,12 @@ import os
 import re
 from typing import Any, NamedTuple
 
+from crosstool_shim import versions
 from crosstool_shim.args import nvcc_options
 from crosstool_shim.args.nvcc_values import shell_words
-from crosstool_shim.cache.memo import Memo
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
-from crosstool_shim.toolchain import identify, versions
+from crosstool_shim.toolchain import identify
 from crosstool_shim.toolchain.identify import Identity
 
 _NO_FLAGS = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}

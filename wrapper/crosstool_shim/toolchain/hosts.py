@@ -6,10 +6,11 @@ import os
 import re
 from collections.abc import Sequence
 
-from crosstool_shim.cache.memo import Memo
+from crosstool_shim import versions
 from crosstool_shim.errors import MissingTool
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files
-from crosstool_shim.toolchain import identify, programs, search, versions
+from crosstool_shim.toolchain import identify, programs, search
 from crosstool_shim.toolchain.cuda import Toolkit
 from crosstool_shim.toolchain.programs import Tool
 

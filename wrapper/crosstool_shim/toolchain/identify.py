@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crosstool_shim.cache.memo import Memo
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
 
 _BY_NAME = {"nvcc": r"nvcc(-[\d.]+)?", "hipcc": r"hipcc(-[\d.]+|\.bin|\.pl)?", "computecpp": r"compute\+\+"}

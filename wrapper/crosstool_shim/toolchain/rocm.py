@@ -6,9 +6,10 @@ import os
 import re
 from typing import NamedTuple
 
-from crosstool_shim.cache.memo import Memo
+from crosstool_shim import versions
+from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
-from crosstool_shim.toolchain import identify, versions
+from crosstool_shim.toolchain import identify
 
 #: The variables that choose which installation hipcc uses.
 LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")

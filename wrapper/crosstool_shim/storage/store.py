@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import zstandard
 
-from crosstool_shim.cache import layout
+from crosstool_shim.storage import layout
 from crosstool_shim.system import files
 
 
@@ -50,7 +50,14 @@ class Store:
         self.prepare()
         if name.endswith(layout.BLOB) and self._payload(name) is not None:
             return self._touch(name)
-        sealed = self.sealed(name, data)
+        return self.put_sealed(name, self.sealed(name, data))
+
+    def get_sealed(self, name: str) -> bytes | None:
+        payload = self._payload(name)
+        return None if payload is None else layout.seal(name, payload)
+
+    def put_sealed(self, name: str, sealed: bytes) -> None:
+        self.prepare()
         if len(sealed) > self.limit:
             raise OSError(errno.EFBIG, "larger than cache.max_size")
         path = self.path(name)
@@ -60,7 +67,6 @@ class Store:
         self._touch(name)
         shard = int(name[:2], 16)
         self._growth[shard] = self._growth.get(shard, 0) + len(sealed) - replaced
-        return None
 
     def sealed(self, name: str, data: bytes) -> bytes:
         # The launcher has no BLAKE3, and relies on the frame's own checksum.
@@ -77,7 +83,7 @@ class Store:
         growth, self._growth = self._growth, {}
         if not any(growth.values()):
             return 0
-        from crosstool_shim.cache.eviction import Ledger
+        from crosstool_shim.storage.eviction import Ledger
 
         try:
             return Ledger(self.folder, self.limit, self.file_mode).account(growth)

@@ -8,7 +8,7 @@ import os
 import time
 from typing import Any
 
-from crosstool_shim.cache import layout
+from crosstool_shim.storage import layout
 
 _MAX_BYTES = 1 << 20
 

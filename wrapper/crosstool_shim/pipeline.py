@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from crosstool_shim.errors import Unsplittable
 from crosstool_shim.plan import Command
+from crosstool_shim.system.process import Result
 
 _FOLDER_DESCRIPTOR = 199
 #: The stages' files have the same names in every process, so no temporary name can make two results differ.
@@ -23,9 +24,22 @@ class Identity(NamedTuple):
     private: bool = True  # False where it reads the project's files, which may change under it
 
 
+class Parcel(NamedTuple):
+    """A stage in a form that gives the same bytes on any machine that gets its programs."""
+
+    commands: Sequence[Sequence[str]]
+    reads: Sequence[str]  # all under FOLDER
+    folders: Mapping[str, str] = {}  # a variable, and the folder of the tool's own data that it names
+    env: Mapping[str, str] = {}
+    #: Given what it printed and made there, whether it would have done the same here.
+    is_exact: Callable[[Result, Sequence[bytes]], bool] = lambda result, outputs: True
+
+
 class Stage:
     def __init__(self, name: str, argv: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
         self.name = name
+        #: For `shim report`.
+        self.tool, self.arch = name, ""
         self.argv = list(argv)
         self.after = list(after)
         self.outputs: list[str] = []
@@ -34,6 +48,10 @@ class Stage:
         #: Runs in process once all before it is done. If it returns False, there is no tool to run.
         self.prepare: Callable[[], bool] = lambda: bool(self.argv)
         self.identity: Callable[[], Identity] | None = None
+        #: For a stage that is worth sending away. It gives None for one that must stay.
+        self.parcel: Callable[[], Parcel | None] | None = None
+        #: Set once it is over.
+        self.result = Result(0)
         #: Applied to what it prints.
         self.shown: Callable[[bytes], bytes] = bytes
         #: Those with the most work behind them start first.

@@ -12,7 +12,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from crosstool_shim.linking.contents import DeviceCode
+from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.system import files
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"

@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from crosstool_shim.cache import layout
-from crosstool_shim.cache.layout import SHARDS, Item
-from crosstool_shim.cache.tally import Tally
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.layout import SHARDS, Item
+from crosstool_shim.storage.tally import Tally
 from crosstool_shim.system import files
 
 SAMPLE_FILES = 2000

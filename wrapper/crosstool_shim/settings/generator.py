@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from crosstool_shim import reach
 from crosstool_shim.errors import UserError
-from crosstool_shim.generation import reach
-from crosstool_shim.generation.reach import Files
+from crosstool_shim.reach import Files
 from crosstool_shim.rules.patterns import WILDCARD
 from crosstool_shim.system import files
 

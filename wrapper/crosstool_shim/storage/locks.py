@@ -7,7 +7,7 @@ import time
 
 import filelock
 
-from crosstool_shim.cache.store import Store
+from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files
 
 #: The holder may be stopped rather than dead. After this long, a waiter compiles for itself.

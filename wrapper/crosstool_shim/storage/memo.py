@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from crosstool_shim import __version__
-from crosstool_shim.cache import layout
-from crosstool_shim.cache.store import Store, encode_json, get_json
+from crosstool_shim.storage import layout
+from crosstool_shim.storage.store import Store, encode_json, get_json
 from crosstool_shim.system import files
 
 T = TypeVar("T")

@@ -70,9 +70,7 @@ class Reach:
             for base, _ in outputs
         ):
             return False
-        from crosstool_shim.generation import includes
-
-        return includes.mention(self, outputs)
+        return _mentions(self, outputs)
 
     def needs(self, generator: dict[str, Any]) -> bool:
         """For a declared generator, as the settings hold it."""
@@ -82,6 +80,31 @@ class Reach:
         paths = [os.path.normpath(os.path.join(self.cwd, source)) for source in self.sources]
         paths += map(os.path.realpath, paths[:])
         return any(re.fullmatch(regex, path, re.S) for _, regex in generator["only_for"] for path in paths)
+
+
+def _mentions(reach: Reach, outputs: Sequence[Files]) -> bool:
+    """Whether a compile names an output, judged from its text."""
+    pending = [os.path.join(reach.cwd, path) for path in (*reach.sources, *reach.forced)]
+    folders = [os.path.join(reach.cwd, folder) for folder in reach.folders]
+    seen = set()
+    while pending:
+        path = pending.pop()
+        if reach.any_among([path], outputs):
+            return True
+        if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            text = files.read_text(path)
+            for name in re.findall(r'(?:include|embed)\w*[ \t(]*[<"]([^<>"\n\0]+)', text):
+                pending += [os.path.join(folder, name) for folder in (os.path.dirname(path), *folders)]
+            if re.search(r"#[ \t]*include[ \t]+\w", text) and _names_any(text, outputs):
+                return True
+    return False
+
+
+def _names_any(text: str, outputs: Sequence[Files]) -> bool:
+    """For `#include MACRO`."""
+    names = (source_regex((glob or base).rpartition("/")[2]) for base, glob in outputs)
+    return any(re.search(name + '[">]', text) for name in names)
 
 
 def resolved(path: str) -> str:

@@ -13,6 +13,8 @@ from blake3 import blake3
 #: Enters every key. A change of format gets a new folder beside this one.
 FORMAT = "v1"
 SHARDS = 256
+#: Results kept for one key: the same source and flags, with other headers or tools.
+MAX_VARIANTS = 24
 BLOB, ENTRY, INDEX, STAGE, MEMO, LAST = "blob", "entry", "index", "stage", "memo", "last"
 #: Small, and what makes a miss explainable, so it outlives results.
 BOOKKEEPING = (MEMO, LAST)
@@ -38,6 +40,10 @@ def unseal(name: str, data: bytes) -> bytes | None:
     payload = data[len(_MAGIC) + _CHECKSUM_BYTES :]
     checksum = blake3(os.fsencode(name)).update(payload).digest(_CHECKSUM_BYTES)
     return payload if data.startswith(_MAGIC + checksum) else None
+
+
+def kind_of(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def shard_folder(folder: str, shard: int) -> str:

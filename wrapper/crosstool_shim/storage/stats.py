@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Mapping
 
-from crosstool_shim.cache import tally
-from crosstool_shim.cache.store import Store
+from crosstool_shim.storage import tally
+from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files
 
 SLOTS = 8
 HIT, MISS, UNCACHED, TROUBLE = "hit", "miss", "uncached", "trouble"
-STAGE, UNSPLIT = "stage", "unsplit"
+STAGE, UNSPLIT, REMOTE = "stage", "unsplit", "remote"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
 _BY_LAUNCHER = (HIT, SAVED_MS, f"{UNCACHED}.probe")
 

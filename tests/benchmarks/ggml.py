@@ -1,0 +1,104 @@
+"""25 files of ggml-cuda through its own CMake files, with every object compared with plain nvcc's"""
+
+import os
+import shutil
+import subprocess
+import time
+
+import toolchains
+from crosstool_shim.binaries import sections
+from support import Project
+
+FILES = """acc add-id arange argmax clamp conv-transpose-1d conv2d-dw conv2d-transpose count-equal cross-entropy-loss diag
+fill gla im2col opt-step-adamw opt-step-sgd out-prod pad pool2d roll scale softcap tsembd upscale wkv""".split()  # noqa: SIM905
+TARGETS = [f"ggml/src/ggml-cuda/CMakeFiles/ggml-cuda.dir/{name}.cu.o" for name in FILES]
+TOP = "cmake_minimum_required(VERSION 3.18)\nproject(top C CXX)\nadd_subdirectory(ggml)\n"
+#: Plain nvcc, given the path map, the module id and the lasting temporary names that the shim's objects have.
+PLAIN = """for word; do case $word in *.cu) source=$word ;; esac; done
+root=$(dirname "$0"); kept=$(mktemp -d)
+"$@" "-Xcompiler=-ffile-prefix-map=$root=." -Xcudafe "--orig_src_path_name=/root${source#"$root"}" --keep --keep-dir "$kept"
+status=$?; rm -r "$kept"; exit $status"""
+#: Each step's title, its architectures, and its edit: a file, a text in it, and what takes that text's place.
+STEPS = [
+    ("cold", "80-real", None),
+    ("rebuild", "80-real", None),
+    ("second checkout", "80-real", None),
+    ("kernel edit", "80-real", ("scale.cu", "(x[i_src]) + bias", "(x[i_src]) - bias")),
+    ("host edit", "80-real", ("scale.cu", "op_params + 1", "op_params + 2")),
+    ("comment in common.cuh", "80-real", ("common.cuh", "#pragma once", "#pragma once // A comment.")),
+    ("a second architecture", "80-real;86-real", None),
+]
+
+
+class Contestant:
+    def __init__(self, top, name, launcher):
+        self.top, self.name, self.launcher = top / name, name, launcher
+        self.project = None
+
+    def check_out(self, name):
+        project = self.project = Project(self.top, name).write(
+            {"CMakeLists.txt": TOP, "shim.yaml": "cache: {map_paths: true}"}
+        )
+        shutil.copytree(toolchains.path("ggml") / "ggml", project / "ggml")
+        project.script("plain", PLAIN)
+        project.env.update(CCACHE_DIR=self.top / "ccache", CCACHE_BASEDIR=project.path)
+        project.env.update(
+            SCCACHE_DIR=self.top / "sccache", SCCACHE_SERVER_UDS=self.top / "socket", SCCACHE_BASEDIRS=project.path
+        )
+        if self.name == "sccache":
+            self.stop()
+            project.run(self.launcher, "--start-server", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def stop(self):
+        if self.name == "sccache" and self.project:
+            self.project.attempt(self.launcher, "--stop-server")
+
+    def configure(self, archs):
+        options = {"CMAKE_BUILD_TYPE": "Release", "CMAKE_CUDA_ARCHITECTURES": archs, "GGML_CUDA": "ON"}
+        options.update(
+            CMAKE_CUDA_COMPILER=toolchains.path("cublas") / "bin/nvcc", GGML_CUDA_NO_VMM="ON", GGML_CPU="OFF"
+        )
+        options.update(CMAKE_CUDA_COMPILER_LAUNCHER=self.launcher or self.project / "plain", GGML_CCACHE="OFF")
+        cmake = toolchains.path("build-systems") / "bin/cmake"
+        self.project.run(cmake, "-GNinja", "-Bbuild", *(f"-D{name}={value}" for name, value in options.items()))
+
+    def take(self, title, archs, edit):
+        if "checkout" in title or title == "cold":
+            self.check_out(title.replace(" ", "-"))
+        if edit:
+            path = self.project / "ggml/src/ggml-cuda" / edit[0]
+            assert edit[1] in path.read_text()
+            path.write_text(path.read_text().replace(*edit[1:], 1))
+        elif title == "rebuild":
+            self.project.run("ninja", "-Cbuild", "-t", "clean")
+        else:
+            self.configure(archs)
+        start = time.perf_counter()
+        self.project.run("ninja", "-Cbuild", f"-j{len(os.sched_getaffinity(0))}", *TARGETS)
+        return time.perf_counter() - start
+
+
+def run(project):
+    peers = toolchains.path("peers") / "bin"
+    launchers = {"plain": "", "shim": "shim", "ccache": peers / "ccache", "sccache": peers / "sccache"}
+    plain, shim, *others = (
+        Contestant(project.top, name, each) for name, each in launchers.items() if name in os.environ.get("ONLY", name)
+    )
+    print(f"| step | plain | {' | '.join(each.name for each in (shim, *others))} | the shim's counters |")
+    try:
+        for title, archs, edit in STEPS:
+            # For these, plain nvcc does the same work as for a cold build.
+            if title not in ("rebuild", "second checkout"):
+                baseline = plain.take(title, archs, edit)
+            shares = [f"{each.take(title, archs, edit) / baseline:.3f}" for each in (shim, *others)]
+            counters = {name: count for name, count in shim.project.counters().items() if count and name != "saved_ms"}
+            print(f"| {title} | {baseline:.1f} s | {' | '.join(shares)} | {counters} |", flush=True)
+            for target in TARGETS:
+                objects = (each.project.read(f"build/{target}") for each in (plain, shim))
+                assert not (differing := sections.differences(*objects)), (target, differing)
+            assert not any(name.startswith(("unsplit", "uncached", "trouble")) for name in counters)
+            shim.project.run("shim", "stats", "--zero")
+    finally:
+        for each in others:
+            each.stop()
+    print(shim.project.printed("shim", "report", "--top=3"))

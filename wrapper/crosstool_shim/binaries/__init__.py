@@ -1,0 +1,1 @@
+"""Objects and archives: which ones a link reads, and what they hold."""

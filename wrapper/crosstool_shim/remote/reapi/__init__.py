@@ -1,0 +1,1 @@
+"""The Remote Execution API, version 2."""

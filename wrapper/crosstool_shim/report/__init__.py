@@ -1,0 +1,1 @@
+"""Where the last build's time went, from the journal."""

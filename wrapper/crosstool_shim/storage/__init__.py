@@ -1,0 +1,1 @@
+"""The cache's folder: sealed files, their size limit, counters, locks and the journal."""
