@@ -70,7 +70,7 @@ class Reach:
             for base, _ in outputs
         ):
             return False
-        return _mentions(self, outputs)
+        return mentions(self, outputs)
 
     def needs(self, generator: dict[str, Any]) -> bool:
         """For a declared generator, as the settings hold it."""
@@ -82,7 +82,7 @@ class Reach:
         return any(re.fullmatch(regex, path, re.S) for _, regex in generator["only_for"] for path in paths)
 
 
-def _mentions(reach: Reach, outputs: Sequence[Files]) -> bool:
+def mentions(reach: Reach, outputs: Sequence[Files]) -> bool:
     """Whether a compile names an output, judged from its text."""
     pending = [os.path.join(reach.cwd, path) for path in (*reach.sources, *reach.forced)]
     folders = [os.path.join(reach.cwd, folder) for folder in reach.folders]

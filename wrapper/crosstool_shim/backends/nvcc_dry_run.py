@@ -46,7 +46,8 @@ class Line(NamedTuple):
 
     def with_value(self, option: str, value: str) -> Line:
         pairs = zip(["", *self.argv], self.argv, strict=False)
-        return self._replace(argv=[value if before == option else word for before, word in pairs])
+        words = (value if before == option else word for before, word in pairs)
+        return self._replace(argv=[f"{option}={value}" if word.startswith(f"{option}=") else word for word in words])
 
 
 def read(text: str) -> tuple[list[Line], str]:

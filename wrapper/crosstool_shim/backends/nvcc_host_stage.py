@@ -8,8 +8,11 @@ from __future__ import annotations
 
 import re
 
+from crosstool_shim.backends.nvcc_dry_run import Line
 from crosstool_shim.binaries import sections
 from crosstool_shim.errors import Unsplittable
+from crosstool_shim.pipeline import FOLDER
+from crosstool_shim.system import files
 
 _PLACEHOLDER = b"no code."
 _BLOCK = re.compile(rb'asm\(\n"\.section (\S+), \\"a\\"\\n"\n"\.align 8\\n"\n"fatbinData:\\n"\n')
@@ -39,6 +42,33 @@ class Fatbin:
             return sections.replace(host_object, self._section, _PLACEHOLDER, self._image)
         except ValueError:
             raise Unsplittable("unknown_fatbin") from None
+
+
+class Embedding:
+    """Unless the size matters, the placeholder is made from an empty fatbin, and waits for no device code."""
+
+    def __init__(self, line: Line, *, keep_size: bool) -> None:
+        self._keep_size = keep_size
+        self._included = line.value("--embedded-fatbin")
+        self.image = line.value("--create")
+        self.real = self.early = line.with_value("--embedded-fatbin", f"{FOLDER}/real-fatbin.c")
+        if not keep_size:
+            empty = line._replace(argv=[word for word in line.argv if not word.startswith(("--image", "--ident"))])
+            empty = empty.with_value("--embedded-fatbin", f"{FOLDER}/empty-fatbin.c")
+            self.early = empty.with_value("--create", f"{FOLDER}/empty-fatbin")
+
+    def write_placeholder(self) -> None:
+        files.write(self._included, self._made_by(self.early).without_code)
+
+    def put_into(self, host_object: bytes) -> bytes:
+        fatbin = self._made_by(self.real)
+        if fatbin.without_code != files.read(self._included):
+            raise Unsplittable("unknown_fatbin")
+        return fatbin.put_into(host_object)
+
+    def _made_by(self, line: Line) -> Fatbin:
+        source, image = (files.read(line.value(option)) for option in ("--embedded-fatbin", "--create"))
+        return Fatbin(source, image, keep_size=self._keep_size)
 
 
 def without_device_bodies(text: bytes) -> bytes:

@@ -32,9 +32,7 @@ class DevicePaths:
             line = line.with_value("--orig_src_file_name", self._map(line.value("--orig_src_file_name")))
             line = line._replace(argv=[os.path.abspath(line.argv[0]), *line.argv[1:]])
         if self.mapped and line.tool == FATBINARY and (named := line.value("--ident")):
-            line = line._replace(
-                argv=[f"--ident={self._map(named)}" if word.startswith("--ident=") else word for word in line.argv]
-            )
+            line = line.with_value("--ident", self._map(named))
         return line
 
     def _map(self, path: str) -> str:

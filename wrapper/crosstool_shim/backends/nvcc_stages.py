@@ -84,13 +84,16 @@ class NvccExpansion:
         env = {**self._variables, **self._command.env}
         return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference)
 
+    def _line_of(self, tool: str) -> Line:
+        return next(line for line in self._lines if line.tool == tool)
+
     def _keeping(self, words: Sequence[str]) -> Command:
         return self._command._replace(argv=[*self._command.argv, "--keep", "--keep-dir", FOLDER, *words])
 
     def _reference(self) -> Command | None:
         if self._id_was_replaced or self._paths.mapped:
             return None
-        source = next(line for line in self._lines if line.tool == FRONT_END).value("--orig_src_path_name")
+        source = self._line_of(FRONT_END).value("--orig_src_path_name")
         return self._keeping(["-Xcudafe", nvcc_quoting.shell_word(f"--orig_src_path_name={source}")])
 
     def _add(self, line: Line) -> Stage:
@@ -98,7 +101,7 @@ class NvccExpansion:
         stage = Stage(name, line.argv, [self._writers[path] for path in line.reads])
         stage.outputs = line.writes
         stage.tool, stage.arch = line.tool, name.partition(" ")[2].replace("compute_", "sm_")
-        stage.urgency = {FRONT_END: 3, CICC: 2}.get(line.tool, 1)
+        stage.urgency = {FRONT_END: 5, CICC: 2}.get(line.tool, 1)
         if line.tool in (FRONT_END, CICC, PTXAS):
             stage.identity = lambda: self._identity(stage, line)
             stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
@@ -143,7 +146,7 @@ class NvccExpansion:
 
     def _add_preprocessor(self, line: Line) -> None:
         # The front end, which all else waits for, reads the host's text.
-        self._add(line).urgency = 4 if line.writes[0].endswith(".cpp4.ii") else 2
+        self._add(line).urgency = 6 if line.writes[0].endswith(".cpp4.ii") else 3
 
     def _add_front_end(self, line: Line) -> None:
         first = self._add(line)
@@ -152,7 +155,7 @@ class NvccExpansion:
             f"{FRONT_END} with a lasting id", [word for word in line.argv if word != "--gen_module_id_file"], [first]
         )
         again.tool = FRONT_END
-        again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 3
+        again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 5
         again.identity = lambda: self._identity(again, Line(FRONT_END, again.argv))
         again.likely_bytes = first.likely_bytes
 
@@ -196,24 +199,20 @@ class NvccExpansion:
         )
 
     def _add_host(self, line: Line) -> None:
-        front_end, fatbinary = (
-            next(each for each in self._lines if each.tool == tool) for tool in (FRONT_END, FATBINARY)
-        )
+        front_end, fatbinary = (self._line_of(tool) for tool in (FRONT_END, FATBINARY))
         source, stub = front_end.value("--gen_c_file_name"), f"{FOLDER}/{front_end.value('--stub_file_name')}"
         stubs = [each.value("--stub_file_name") for each in self._lines if each.tool == CICC]
         written_stub = stub if stub in stubs else stubs[0] if len(stubs) == 1 else staging.refuse("unknown_line")
+        self._writers[written_stub].urgency = 4
         debugging = key.has_debug_information(self._job)
         preprocessed, host_object, as_written = (f"{FOLDER}/host.{suffix}" for suffix in ("i", "o", "stub.c"))
-        fatbins: list[nvcc_host_stage.Fatbin] = []
+        embedding = nvcc_host_stage.Embedding(fatbinary, keep_size=debugging)
+        self._writers[embedding.image].argv = embedding.real.argv
+        if embedding.early is not embedding.real:
+            self._add(embedding.early).urgency = 3
 
         def take_out_device_code() -> bool:
-            embedded = fatbinary.value("--embedded-fatbin")
-            fatbins.append(
-                nvcc_host_stage.Fatbin(
-                    files.read(embedded), files.read(fatbinary.value("--create")), keep_size=debugging
-                )
-            )
-            files.write(embedded, fatbins[0].without_code)
+            embedding.write_placeholder()
             if stub != written_stub or self._paths.mapped:
                 text = self._paths.restored(files.read(written_stub)).replace(
                     os.fsencode(written_stub), os.fsencode(stub)
@@ -229,10 +228,15 @@ class NvccExpansion:
         # A worker gets the preprocessed text, so the preprocessor's warnings must show here.
         unwanted = ("-v", "-w") if self._context.settings.text("remote.executor") else ("-v",)
         words = [word for word in scan if word not in unwanted] + ["-MD", "-MF", f"{FOLDER}/host.d", "-o", preprocessed]
-        scanning = Stage("host preprocessing", words, list(self._stages))
+        scanning = Stage(
+            "host preprocessing",
+            words,
+            [self._writers[path] for path in (source, written_stub, embedding.early.value("--create"))],
+        )
         scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
         compiling = Stage(HOST, line.with_value("-o", host_object).argv, [scanning])
         compiling.outputs = [host_object]
+        scanning.urgency = compiling.urgency = 3
         compiling.identity = lambda: self._host_identity(compiling, preprocessed, [source, stub], debugging=debugging)
         compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
         compiling.parcel = lambda: self._with_env(
@@ -243,7 +247,9 @@ class NvccExpansion:
         self._stages += [scanning, compiling]
         output = line.value("-o")
         self._add_in_process(
-            "object", lambda: files.write_atomically(output, fatbins[0].put_into(files.read(host_object))), [compiling]
+            "object",
+            lambda: files.write_atomically(output, embedding.put_into(files.read(host_object))),
+            list(self._stages),
         )
 
     def _host_identity(self, stage: Stage, preprocessed: str, sources: list[str], *, debugging: bool) -> Identity:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted, UserError
-from crosstool_shim.generation import includes, waiting, work
+from crosstool_shim.generation import waiting, work
 from crosstool_shim.generation.waiting import Cycle
 from crosstool_shim.generation.work import Claim, Work
-from crosstool_shim.reach import Reach
+from crosstool_shim.reach import Reach, mentions
 from crosstool_shim.settings.generator import Generator, overlap
 from crosstool_shim.system import files
 from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, WAITS, Board, Notice
@@ -76,7 +76,7 @@ class Coordinator:
             notice.withdraw()
             self.acted = True
             generator = obstacle.generator if isinstance(obstacle, Work) else obstacle
-            self._certain = not self.enclosing or includes.mention(reach, generator.outputs)
+            self._certain = not self.enclosing or mentions(reach, generator.outputs)
             try:
                 if isinstance(obstacle, Work) and obstacle.is_live:
                     self._wait_for(obstacle)

@@ -87,11 +87,12 @@ class Scheduler:
         """Starts all that can start. False once there is nothing left to wait for."""
         while True:
             wanted = self._wanted()
-            for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
-                if stage in wanted and not self._start(stage):
-                    break
             unblocked = (stage for stage in self._waiting if all(each in self._done for each in stage.after))
             following = next((stage for stage in unblocked if stage in wanted), None)
+            for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
+                # A core is kept for a more urgent stage that is yet to be looked up.
+                if (following and following.urgency > stage.urgency) or (stage in wanted and not self._start(stage)):
+                    break
             if following is None:
                 pending = (*self._ready, *(away.stage for away in self._away))
                 return bool(self._running) or any(stage in wanted for stage in pending)
