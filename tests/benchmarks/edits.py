@@ -4,6 +4,7 @@ import collections
 import os
 import shutil
 import statistics
+import subprocess
 import time
 
 import support
@@ -27,16 +28,17 @@ def run(project):
     project.env.update(caches, SCCACHE_SERVER_UDS=project.top / "socket")
     contestants = {"plain": [nvcc], "shim": ["shim", nvcc], "--threads": [nvcc, "--threads=2"]}
     contestants.update({name: [peers / name, nvcc] for name in ("ccache", "sccache")})
+    contestants = {name: words for name, words in contestants.items() if name in os.environ.get("ONLY", name)}
     print(f"| source | step | {' | '.join(contestants)} |")
     for title, text in (("unrolled tile kernels", sources.TILES), ("a Thrust sort", sources.THRUST)):
         times = collections.defaultdict(list)
         for _ in range(ROUNDS):
             for folder in (project.cache, *caches.values()):
                 shutil.rmtree(folder, ignore_errors=True)
-            project.run(peers / "sccache", "--start-server", stdout=None, stderr=None)
+            project.run(peers / "sccache", "--start-server", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             try:
                 # Each learns its compiler first, as it would have from the build's first file.
-                for name in ("shim", "ccache", "sccache"):
+                for name in contestants.keys() & {"shim", "ccache", "sccache"}:
                     project.write({"first.cu": ""}).run(*contestants[name], "-c", "first.cu")
                 for step, (kernel, host, archs) in STEPS.items():
                     project.write({"a.cu": sources.edited(text, kernel, host)})

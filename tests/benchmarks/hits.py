@@ -61,7 +61,8 @@ def run(project):
         plain=["/usr/bin/gcc", "--version"],
     )
     link = ["/usr/bin/gcc", "c.o", "-o", "app"]
-    compare("passed through, a link", project, 51, shim=[shim, *link], plain=link)
+    floor = [sys.executable, "-c", "import re, typing, json, signal, blake3, zstandard"]
+    compare("passed through, a link", project, 51, shim=[shim, *link], plain=link, libraries_alone=floor)
 
     # Its own peak, which wait4 would mix with its children's.
     project.write({"a.cu": sources.edited(sources.THRUST, kernel=5)})

@@ -110,6 +110,7 @@ def test_a_sandboxed_build_follows_its_settings_and_its_toolkit_and_uses_the_cac
         assert project.app("-c", "dbg", "--features=compiler_param_file")[1:] == (4, 0)
 
 
+@pytest.mark.matrix
 def test_bzlmod_in_opt_from_a_fresh_clone_whose_cache_is_out_of_reach(tmp_path):
     with workspace(tmp_path, bzlmod=True) as project:
         project.run("shim", "bazel", "init")
@@ -134,6 +135,7 @@ genrule(
 """
 
 
+@pytest.mark.matrix
 def test_runfiles_and_auto_configuration(tmp_path):
     with workspace(tmp_path) as project:
         rules = "toolchain: {host_compiler: __main__/own/bin/cc}\nrules: [{id: a, reason: b, add: [-DONE=rule]}]"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from crosstool_shim.errors import UserError
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
 from crosstool_shim.toolchain import programs, search
 from crosstool_shim.toolchain.programs import Tool
+from crosstool_shim.tuples import NamedTuple
 
 ROUTERS = ("shim-cc", "shim-c++")
 _SHORT_FORMS = {"shim-nvcc": "nvcc", "shim-hipcc": "hipcc"}

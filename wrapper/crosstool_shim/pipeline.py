@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from crosstool_shim.errors import Unsplittable
 from crosstool_shim.plan import Command
 from crosstool_shim.system.process import Result
+from crosstool_shim.tuples import NamedTuple
 
 _FOLDER_DESCRIPTOR = 199
 #: The stages' files have the same names in every process, so no temporary name can make two results differ.

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.reach import Reach
 from crosstool_shim.system.process import Result
+from crosstool_shim.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.pipeline import Pipeline

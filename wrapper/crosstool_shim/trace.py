@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from crosstool_shim.args.model import Arg, words_of
+from crosstool_shim.tuples import NamedTuple
 
 
 class Change(NamedTuple):

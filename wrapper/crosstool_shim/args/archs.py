@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from crosstool_shim.tuples import NamedTuple
 
 #: nvcc works these out itself.
 CUDA_KEYWORDS = ("native", "all", "all-major")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from crosstool_shim.tuples import NamedTuple
 
 GCC, NVCC = "gcc", "nvcc"
 HOST, DEVICE = "host", "device"

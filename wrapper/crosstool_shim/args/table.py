@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from crosstool_shim.args.model import Form, Option
+from crosstool_shim.tuples import NamedTuple
 
 
 class Match(NamedTuple):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
 
 from crosstool_shim.backends.nvcc_scan import dry_run_commands
 from crosstool_shim.errors import Unsplittable
 from crosstool_shim.pipeline import FOLDER
+from crosstool_shim.tuples import NamedTuple
 
 PREPROCESS, FRONT_END, CICC, PTXAS, FATBINARY, HOST = "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary", "host"
 #: The options whose value a tool writes.

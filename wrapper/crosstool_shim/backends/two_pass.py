@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
@@ -11,6 +10,7 @@ from crosstool_shim.args.model import DEVICE, HOST, HOST_COMPILER, NVCC, Arg, Tr
 from crosstool_shim.backends.gcc_like import GccLike
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.trace import Choice
+from crosstool_shim.tuples import NamedTuple
 
 #: The beginnings of the flags that only a device compiler has, and of those that only the host pass should see.
 _FOR_DEVICE = ("-fsycl", "-fno-sycl", "-Xsycl", "-Xs", "-sycl", "-no-serial-memop", "-Xclang", "-mllvm", "-fp-model")

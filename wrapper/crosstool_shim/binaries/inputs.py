@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from crosstool_shim.args import nvcc_values, response
 from crosstool_shim.args.model import NVCC, Arg, leaves, values_of
+from crosstool_shim.tuples import NamedTuple
 
 _TO_STATIC = ("-Bstatic", "-static", "-dn", "-non_shared")
 _SEARCH_OPTIONS = {"-L": "-L", "--library-path": "-L", "-l": "-l", "--library": "-l"}

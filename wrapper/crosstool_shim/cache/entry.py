@@ -6,11 +6,12 @@ import bisect
 import itertools
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import conditions
 from crosstool_shim.cache.observer import ABSENT, Observer
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 
 class Difference(NamedTuple):

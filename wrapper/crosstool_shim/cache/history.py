@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from crosstool_shim.cache.entry import Difference
 from crosstool_shim.storage import layout
 from crosstool_shim.storage.store import Storage, encode_json, get_json
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 #: A key field's label starts with one of these, which gives its counter.
 FLAGS, SOURCE, VARIABLE, TOOL, MACHINE, PATH = "flag", "source", "variable", "tool", "machine", "path"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crosstool_shim import conditions
 from crosstool_shim.cache import history, reasons, recording
@@ -20,6 +20,7 @@ from crosstool_shim.storage.memo import Memo
 from crosstool_shim.storage.store import Store, encode_json, get_json
 from crosstool_shim.system import environment, files
 from crosstool_shim.system.process import Result
+from crosstool_shim.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.remote.shared_cache import SharedCache

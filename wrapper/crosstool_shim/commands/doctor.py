@@ -8,7 +8,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import __version__, units
 from crosstool_shim.args import gcc_parser
@@ -26,6 +26,7 @@ from crosstool_shim.settings.model import Settings
 from crosstool_shim.system import files, process
 from crosstool_shim.system.scratch import Scratch
 from crosstool_shim.toolchain import search
+from crosstool_shim.tuples import NamedTuple
 
 OK, FAILED, ABSENT = "ok", "failed", "not installed"
 _KERNEL = "#include <cmath>\n#include <mutex>\n__global__ void fill(float *p) { *p = 1; }\nint main() {}\n"

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from crosstool_shim import __version__
 from crosstool_shim.errors import UserError
+from crosstool_shim.tuples import NamedTuple
 
 _USAGE = """\
 shim COMPILER ARGS...             compile through the shim, as with ccache

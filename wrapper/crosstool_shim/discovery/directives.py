@@ -9,7 +9,8 @@ import codecs
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+
+from crosstool_shim.tuples import NamedTuple
 
 INCLUDE, PROBE, EMBED = "include", "probe", "embed"
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import time
-from typing import NamedTuple
 
 from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.discovery.preprocessed import Preprocessed
+from crosstool_shim.tuples import NamedTuple
 
 
 class SearchPath(NamedTuple):

@@ -70,7 +70,7 @@ class _Walker:
         self._names_in = functools.cache(files.names_in)
         self._noted: set[tuple[str, str, str]] = set()
         self._texts = texts
-        self._read = {self.identity(path) for path in texts}
+        self._read = {self.identity(path): path for path in texts}
         self._contents = set(texts.values())
         self._sizes = {len(text) for text in self._contents}
         self._folders = sorted({os.path.dirname(path) or "." for path in texts})
@@ -133,12 +133,13 @@ class _Walker:
 
     def _add_alias(self, path: str) -> None:
         """A second route to a file. Where only a folder's spelling differs, one check covers all that it holds."""
-        head, dots, tail = path.rpartition("/../")
-        folder = head + dots.rstrip("/")
-        if dots and os.path.join(self._real_folder(folder), tail) in self._texts:
-            self.found.add(conditions.LEADS, folder)
-        else:
-            self.found.add(conditions.FILE, path)
+        read = self._read.get(self.identity(path), "")
+        shared = len(os.path.commonprefix([path.split("/")[::-1], read.split("/")[::-1]]))
+        for count in range(shared, 0, -1):
+            folders = [each.rsplit("/", count)[0] for each in (path, read) if each.count("/") >= count]
+            if len(folders) == 2 and all(folders) and self._real_folder(folders[0]) == self._real_folder(folders[1]):
+                return self.found.add(conditions.LEADS, *folders)
+        return self.found.add(conditions.FILE, path)
 
     def _existing(self, folder: str, name: str) -> str | None:
         return self._look_in(folder, name)[0]

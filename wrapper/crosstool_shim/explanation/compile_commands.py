@@ -7,10 +7,11 @@ import json
 import os
 import re
 import shlex
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim.errors import UserError
 from crosstool_shim.settings import locate
+from crosstool_shim.tuples import NamedTuple
 
 NAME = "compile_commands.json"
 MAX_BYTES = 1 << 30

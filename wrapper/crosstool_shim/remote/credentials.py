@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from crosstool_shim.settings import address as addresses
 from crosstool_shim.settings import model
 from crosstool_shim.settings.address import HIDDEN, Address
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -29,6 +29,8 @@ import sys
 from collections.abc import Iterable
 
 END = b"."
+_ENCODING = sys.getfilesystemencoding()
+_START = struct.Struct("=BQ")
 _STAMP = struct.Struct("=QqqQ")
 
 
@@ -46,7 +48,8 @@ def ended(words: Iterable[str]) -> str:
 
 
 def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
-    return b"".join((kind.encode(), text(subject), *fields))
+    data = subject if isinstance(subject, bytes) else subject.encode(_ENCODING, "surrogateescape")
+    return _START.pack(ord(kind), len(data)) + data + b"\0" + b"".join(fields)
 
 
 def stamp(status: os.stat_result) -> bytes:

@@ -102,9 +102,7 @@ class Recorder:
             return
         answers = self.witness.answers
         checks = [
-            kind[0].encode() + format.text(subject) + answer
-            for (kind, subject), answer in answers.items()
-            if matters(subject)
+            format.item(kind[0], subject, answer) for (kind, subject), answer in answers.items() if matters(subject)
         ]
         program = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + "/__init__.py"
         own = [format.item("S", path, format.stamp(os.stat(path))) for path in (program, sys.executable)]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim.places import is_within
 from crosstool_shim.storage import journal, shapes
 from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 #: Where no make or ninja names the build, this long with no step at work ends it.
 IDLE_SECONDS = 30

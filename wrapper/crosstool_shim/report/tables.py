@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import units
+from crosstool_shim.tuples import NamedTuple
 
 _STAGE_COLUMNS = ("seconds", "ran", "reused", "remote", "peak_bytes", "name")
 #: Each table's title, the heading of its names, and its columns. Numbers come first, since names vary in width.

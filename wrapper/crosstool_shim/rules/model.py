@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg
+from crosstool_shim.tuples import NamedTuple
 
 COMPILERS = ("gcc", "clang", "nvcc", "hipcc", "icpx", "computecpp", "other")
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+
+from crosstool_shim.tuples import NamedTuple
 
 HIDDEN = "***"
 FOLDER = "file"

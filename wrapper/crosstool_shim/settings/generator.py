@@ -8,13 +8,14 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import reach
 from crosstool_shim.errors import UserError
 from crosstool_shim.reach import Files
 from crosstool_shim.rules.patterns import WILDCARD
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 #: A file written this lately may be written again with the same times.
 _SETTLED_NS = 2 * 10**9

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim.rules.model import Advice, Rule
+from crosstool_shim.tuples import NamedTuple
 
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
 MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from crosstool_shim.tuples import NamedTuple
 
 
 class Preset(NamedTuple):

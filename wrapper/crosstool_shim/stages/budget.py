@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
 
 from crosstool_shim.generation import waiting
 from crosstool_shim.settings.model import Settings
@@ -11,6 +10,7 @@ from crosstool_shim.stages import cores
 from crosstool_shim.stages.jobserver import Jobserver
 from crosstool_shim.system import cgroup
 from crosstool_shim.system.board import NAMES, Board, Notice
+from crosstool_shim.tuples import NamedTuple
 
 _MEMORY = "memory"
 #: Those that hold the budget may have been stopped. After this long, a compile goes on by one stage at a time.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import conditions
 from crosstool_shim.cache import replay
@@ -15,6 +15,7 @@ from crosstool_shim.storage import layout
 from crosstool_shim.storage.store import encode_json, get_json
 from crosstool_shim.system import environment, files
 from crosstool_shim.system.process import Result
+from crosstool_shim.tuples import NamedTuple
 
 #: Outputs that are source text, whose line markers can be moved to another checkout.
 _TEXT_SUFFIXES = (".cpp", ".c")

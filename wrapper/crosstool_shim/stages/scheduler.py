@@ -5,7 +5,7 @@ from __future__ import annotations
 import select
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Interrupted
@@ -15,6 +15,7 @@ from crosstool_shim.stages.budget import Budget, Grant
 from crosstool_shim.stages.results import Keys, Results
 from crosstool_shim.system import environment
 from crosstool_shim.system.process import Captured, Result
+from crosstool_shim.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.remote.executor import Away, Executor

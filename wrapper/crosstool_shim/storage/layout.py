@@ -6,9 +6,10 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from blake3 import blake3
+
+from crosstool_shim.tuples import NamedTuple
 
 #: Enters every key. A change of format gets a new folder beside this one.
 FORMAT = "v1"

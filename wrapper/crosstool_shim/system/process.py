@@ -7,10 +7,11 @@ import os
 import select
 import signal
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from crosstool_shim.errors import Interrupted, UserError
 from crosstool_shim.system import environment, files, signals
+from crosstool_shim.tuples import NamedTuple
 
 #: Output past this is shown but not kept.
 MAX_KEPT_BYTES = 16 << 20

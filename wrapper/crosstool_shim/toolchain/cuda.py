@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim import versions
 from crosstool_shim.args import nvcc_options
@@ -13,6 +13,7 @@ from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
 from crosstool_shim.toolchain import identify
 from crosstool_shim.toolchain.identify import Identity
+from crosstool_shim.tuples import NamedTuple
 
 _NO_FLAGS = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
+from crosstool_shim.tuples import NamedTuple
 
 _BY_NAME = {"nvcc": r"nvcc(-[\d.]+)?", "hipcc": r"hipcc(-[\d.]+|\.bin|\.pl)?", "computecpp": r"compute\+\+"}
 _BY_BANNER = {"nvcc": "Cuda compilation tools", "hipcc": "HIP version", "computecpp": "ComputeCpp"}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from crosstool_shim.errors import MissingTool
 from crosstool_shim.system import environment, files, runfiles
+from crosstool_shim.tuples import NamedTuple
 
 ENTRY_POINTS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc")
 #: Launchers that leave the result as it is, so that the cache can stand in front of them.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
 
 from crosstool_shim import versions
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.system import files, process
 from crosstool_shim.toolchain import identify
+from crosstool_shim.tuples import NamedTuple
 
 #: The variables that choose which installation hipcc uses.
 LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")

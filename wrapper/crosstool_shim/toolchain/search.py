@@ -6,13 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from crosstool_shim.errors import MissingTool
 from crosstool_shim.settings.model import KEYS, Settings
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import programs
 from crosstool_shim.toolchain.programs import Tool
+from crosstool_shim.tuples import NamedTuple
 
 
 class Family(NamedTuple):

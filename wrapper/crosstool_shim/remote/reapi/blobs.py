@@ -7,7 +7,7 @@ import hashlib
 import io
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim.errors import RemoteTrouble
 from crosstool_shim.remote.patience import Patience
@@ -15,6 +15,7 @@ from crosstool_shim.remote.reapi.channel import CODES, Channel, Failure, retried
 from crosstool_shim.remote.reapi.messages import make
 from crosstool_shim.remote.transports.base import CHUNK_BYTES, check_size
 from crosstool_shim.system import files
+from crosstool_shim.tuples import NamedTuple
 
 #: A batch shows no progress, so it must be small enough to pass within a time-out.
 _BATCH_BYTES = 1 << 20

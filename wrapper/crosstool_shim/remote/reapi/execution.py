@@ -7,7 +7,7 @@ import queue
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosstool_shim.errors import RemoteTrouble
 from crosstool_shim.remote.patience import Patience
@@ -19,6 +19,7 @@ from crosstool_shim.remote.transports.base import check_size
 from crosstool_shim.storage.locks import KeyLock
 from crosstool_shim.storage.store import Store
 from crosstool_shim.system.process import MAX_KEPT_BYTES, Result
+from crosstool_shim.tuples import NamedTuple
 
 MAX_OUTPUT_BYTES = 1 << 30
 #: A tool is this large, and all the compiles of a build would send it at once.
