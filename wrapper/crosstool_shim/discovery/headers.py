@@ -6,6 +6,7 @@ No compiler reports those, and a header that later appears in such a place would
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -134,7 +135,8 @@ class _Walker:
     def _add_alias(self, path: str) -> None:
         """A second route to a file. Where only a folder's spelling differs, one check covers all that it holds."""
         read = self._read.get(self.identity(path), "")
-        shared = len(os.path.commonprefix([path.split("/")[::-1], read.split("/")[::-1]]))
+        parts = zip(path.split("/")[::-1], read.split("/")[::-1], strict=False)
+        shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], parts)))
         for count in range(shared, 0, -1):
             folders = [each.rsplit("/", count)[0] for each in (path, read) if each.count("/") >= count]
             if len(folders) == 2 and all(folders) and self._real_folder(folders[0]) == self._real_folder(folders[1]):
