@@ -43,8 +43,8 @@ def headers(project, count):
 
 
 def rules(project, count):
-    rule = "  - {{id: r{0}, reason: x, when: {{compiler: gcc, no_flag: -DN{0}}}, add: -DR{0}, remove: -DGONE{0}*}}\n"
-    project.write({"shim.yaml": "rules:\n" + "".join(map(rule.format, range(count))), "a.c": ""})
+    rule = "  - {{id: r{0}, reason: x, when: {{compiler: gcc, no_flag: -DN{0}}}, add: -DR{0}=1, remove: -DR{1}=*}}\n"
+    project.write({"shim.yaml": "rules:\n" + "".join(rule.format(n, n // 2) for n in range(count)), "a.c": ""})
     for title in ("all firing, a miss", "all firing, a hit"):
         yield title, ["gcc", "-c", "a.c"]
     (project / "shim.yaml").unlink()

@@ -29,6 +29,8 @@ def test_each_command_has_help_with_examples_that_work(project):
 def test_a_closed_pipe_ends_a_command_quietly(project):
     for words in ("rules --json", "rules", "schema", "--help"):
         assert project.run("bash", "-c", f"shim {words} | true").stderr == ""
+        assert project.run("bash", "-c", f"shim {words} >&-").stderr == ""
+    assert "No space left" in project.fail("bash", "-c", "shim rules > /dev/full")
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n 
         ("log: a\n---\nlog: b", 3, "second YAML document"),
         ("log: !!python/object/apply:os.system [id]", 1, "is not supported"),
         (BOMB, 6, "aliases"),
-        ("log: &a [*a]", 1, "names no earlier anchor"),
+        ("log: &a [*a]", 1, "must name an earlier anchor"),
         ("log: " + "[" * 100 + "]" * 100, 1, "levels deep"),
         (RULE + "    ad: [-g]", 4, "Did you mean 'add'?"),
         (RULE, 2, "does nothing"),

@@ -33,6 +33,8 @@ def arguments(data):
         assert job.phase and all(isinstance(arg.text, str) for arg in args)
         assert job.output or not job.depfile or "-MF" in job.names
         assert {job.relocatable, job.is_sycl} <= {True, False}
+        assert vars(job.edited(args[1:], args[:1], [])) == vars(Job(args[1:]))
+        assert vars(Job(args[:-1]).edited(args, [], args[-1:])) == vars(job)
     for word in words:
         nvcc_values.shell_expands("-Xcompiler", word)
 

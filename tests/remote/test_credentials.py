@@ -118,6 +118,8 @@ def test_a_secret_is_in_nothing_that_the_shim_prints_or_writes(tmp_path, user_fi
         ),
         "http://host/?token=s3cret",
         "redis://host/name",
+        "s3://a?endpoint=http://key:s3cret%40127.0.0.1:1",
+        "http://127.0.0.1:1/cache|read-only",
         "s3://127.0.0.1:9000/bucket",
         "localhost:6379",
         "http://",
@@ -126,6 +128,22 @@ def test_a_secret_is_in_nothing_that_the_shim_prints_or_writes(tmp_path, user_fi
 def test_a_wrong_address_fails_without_being_quoted(project, url):
     said = project.write({"a.c": ""}).fail("shim", "gcc", "-c", "a.c", env={"SHIM_REMOTE_CACHE": url})
     assert said.startswith("shim: SHIM_REMOTE_CACHE: ") and "s3cret" not in said and os.listdir(project.path) == ["a.c"]
+
+
+@pytest.mark.parametrize("text", ["token: *s3cret", "token: !s3cret", "{token:s3cret}", "cache: redis:/:s3cret@a"])
+def test_a_mistake_in_yaml_quotes_no_secret(project, text):
+    said = project.write({"shim.yaml": f"remote:\n  {text}\n"}).fail("shim", "config")
+    assert "shim.yaml:2: " in said and "s3cret" not in said
+
+
+def test_a_wrapper_takes_a_token_for_the_server_that_it_was_written_with(tmp_path):
+    with servers.redis(tmp_path) as server:
+        project = machine(tmp_path, "only", server)
+        project.run("shim", "crosstool", "cuda", "-o", "wrapper")
+        project.run(
+            "./wrapper", "-Iinc", "-c", "main.cpp", env={"SHIM_REMOTE_CACHE": None, "SHIM_REMOTE_TOKEN": SECRET}
+        )
+    assert project.counters()["remote.stored"] == 1
 
 
 def test_addresses():

@@ -42,7 +42,7 @@ def where_stages_ran(project):
 
 def compare(project, *flags, nvcc="nvcc"):
     """Returns the tools that ran on the farm."""
-    words = ["shim", nvcc, "-O2", "-arch=sm_80", *flags, "-c", project / "é a.cu", "-o", "a.o"]
+    words = ["shim", nvcc, "-arch=sm_80", *flags, "-c", project / "é a.cu", "-o", "a.o"]
     remote = project.attempt(*words), project.read("a.o") if (project / "a.o").exists() else None
     away = where_stages_ran(project)
     local = project.attempt(*words, env={"SHIM_REMOTE_EXECUTOR": None, "SHIM_RECACHE": 1})
@@ -54,12 +54,15 @@ def compare(project, *flags, nvcc="nvcc"):
 
 ALL = ["cicc", "host", "ptxas"]
 CASES = {
-    "native": (["-Xcompiler=-march=native,-fopenmp,-pipe"], {}, ALL),
+    "native": (["-O2", "-Xcompiler=-march=native,-fopenmp,-pipe"], {}, ALL),
+    "plain": ([], {}, ALL),
+    "optimised clang": (["-O3", "-ccbin=clang++-14"], {}, ALL),
     "clang": (["-ccbin=clang++-14", "-rdc=true"], {}, ALL),
     "lineinfo": (["-lineinfo", "-g"], {}, ["cicc"]),
-    "mapped": (["-lineinfo"], {"SHIM_MAP_PATHS": "1"}, ["cicc", "host"]),
+    "mapped": (["-lineinfo"], {"SHIM_MAP_PATHS": "1"}, ALL),
     "G": (["-G"], {}, ["host"]),
-    "lto": (["-dlto", "-rdc=true"], {}, ["cicc", "host"]),
+    "lto": (["-dlto", "-rdc=true"], {"SHIM_MAP_PATHS": "1"}, ["cicc", "host"]),
+    "unmapped lto": (["-dlto", "-rdc=true"], {}, ["host"]),
     "sanitizer": (["-Xcompiler=-fsanitize=undefined"], {}, ["cicc", "ptxas"]),
 }
 
@@ -67,11 +70,11 @@ CASES = {
 @pytest.mark.parametrize(
     ("release", "case"),
     [
-        *(pytest.param(None, case, marks=() if case in ("native", "lineinfo") else WIDE) for case in CASES),
+        *(pytest.param(None, case, marks=() if case in ("plain", "native") else WIDE) for case in CASES),
         *(
             pytest.param(release, case, marks=WIDE)
             for release in ("12.0", "12.9", "wheel")
-            for case in ("native", "lto")
+            for case in ("plain", "lto")
         ),
     ],
 )
@@ -91,7 +94,6 @@ def test_the_object_is_the_same_byte_for_byte(tmp_path, farm, release, case):
             ["cicc", "ptxas"],
         ),
         ('__global__ void k() { asm("no such instruction;"); }', [], ["cicc"]),
-        ('asm(".incbin \\"shim.yaml\\"");', [], ["cicc", "ptxas"]),
         pytest.param(
             "template <class T> auto g(T) { return __PRETTY_FUNCTION__; }\nauto h = g(   []{});",
             ["-ccbin=clang++-14", "-w"],
@@ -99,11 +101,15 @@ def test_the_object_is_the_same_byte_for_byte(tmp_path, farm, release, case):
             marks=WIDE,
         ),
     ],
-    ids=["warnings", "error", "incbin", "columns"],
+    ids=["warnings", "error", "columns"],
 )
 def test_what_the_farm_would_do_differently_is_done_here(tmp_path, farm, text, flags, expected):
     project = on_farm(tmp_path, farm, text)
     assert compare(project, *flags) == expected and not trouble(project)
+
+
+def test_a_host_compile_that_includes_a_file_in_assembly_stays(tmp_path, farm):
+    assert "host" not in compare(on_farm(tmp_path, farm, 'asm(".incbin \\"shim.yaml\\"");'))
 
 
 def test_a_stage_that_names_a_file_stays(tmp_path, request):
@@ -114,7 +120,7 @@ def test_a_stage_that_names_a_file_stays(tmp_path, request):
     request.addfinalizer(pipelines.unmount)
     assert nvcc_parcels.for_device(Line(PTXAS, ["ptxas", f"--apply-controls={plugin}"]), None, None, {}) is None
     with Scratch() as scratch:
-        assert nvcc_parcels.for_host(["g++", "-c"], text, Job([]), scratch)
+        assert nvcc_parcels.for_host(["g++", "-c", "-xc++", text], text, Job([]), scratch)
         for flag in (f"-fplugin={plugin}", "-fplugin=by-name", f"-fprofile-use={plugin}", "-fprofile-use"):
             assert nvcc_parcels.for_host(["g++", flag, "-c"], text, Job([]), scratch) is None
 

@@ -89,9 +89,10 @@ def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
     [
         (["-lineinfo", "-g"], SOURCE),
         (["-G", "-rdc=true"], SOURCE),
+        (["-gencode=arch=compute_80,code=lto_80", "-rdc=true"], SOURCE),
         (["-rdc=true", "-w"], "static __global__ void only() {}"),
     ],
-    ids=["lineinfo", "G", "no external symbol"],
+    ids=["lineinfo", "G", "lto", "no external symbol"],
 )
 def test_cold_compiles_in_two_checkouts_give_the_same_bytes(tmp_path, flags, text):
     pair = checkouts(tmp_path, text, "cache: {map_paths: true}")
@@ -99,6 +100,13 @@ def test_cold_compiles_in_two_checkouts_give_the_same_bytes(tmp_path, flags, tex
         each.run(*command(*flags, "--no-compress", archs=TWO[:1], source=each / "src/a.cu"), env={"SHIM_RECACHE": 1})
     assert pair[0].read("a.o") == pair[1].read("a.o") and bytes(tmp_path) not in pair[0].read("a.o")
     assert pair[0].build(*command(*flags, "--no-compress", archs=TWO[:1], source=pair[0] / "src/a.cu")) == "hit"
+
+
+def test_lto_code_hides_its_checkouts_path_and_is_not_shared(tmp_path):
+    words = ["nvcc", "-dlto", "-dc", "-arch=sm_80", "src/a.cu", "-o", "a.o"]
+    first, second = checkouts(tmp_path, support.KERNEL)
+    assert [first.build(*words), second.build(*words)] == ["miss", "miss"]
+    assert first.read("a.o") != second.read("a.o")
 
 
 FLAGS = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import sys
@@ -47,6 +48,11 @@ def main(name: str, words: list[str], preset: Preset | None = None, record: Reco
         status = -interrupt.signal_number
     except BrokenPipeError:
         status = -signals.IGNORED_BY_PYTHON[0]
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        say(f"cannot write {error.filename or 'the output'}: {error.strerror}. Make room, and try again.")
+        status = 1
     signals.leave(status)
 
 

@@ -32,6 +32,9 @@ STOPS = {
     "--precompile": "",
     "--analyze": "",
 }
+_LINKER_INPUTS = {"-l", "-Wl,", "-Xlinker", "-optf"}
+#: All that a job's phase and output follow from, beside its inputs and probes.
+_SHAPING = {*STOPS, *_LINKER_INPUTS, "-M", "-MM", "-E", "-dlink", "-x", "-o", "-Xcompiler"}
 
 
 class Job:
@@ -46,7 +49,7 @@ class Job:
 
     def _phase(self) -> str:
         names = self.names
-        has_inputs = self.sources or self.link_inputs or names & {"-l", "-Wl,", "-Xlinker", "-optf"}
+        has_inputs = self.sources or self.link_inputs or names & _LINKER_INPUTS
         if not has_inputs or any(arg.has(Trait.PROBE) for arg in self.args):
             return PROBE
         if names & {"-M", "-MM"}:
@@ -57,6 +60,16 @@ class Job:
             return DEVICE_LINK
         precompiles = self.sources and not self.link_inputs and (last_value(self.args, "-x") or "").endswith("-header")
         return COMPILE if self.stop or precompiles else LINK
+
+    def edited(self, args: Sequence[Arg], removed: Sequence[Arg], added: Sequence[Arg]) -> Job:
+        """Equals `Job(args)`, without a pass over every argument for each rule that fires."""
+        if any(arg.is_input or arg.name in _SHAPING or arg.has(Trait.PROBE) for arg in (*removed, *added)):
+            return Job(args)
+        job = Job(())
+        vars(job).update(vars(self), args=args)
+        gone = {name for name in {arg.name for arg in removed} if not any(arg.name == name for arg in args)}
+        job.names = (self.names - gone) | {arg.name for arg in added}
+        return job
 
     @property
     def phases(self) -> set[str]:

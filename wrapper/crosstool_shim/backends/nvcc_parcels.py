@@ -26,6 +26,9 @@ from crosstool_shim.toolchain import programs
 _LIBRARY_FOLDER = "NVVMIR_LIBRARY_DIR"
 #: These load files by themselves, or record columns, which preprocessing loses.
 _HOST_BOUND = r"-f(pass-)?plugin.*|-load|-f(\w+-)*charset.*|-fopenmp.*|-fxray.*|-g(?!0).*|-debug-info-kind.*|.*=native"
+_KEEP_MACROS = "-fdirectives-only"
+#: While it keeps macros, an older gcc may take a line inside one for a directive.
+_RAW_STRING = rb'R"[^\s()\\"]*\('
 #: clang names a type that has no name by its line and column.
 _NAMED_BY_COLUMN = rb"\((lambda|unnamed|anonymous)[ \w]* at "
 
@@ -46,7 +49,7 @@ def for_device(line: Line, job: Job, paths: DevicePaths, env: Mapping[str, str])
 
 def _records_working_folder(line: Line, job: Job) -> bool:
     relative = any(re.search(rb'(?m)^# \d+ "[^/<]', files.read(path)) for path in line.reads)
-    return relative or "-G" in job.names or "-olto" in line.argv
+    return relative or "-G" in job.names or "-olto" in line.argv or "-lto" in line.argv
 
 
 def for_host(argv: Sequence[str], preprocessed: str, job: Job, scratch: Scratch) -> Parcel | None:
@@ -60,20 +63,32 @@ def for_host(argv: Sequence[str], preprocessed: str, job: Job, scratch: Scratch)
     if any(arg.has(Trait.RAW_PATHS) or arg.option.uncacheable for arg in args):
         return None
     kept = (arg for arg in args if not arg.is_input and arg.name not in ("-x", "-pipe", "-include", "-imacros"))
-    listing = Evidence()
-    gcc_scan.add_listing(Command([driver, *words_of(kept), "-x", "c++-cpp-output", preprocessed]), listing, scratch)
-    assembly = re.escape(scratch.folder) + r"/[\w-]+\.s"
-    commands = [[re.sub(assembly, f"{FOLDER}/host.s", word) for word in words] for words in listing.commands]
+    start = [driver, *words_of(kept), "-x", "c++-cpp-output"]
+    commands = _parts([*start, preprocessed], scratch)
     is_clang = "-cc1" in commands[0]
     bound = (word for words in commands for word in words if re.fullmatch(_HOST_BOUND, word))
     if _names_files(commands) or any(is_clang or not word.startswith("-fopenmp") for word in bound):
         return None
+    if not is_clang:
+        # Unoptimised code depends on what came from a macro, so gcc must expand them itself.
+        if re.search(_RAW_STRING, text):
+            return None
+        scan = gcc_scan.preprocessing(Command([driver, *argv[1:]]))
+        gcc_scan.ask(scan._replace(argv=[*scan.argv, _KEEP_MACROS]), scratch, preprocessed := f"{FOLDER}/host-macros.i")
+        commands = _parts([*start, _KEEP_MACROS, preprocessed], scratch)
 
     def is_exact(result: Result, outputs: Sequence[bytes]) -> bool:
         # A diagnostic would quote the source, which the worker lacks.
         return not result.text and not (is_clang and re.search(_NAMED_BY_COLUMN, outputs[0]))
 
     return Parcel(commands, [preprocessed], is_exact=is_exact)
+
+
+def _parts(argv: list[str], scratch: Scratch) -> list[list[str]]:
+    listing = Evidence()
+    gcc_scan.add_listing(Command(argv), listing, scratch)
+    assembly = re.escape(scratch.folder) + r"/[\w-]+\.s"
+    return [[re.sub(assembly, f"{FOLDER}/host.s", word) for word in words] for words in listing.commands]
 
 
 def _names_files(commands: Sequence[Sequence[str]]) -> bool:

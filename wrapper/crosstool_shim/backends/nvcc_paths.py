@@ -18,7 +18,7 @@ class DevicePaths:
     def __init__(self, job: Job, context: Context) -> None:
         self._job = job
         self._places = context.places
-        self.embedded = bool(job.names & key.DEVICE_DEBUG)
+        self.embedded = key.embeds_device_paths(job)
         self.mapped = key.maps_device_paths(job, context.settings)
         self._originals: dict[bytes, bytes] = {}
 

@@ -133,7 +133,7 @@ def dry_run_commands(text: str) -> Iterator[list[str]]:
     variables = cuda.dryrun_variables(text)
     own_folders = [folder for folder in variables.get("PATH", "").split(":") if folder not in programs.search_path()]
     for line in re.findall(r"(?m)^#\$ (?!\w+=|--|rm )(.+)$", text):
-        name, *words = shell_words(line)
+        name, *words = shell_words(line) or [""]
         name = re.sub(r"\$(\w+)", lambda found: variables.get(found[1], found[0]), name)
         own = next(programs.usable(f"{folder}/{name}" for folder in own_folders), None) if "/" not in name else None
         yield [own or name, *words]

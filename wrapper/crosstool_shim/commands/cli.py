@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 
 from crosstool_shim.commands import syntax
+from crosstool_shim.errors import UserError
+
+_CCACHE_OPTIONS = {"-s": "stats", "--show-stats": "stats", "-z": "stats --zero", "--zero-stats": "stats --zero"}
+_CCACHE_OPTIONS |= {"-C": "cache clear", "--clear": "cache clear", "-c": "cache trim", "-p": "config"}
 
 
 def run(words: list[str]) -> int:
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    if words and words[0] in _CCACHE_OPTIONS:
+        raise UserError(f"{words[0]} is ccache's option. Here it is `shim {_CCACHE_OPTIONS[words[0]]}`.", status=2)
     # File names need not be UTF-8.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="surrogateescape")

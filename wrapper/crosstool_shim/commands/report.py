@@ -19,6 +19,9 @@ from crosstool_shim.settings import load, model, values
 def run(options: Namespace) -> int:
     if options.top < 1:
         raise UserError("--top takes a number above 0.", status=2)
+    paths = [path for path in (options.html, options.trace) if path is not None]
+    if len(set(paths) - {"", "-"}) < len(paths):
+        raise UserError("--html and --trace each need the name of a file of their own.", status=2)
     calls = _chosen(options.since)
     figures = summary.of(calls, options.top)
     written = []
@@ -58,7 +61,7 @@ def _write(path: str, text: str) -> str:
         with open(path, "w", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}. Name a file in a folder that exists.") from None
+        raise UserError(f"cannot write {path}: {error.strerror}. Name another place for it.") from None
     return f"Wrote {path}."
 
 

@@ -37,10 +37,16 @@ def _fields(properties: dict[str, Schema], *required: str) -> Schema:
 
 _WORDS = _some(_TEXT)
 _REPLACEMENTS = _some({"type": "object", "additionalProperties": _WORDS})
+_TIME: Schema = {"type": ["number", "string"], "pattern": "^[0-9.]+ ?(s|m|min|h|d)?$"}
 _BY_KIND = {
     model.SWITCH: _SWITCH,
     model.MODE: {"enum": [*_SWITCH["enum"], "check"]},
     model.COUNT: {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"},
+    model.PATH: {"type": "string"},
+    model.PROGRAM: {"type": "string"},
+    model.SECONDS: _TIME,
+    model.TIME_OUT: _TIME,
+    model.SIZE: {"type": ["number", "string"], "pattern": "^[0-9.]+ ?([kKmMgGtT][iI]?)?[bB]?$"},
     model.CUDA_ARCHS: _WORDS,
     model.HIP_ARCHS: _WORDS,
     model.PAIRS: {"type": ["string", "object"], "additionalProperties": _TEXT},

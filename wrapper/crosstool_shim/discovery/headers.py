@@ -33,10 +33,11 @@ def add_lookups(found: Discovery, evidence: Evidence, texts: Mapping[str, bytes]
         *(Lookup(INCLUDE, name, ".") for name in forced),
     ]
     walker = _Walker(found, texts)
+    may_be_precompiled = set(first)
     for path in evidence.search_paths:
         found.add(conditions.LEADS, *path.duplicates)
-        for lookup in (*directives.lookups, *first):
-            walker.walk(lookup, path, precompiled=lookup in first)
+        for lookup in dict.fromkeys((*directives.lookups, *first)):
+            walker.walk(lookup, path, precompiled=lookup in may_be_precompiled)
     # Where a directive's spelling is not known, every name that leads to a file stands in for it.
     unexplained = [path for path in texts if path not in sources and walker.identity(path) not in walker.reached]
     odd = any(os.path.basename(path) != "stdc-predef.h" for path in unexplained)

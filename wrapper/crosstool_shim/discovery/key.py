@@ -24,7 +24,7 @@ VARIABLES = (
     *("SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX", "GCC_ROOT", "COMPILER_PATH", "GCC_COMPARE_DEBUG", "LD_PRELOAD"),
     *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "RC_DEBUG_OPTIONS", "RC_DEBUG_PREFIX_MAP", "SDKROOT"),
 )
-DEVICE_DEBUG = {"-G", "-lineinfo"}
+_WITH_DEVICE_PATHS = {"-G", "-lineinfo", "-dlto", "-ltoir", "-optix-ir"}
 _DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS")
 #: Options inside -Wp, -Wa, -Xclang and the like that write files.
 _WRITES_INSIDE = r"-M.*|--MD.*|-a[cdghlmns]*(=.*)?|-dependency-\w+|-emit-pch|-[-\w]*(stats|diagnostic)-file.*|-fdump.*"
@@ -92,19 +92,26 @@ def mapped(path: str, job: Job, *options: str) -> str:
     return " or ".join(new + path[len(old) :] for old, _, new in maps if old and path.startswith(old)) or path
 
 
+def embeds_device_paths(job: Job) -> bool:
+    """nvcc's debug information holds paths. So does its IR, where no search of the object would find them."""
+    own = (arg for arg in job.args if arg.dialect == NVCC and job.sources)
+    return any(arg.name in _WITH_DEVICE_PATHS or (arg.has(Trait.ARCH) and "lto_" in arg.text) for arg in own)
+
+
 def maps_device_paths(job: Job, settings: Settings) -> bool:
     """Whether the stages will keep paths out of nvcc's debug information. If they do not run, the entry says so."""
     raw = {arg.name for arg in leaves(job.args) if arg.has(Trait.RAW_PATHS)}
     wanted = settings.switch("cache.map_paths") and settings.text("stages") != "off"
-    return wanted and bool(raw) and raw <= DEVICE_DEBUG
+    return wanted and embeds_device_paths(job) and raw <= _WITH_DEVICE_PATHS
 
 
 def _paths_in_object(job: Job, places: Places, settings: Settings) -> Iterator[tuple[str, str]]:
     if job.relocatable and job.sources:
         yield "place of the source", places.identity(job.sources[0].value or "")
         yield "place of the output", places.identity(job.output or "")
-    raw = job.any_has(Trait.RAW_PATHS) and not maps_device_paths(job, settings)
-    if job.any_has(Trait.RAW_PATHS) or has_debug_information(job):
+    embeds = job.any_has(Trait.RAW_PATHS) or embeds_device_paths(job)
+    raw = embeds and not maps_device_paths(job, settings)
+    if embeds or has_debug_information(job):
         spelled = "\0".join(word for arg in job.args for word in arg.words)
         folders = {"working folder": places.logical_cwd, "real working folder": places.cwd}
         if places.logical_cwd == BAZEL_PWD and not raw and not re.search(r"-gz|compress", spelled):

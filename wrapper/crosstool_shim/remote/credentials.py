@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from crosstool_shim.errors import RemoteTrouble
 from crosstool_shim.settings import address as addresses
 from crosstool_shim.settings import model
 from crosstool_shim.settings.address import HIDDEN, Address
@@ -37,16 +38,21 @@ class Credentials(NamedTuple):
 
     def scrubbed(self, text: str) -> str:
         """A server may quote what it was sent."""
-        for secret in filter(None, (self.authorization, self.password or self.user, self.token)):
+        for secret in filter(None, (self.authorization.partition(" ")[2], self.password or self.user, self.token)):
             text = text.replace(secret, HIDDEN).replace(repr(secret)[1:-1], HIDDEN)
         return text
 
     def tls(self) -> SSLContext:
         import ssl
 
-        context = ssl.create_default_context(cafile=self.ca_file or None)
-        if self.client_cert:
-            context.load_cert_chain(self.client_cert, password="")  # Or OpenSSL would prompt for one.
+        wanted = f"remote.ca_file must name certificates in PEM form, and {self.ca_file}"
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file or None)
+            wanted = f"remote.client_cert must name a certificate and its key in PEM form, and {self.client_cert}"
+            if self.client_cert:
+                context.load_cert_chain(self.client_cert, password="")  # Or OpenSSL would prompt for one.
+        except OSError as error:
+            raise RemoteTrouble("remote_tls", f"{wanted} does not: {error.strerror}") from None
         return context
 
 
@@ -86,6 +92,8 @@ def misplaced(settings: Settings) -> list[str]:
 def _as_written(name: str, value: model.Value) -> str:
     if value.origin == model.KEYS[name].variable:
         return os.environ[value.origin].strip()
+    if value.origin == model.WRAPPER:
+        return value.value.replace(f"{HIDDEN}@", "") if name in SERVERS else ""
     from crosstool_shim.settings import yaml_tree
 
     path = value.origin.rpartition(":")[0]

@@ -13,7 +13,7 @@ from typing import TypeVar
 from crosstool_shim.errors import RemoteTrouble, say
 from crosstool_shim.remote import credentials
 from crosstool_shim.remote.credentials import Credentials
-from crosstool_shim.remote.health import USES, Health
+from crosstool_shim.remote.health import READING, USES, Health
 from crosstool_shim.remote.patience import Patience
 from crosstool_shim.settings import address
 from crosstool_shim.settings.model import Settings
@@ -36,6 +36,7 @@ class Server:
         self.traffic: Counter[str] = Counter()
         #: The uses that failed in this process, and why.
         self.failures: dict[str, str] = {}
+        self.sent_damage = False
         self._troubles: Counter[str] = Counter()
 
     @functools.cached_property
@@ -67,7 +68,7 @@ class Server:
         if use in self.failures:
             return
         known = self.__dict__.get("credentials", Credentials())
-        text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", known.scrubbed(trouble.detail))[:300].strip()
+        text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", known.scrubbed(trouble.detail))[:300].strip(" .")
         if trouble.counter == "remote_refused" and known.withheld:
             text += f". No credentials were sent, since only the project names it: name it in {self._variable} too"
         self.failures[use] = text
@@ -76,6 +77,8 @@ class Server:
 
     def count_damage(self) -> None:
         self._troubles["remote_damaged"] += 1
+        self.sent_damage = True
+        self.health[READING].failed("it sent a file that is damaged, too large, or not the shim's", pause=False)
 
     def close(self) -> None:
         amounts = {f"{stats.REMOTE}.{name}": count for name, count in list(self.traffic.items())}
@@ -93,7 +96,7 @@ class Server:
         if isinstance(error, RemoteTrouble):
             return error
         if isinstance(error, ImportError):
-            remedy = f"Install the shim with its extra: `{sys.executable} -m pip install 'crosstool-shim[grpc]'`"
+            remedy = f"Install the extra crosstool-shim[grpc], or run `{sys.executable} -m pip install grpcio protobuf`"
             say(f"warning: {self.setting} is not used, since {error.name or 'grpc'} is not installed. {remedy}.")
             return RemoteTrouble("remote_not_installed", f"grpcio and protobuf are needed. {remedy}")
         if type(error).__module__ == "ssl":
@@ -107,6 +110,6 @@ class Server:
 
 def open_server(setting: str, settings: Settings, store: Store) -> Server:
     for where in credentials.misplaced(settings):
-        if where != "the wrapper" and not settings.frozen:
+        if not settings.frozen:
             say(f"warning: {where}: credentials in a project's file are not used. Move them to a variable or your own.")
     return Server(setting, settings, store)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from crosstool_shim.remote.health import READING, WRITING
 from crosstool_shim.remote.patience import Patience
 from crosstool_shim.remote.server import open_server
 from crosstool_shim.remote.transports import base
+from crosstool_shim.settings.address import FOLDER
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.storage import layout, shapes
 from crosstool_shim.storage.store import Store, encode_json
@@ -73,7 +75,7 @@ class SharedCache:
         if self._patience and READING not in server.failures:
             if self._patience.left < self._patience.seconds * 0.75 and not server.traffic["hits"]:
                 server.note(READING, RemoteTrouble("remote_slow", "it took long to say that it had nothing"))
-            else:
+            elif not server.sent_damage:
                 server.health[READING].worked()
         is_due = (self._offered or self._entries) and not self.is_read_only
         if is_due and server.admits(READING) and server.admits(WRITING):
@@ -87,6 +89,8 @@ class SharedCache:
             health.worked()
         name = f"{files.digest(data := b'shim doctor')}.{layout.BLOB}"
         self._fetch([name])
+        if self.is_read_only and self.server.address.scheme == FOLDER and not os.path.isdir(self.server.address.path):
+            self.server.note(READING, RemoteTrouble("remote_down", "there is no such folder. Is it mounted?"))
         if not (self.is_read_only or self.server.failures):
             self._use(WRITING, lambda transport: transport.put({name: self._store.sealed(name, data)}))
             if not self.server.failures and self._opened(name, self._fetch([name])[0] or b"") != data:

@@ -21,6 +21,7 @@ def of(calls: Sequence[Call], top: int) -> dict[str, Any]:
     by_reason = _grouped(((call.outcome, call.reason), call) for call in calls if call.outcome != stats.HIT)
     by_header = _grouped((call.shown(header), call) for call in calls for header in call.headers)
     return {
+        "folder": printable(calls[-1].root or calls[-1].cwd),
         "started": start,
         "wall_seconds": round(max(call.end for call in calls) - start, 3),
         "compile_seconds": _seconds(calls),

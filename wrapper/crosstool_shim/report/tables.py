@@ -34,6 +34,7 @@ class Table(NamedTuple):
 def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
     largest, together = units.size(summary["peak_bytes"]), units.size(summary["peak_bytes_together"])
     return [
+        ("Project", summary["folder"]),
         ("Started", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(summary["started"]))),
         ("Time", f"{units.duration(summary['wall_seconds'])}; {units.duration(summary['compile_seconds'])} in calls"),
         ("Calls", "{calls}: {hits} hit, {misses} missed, {uncacheable} not cached".format_map(summary)),

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from crosstool_shim import versions
 from crosstool_shim.args.job import Job
+from crosstool_shim.args.model import Arg
 from crosstool_shim.rules import patterns
 from crosstool_shim.rules.model import Facts
 
@@ -16,10 +17,24 @@ from crosstool_shim.rules.model import Facts
 class Situation:
     """One command, as the rules have left it so far."""
 
-    def __init__(self, job: Job, facts: Facts) -> None:
+    def __init__(self, job: Job, facts: Facts, lines: list[str] | None = None) -> None:
         self.job = job
         self.facts = facts
-        self.matcher = patterns.Matcher(job.args)
+        self.matcher = patterns.Matcher(job.args, lines)
+
+    def spliced(self, splices: Sequence[tuple[int, int, list[Arg]]]) -> Situation:
+        """Each is a start, an end, and what stands in place of those arguments. They are in order."""
+        old_args, old_lines = self.job.args, self.matcher.lines
+        args: list[Arg] = []
+        lines: list[str] = []
+        done = 0
+        for start, end, new in (*splices, (len(old_args), len(old_args), [])):
+            args += [*old_args[done:start], *new]
+            lines += [*old_lines[done:start], *patterns.lines_of(new)]
+            done = end
+        removed = [arg for start, end, _ in splices for arg in old_args[start:end]]
+        job = self.job.edited(args, removed, [arg for *_, new in splices for arg in new])
+        return Situation(job, self.facts, lines)
 
 
 #: Takes the condition's value. Returns nothing if it holds, and otherwise what was found in its place.

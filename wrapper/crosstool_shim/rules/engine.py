@@ -76,9 +76,9 @@ class _Firing:
         for pattern, words in actions.get("replace", ()):
             self._edit(pattern, self._replacer(words))
         if added := self._parse(actions.get("prepend", ())):
-            self._become([*added, *self.situation.job.args], [], words_of(added))
+            self._insert(0, added)
         if added := self._parse(actions.get("add", ())):
-            self._become([*self.situation.job.args, *added], [], words_of(added))
+            self._insert(len(self.situation.job.args), added)
         for action, side in (("host_only", HOST), ("device_only", DEVICE)):
             for pattern in actions.get(action, ()):
                 self._edit(pattern, _sender(side))
@@ -116,9 +116,6 @@ class _Firing:
         return replace
 
     def _edit(self, pattern: Sequence[Any], edit: Edit) -> None:
-        if not self.situation.matcher.may_match(pattern):
-            return
-
         def edited(arg: Arg, inside: bool) -> list[Arg] | None:
             found = patterns.match(pattern, arg, inside=inside)
             new = edit(arg, found) if found else None
@@ -126,8 +123,9 @@ class _Firing:
                 self._record(list(arg.words), _shown(new))
             return new
 
-        args: list[Arg] = []
-        for arg in self.situation.job.args:
+        splices = []
+        for position in self.situation.matcher.candidates(pattern):
+            arg = self.situation.job.args[position]
             new = edited(arg, False)
             if new is None and arg.parts:
                 parts = [edited(part, True) for part in arg.parts]
@@ -135,12 +133,14 @@ class _Firing:
                 if any(each is not None for each in parts):
                     pairs = zip(arg.parts, parts, strict=True)
                     new = [each for old, result in pairs for each in ([old] if result is None else result)]
-            args += [arg] if new is None else new
-        self.situation = Situation(Job(args), self.situation.facts)
+            if new is not None:
+                splices.append((position, position + 1, new))
+        if splices:
+            self.situation = self.situation.spliced(splices)
 
-    def _become(self, args: list[Arg], before: list[str], after: list[str]) -> None:
-        self.situation = Situation(Job(args), self.situation.facts)
-        self._record(before, after)
+    def _insert(self, position: int, added: list[Arg]) -> None:
+        self.situation = self.situation.spliced([(position, position, added)])
+        self._record([], words_of(added))
 
     def _record(self, before: list[str], after: list[str]) -> None:
         self.acted = True

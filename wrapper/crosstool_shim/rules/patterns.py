@@ -50,17 +50,20 @@ def _one_spelling(body: str) -> str:
 class Matcher:
     """Matches patterns against one list of arguments."""
 
-    def __init__(self, args: Sequence[Arg]) -> None:
+    def __init__(self, args: Sequence[Arg], lines: list[str] | None = None) -> None:
         self.args = args
-        self._all_text = "\n".join(text for arg in args for each in (arg, *arg.parts) for text in _texts(each))
+        #: For each argument, every text that a pattern may be tried on.
+        self.lines = lines_of(args) if lines is None else lines
+        self._all_text = "\n".join(self.lines)
 
-    def may_match(self, pattern: Sequence[Any]) -> bool:
-        return Pattern(*pattern).needle in self._all_text
+    def candidates(self, pattern: Sequence[Any]) -> list[int]:
+        """The positions of the arguments that may match."""
+        needle = Pattern(*pattern).needle
+        return [n for n, line in enumerate(self.lines) if needle in line] if needle in self._all_text else []
 
     def matches(self, pattern: Sequence[Any]) -> Iterator[Arg]:
-        if self.may_match(pattern):
-            for arg in self.args:
-                yield from (each for each in (arg, *arg.parts) if match(pattern, each, inside=each is not arg))
+        for arg in map(self.args.__getitem__, self.candidates(pattern)):
+            yield from (each for each in (arg, *arg.parts) if match(pattern, each, inside=each is not arg))
 
     def has(self, pattern: Sequence[Any]) -> bool:
         return next(self.matches(pattern), None) is not None
@@ -74,6 +77,10 @@ def match(pattern: Sequence[Any], arg: Arg, *, inside: bool = False) -> re.Match
         if needle in text and (found := re.fullmatch(regex, text, re.S)):
             return found
     return None
+
+
+def lines_of(args: Sequence[Arg]) -> list[str]:
+    return ["\n".join(text for each in (arg, *arg.parts) for text in _texts(each)) for arg in args]
 
 
 def _texts(arg: Arg) -> Iterator[str]:

@@ -42,8 +42,10 @@ class Address(NamedTuple):
 def parse(text: str, schemes: Collection[str] = CACHE_SCHEMES) -> Address:
     """Raises ValueError with a message for the user, which never quotes the text."""
     known = ", ".join(f"{each}://" for each in schemes if each != FOLDER) + " or a folder's path" * (FOLDER in schemes)
-    if FOLDER in schemes and (text.startswith("/") or text.lower().startswith("file:///")):
-        path = text if text.startswith("/") else unquoted(text[len("file://") :])
+    if re.search(r"\|[\w-]+(=[^@]*)?$", text):
+        raise ValueError("ccache's attributes after `|` are not taken. For read-only, set SHIM_REMOTE_READ_ONLY=1")
+    if FOLDER in schemes and (start := re.match(r"(?i)(?=/)|file:(//)?(?=/[^/])", text)):
+        path = unquoted(text[start.end() :]) if start[0] else text
         return Address(FOLDER, "", 0, path, "", {}, path)
     found = re.fullmatch(_URL, text)
     if not found or found[1].lower() not in schemes or found[1].lower() == FOLDER:
@@ -59,8 +61,8 @@ def parse(text: str, schemes: Collection[str] = CACHE_SCHEMES) -> Address:
         raise ValueError("only s3:// takes options after `?`, and those are endpoint and region")
     if scheme == "s3" and port:
         raise ValueError("s3:// is followed by a bucket. Write s3://BUCKET[/PREFIX][?endpoint=http://HOST:PORT]")
-    if "endpoint" in options:
-        parse(options["endpoint"], ("http", "https"))
+    if "endpoint" in options and parse(options["endpoint"], ("http", "https")).login:
+        raise ValueError("the endpoint takes no login. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
     shown = f"{scheme}://{host}{':' * bool(port)}{port}{path}{'?' * bool(query)}{query}"
     return Address(
         scheme, host.strip("[]"), int(port or PORTS[scheme]), unquoted(path).strip("/"), login, options, shown

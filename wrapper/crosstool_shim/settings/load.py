@@ -38,8 +38,7 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
     settings.files = list(contents)
     if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
         settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
-    variables = _from_variables()
-    strongest = {name: Value(value, "the wrapper") for name, value in preset.values.items()} | variables
+    strongest = {name: Value(value, model.WRAPPER) for name, value in preset.values.items()} | _from_variables()
     if bare:
         off = {"cache.dir": "", "cache.enabled": False, "log": ""}
         strongest.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
@@ -55,7 +54,7 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
         settings.values.update(given)
         settings.personal += given.items() if path == user else ()
     settings.values.update(strongest)
-    settings.personal += variables.items()
+    settings.personal += strongest.items()
     settings.frozen = bool(preset.files)
     if settings.switch("cache.enabled") and settings.text("cache.dir") == memo_folder:
         memo.store = open_store(settings)

@@ -11,7 +11,8 @@ from crosstool_shim.tuples import NamedTuple
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
 MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"
 CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET, PAIRS = "cache address", "executor address", "secret", "pairs"
-BUILT_IN = "built in"
+TIME_OUT = "seconds above zero"
+BUILT_IN, WRAPPER = "built in", "the wrapper"
 
 
 class Key(NamedTuple):
@@ -41,8 +42,8 @@ KEYS = {
     "remote.cache": Key(CACHE_ADDRESS, "SHIM_REMOTE_CACHE", "", "the shared cache: a URL, a folder, or off"),
     "remote.executor": Key(EXECUTOR_ADDRESS, "SHIM_REMOTE_EXECUTOR", "", "the farm: a grpc(s):// URL, or off"),
     "remote.read_only": Key(SWITCH, "SHIM_REMOTE_READ_ONLY", False, "keeps results out of the shared cache"),
-    "remote.timeout": Key(SECONDS, "SHIM_REMOTE_TIMEOUT", 3, "how long a server may keep a compile waiting"),
-    "remote.stage_timeout": Key(SECONDS, "SHIM_REMOTE_STAGE_TIMEOUT", 600, "how long a stage may be on the farm"),
+    "remote.timeout": Key(TIME_OUT, "SHIM_REMOTE_TIMEOUT", 3, "how long a server may keep a compile waiting"),
+    "remote.stage_timeout": Key(TIME_OUT, "SHIM_REMOTE_STAGE_TIMEOUT", 600, "how long a stage may be on the farm"),
     "remote.platform": Key(PAIRS, "SHIM_REMOTE_PLATFORM", "", "the properties that choose a worker"),
     "remote.token": Key(SECRET, "SHIM_REMOTE_TOKEN", "", "a bearer token, or Redis's password"),
     "remote.ca_file": Key(PATH, "SHIM_REMOTE_CA_FILE", "", "the authorities that TLS trusts"),
@@ -62,7 +63,7 @@ class Settings:
     def __init__(self) -> None:
         self.values = {name: Value(key.default, BUILT_IN) for name, key in KEYS.items()}
         self.files: list[str] = []
-        #: What the user's own file and the variables give, weakest first, even where a project overrides it.
+        #: What the user's own file, a wrapper and the variables give, weakest first, even where a project overrides it.
         self.personal: list[tuple[str, Value]] = []
         #: Whether some of the files are copies inside a wrapper.
         self.frozen = False

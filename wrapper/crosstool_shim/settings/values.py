@@ -20,11 +20,13 @@ def convert(kind: str, text: str, folder: str) -> Any:
         return "check" if text.lower() == "check" else "on" if model.parse_switch(text) else "off"
     if kind == model.SIZE:
         return model.parse_size(text)
-    if kind == model.SECONDS:
-        found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h)?", text.lower())
+    if kind in (model.SECONDS, model.TIME_OUT):
+        found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d)?", text.lower())
         if not found:
             raise ValueError(f"'{text}' is not a time. Write, for example, 90, 30s, 10m or 2h")
-        return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
+        if kind == model.TIME_OUT and not float(found[1]):
+            raise ValueError("no server answers in no time. Write, for example, 3s")
+        return float(found[1]) * {"m": 60, "min": 60, "h": 3600, "d": 86400}.get(found[2], 1)
     if kind == model.COUNT:
         if not re.fullmatch(r"[0-9]{1,4}", text):
             raise ValueError(f"'{text}' is not a count. Write a whole number, such as 8")

@@ -62,6 +62,8 @@ class Node:
         if not isinstance(self.value, dict):
             self.fail(f"{what} must be a mapping of `key: value` lines, with a space after each colon.")
         for key, child in self.value.items():
+            if keys is not None and ":" in key:  # What follows may be a secret.
+                child.fail_at_key(f"'{key.partition(':')[0]}:' needs a space after its colon.")
             if keys is not None and key not in keys:
                 child.fail_at_key(f"unknown key '{key}' in {what}. {did_you_mean(key, keys)}")
         return self.value
@@ -118,12 +120,12 @@ class _Builder:
     def _node(self, event: Any, depth: int) -> Node:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                self._fail(event, f"*{event.anchor} names no earlier anchor. If it is a pattern, put it in quotes.")
+                self._fail(event, "a * must name an earlier anchor. If the value is text, put it in quotes.")
             return self.anchors[event.anchor or ""]
         if depth > MAX_DEPTH:
             self._fail(event, f"nested more than {MAX_DEPTH} levels deep. No setting needs that.")
         if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|int|float|bool|seq|map)", event.tag):
-            self._fail(event, f"the tag {event.tag} is not supported. If it is text, put it in quotes.")
+            self._fail(event, "a tag, which starts with !, is not supported. If it is text, put it in quotes.")
         if isinstance(event, yaml.ScalarEvent):
             # As an argument with the same bytes would be held, whatever the locale.
             node = Node(os.fsdecode(event.value.encode(errors="replace")), self.path, event)

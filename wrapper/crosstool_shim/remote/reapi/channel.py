@@ -147,6 +147,8 @@ def _tls(credentials: Credentials) -> Any:
     """gRPC would trust only the authorities that it ships with, and not this machine's."""
     import ssl
 
+    if credentials.ca_file or credentials.client_cert:
+        credentials.tls()  # It says what is wrong with a file, where gRPC would only fail.
     named = credentials.ca_file or os.environ.get("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")
     authorities = named or ssl.get_default_verify_paths().cafile
     own = files.read(credentials.client_cert) if credentials.client_cert else None

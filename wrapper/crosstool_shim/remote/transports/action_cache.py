@@ -41,7 +41,8 @@ class Client:
             }
             for name, data in items.items()
         ]
-        self._blobs.upload(upload, self._blobs.missing(upload.sources))
+        # Also those that it has: ours are seldom among them, and its copy may be damaged.
+        self._blobs.upload(upload, (digest for digest in upload.sources if digest.size_bytes))
         self._channel.call_each("UpdateActionResult", requests, self._patience)
 
 

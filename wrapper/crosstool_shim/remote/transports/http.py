@@ -16,7 +16,7 @@ from crosstool_shim.settings.address import Address
 from crosstool_shim.storage import layout
 
 _COUNTERS = dict.fromkeys((401, 403, 405), "remote_refused") | dict.fromkeys((413, 507), "remote_full")
-_MAX_ERROR_BYTES = 1 << 16
+_MAX_ERROR_BYTES = 4 << 20
 
 
 class Client:
