@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import pytest
 
@@ -5,6 +7,10 @@ from support import Compiler, Project
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
+# A run in the background ignores these, and the shim under test would rightly inherit that.
+for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -68,7 +68,8 @@ def test_c_two_targets_run_one_generator(racing, tool, with_shim):
 @both_ways
 def test_e_two_sources_of_one_name_keep_their_files(project, tool, with_shim):
     # The host compiler lingers before it reads what nvcc has kept, so the other compile overwrites that.
-    linger = 'case "$*" in *cudafe1.cpp*) echo >> at-host; sleep 1;; esac\nexec g++ "$@"'
+    wait = f'for n in $(seq {20 if with_shim else 1200}); do [ "$(wc -l < at-host)" -gt 1 ] && break; sleep 0.05; done'
+    linger = f'case "$*" in *cudafe1.cpp*) echo >> at-host; {wait};; esac\nexec g++ "$@"'
     host = project.write({f"{name}/k.cu": f"int from_{name};" for name in "xy"}).script("host/g++", linger)
     nvcc = f"{'shim ' * with_shim}nvcc -ccbin {host} --keep -c"
     recipes = {

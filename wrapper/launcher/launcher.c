@@ -178,7 +178,7 @@ static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec
 static struct timespec began;
 
 /* The id and the start time of the outermost process above us whose bracketed name is in `tools`. */
-static void name_build(const char *tools, char *name, size_t room) {
+static void name_build(const char *tools, const char *above, char *name, size_t room) {
   int process = getppid();
   for (int depth = 0; depth < MAX_ANCESTORS && process > 0; depth++) {
     char path[32], status[512] = "";
@@ -191,22 +191,23 @@ static void name_build(const char *tools, char *name, size_t room) {
     if (!was_read || !start || !end ||
         sscanf(end, ") %*c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu", &process, &started) != 2)
       return;
+    if (!strncmp(start + 1, above, strlen(above))) return;
     end[1] = 0;
     if (strstr(tools, start)) snprintf(name, room, "%d-%llu", self, started);
   }
 }
 
 static void note(const char *path, Text fields) {
-  const char *parts[4] = {fields.data};
-  for (int each = 1; each < 4; each++)
+  const char *parts[5] = {fields.data};
+  for (int each = 1; each < 5; each++)
     if ((parts[each] = parts[each - 1] + strlen(parts[each - 1]) + 1) > fields.data + fields.size) return;
   char build[48] = "", *line;
   struct timespec now;
   struct stat status, named;
-  name_build(parts[2], build, sizeof build);
+  name_build(parts[2], parts[3], build, sizeof build);
   clock_gettime(CLOCK_REALTIME, &now);
   const int size = asprintf(&line, "{\"at\":%lld.%03ld,\"ms\":%u,\"build\":\"%s\",%s", (long long)began.tv_sec,
-                            began.tv_nsec / 1000000, (unsigned)((nanoseconds(now) - nanoseconds(began)) / 1000000), build, parts[3]);
+                            began.tv_nsec / 1000000, (unsigned)((nanoseconds(now) - nanoseconds(began)) / 1000000), build, parts[4]);
   const int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
   if (size > 0 && write(file, line, (size_t)size) > 0 && !fstat(file, &status) && status.st_size > atoll(parts[1]) &&
       !lstat(path, &named) && named.st_ino == status.st_ino)

@@ -18,7 +18,8 @@ call as a text, then items, then `.`. An item is a letter, a text that is its su
 Each action has a second text: `o` writes it as an output, `b` writes the blob that it names (whose seal follows),
 `k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
 standard output and error, and `x` runs the program with those NUL-ended words. `j` appends to the journal; its text
-is the journal's older name, its size limit, the build tools' names in brackets, each NUL-ended, and the line's end.
+is the journal's older name, its size limit, the build tools' names in brackets and the start of a name that ends the
+search for them, each NUL-ended, and then the line's end.
 """
 
 from __future__ import annotations

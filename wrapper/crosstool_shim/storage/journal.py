@@ -13,6 +13,8 @@ from crosstool_shim.system import files
 MAX_BYTES = 16 << 20
 #: The outermost of these above us tells one build from the next.
 BUILD_TOOLS = ("make", "gmake", "ninja", "ninja-build", "samu", "scons")
+#: The search ends at a name that starts so: a Python script or a test runner may run many builds under one make.
+ABOVE_BUILDS = "py"
 _MAX_ANCESTORS = 32
 
 
@@ -74,7 +76,7 @@ def _build() -> str:
     found, process = "", str(os.getppid())
     for _ in range(_MAX_ANCESTORS):
         name, _, rest = files.read_text(f"/proc/{process}/stat").partition("(")[2].rpartition(")")
-        if len(fields := rest.split()) < 20:
+        if len(fields := rest.split()) < 20 or name.startswith(ABOVE_BUILDS):
             break
         found = f"{process}-{fields[19]}" if name in BUILD_TOOLS else found
         process = fields[1]
