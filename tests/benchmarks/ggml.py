@@ -28,6 +28,8 @@ STEPS = [
     ("comment in common.cuh", "80-real", ("common.cuh", "#pragma once", "#pragma once // A comment.")),
     ("a second architecture", "80-real;86-real", None),
 ]
+#: For these, plain nvcc would do a cold build's work, and make the objects that it has.
+AS_COLD = ("rebuild", "second checkout", "comment in common.cuh")
 
 
 class Contestant:
@@ -85,11 +87,12 @@ def run(project):
         Contestant(project.top, name, each) for name, each in launchers.items() if name in os.environ.get("ONLY", name)
     )
     print(f"| step | plain | {' | '.join(each.name for each in (shim, *others))} | the shim's counters |")
+    plain_times = {}
     try:
         for title, archs, edit in STEPS:
-            # For these, plain nvcc does the same work as for a cold build.
-            if title not in ("rebuild", "second checkout"):
-                baseline = plain.take(title, archs, edit)
+            if title not in AS_COLD:
+                plain_times[title] = plain.take(title, archs, edit)
+            baseline = plain_times.get(title, plain_times["cold"])
             shares = [f"{each.take(title, archs, edit) / baseline:.3f}" for each in (shim, *others)]
             counters = {name: count for name, count in shim.project.counters().items() if count and name != "saved_ms"}
             print(f"| {title} | {baseline:.1f} s | {' | '.join(shares)} | {counters} |", flush=True)

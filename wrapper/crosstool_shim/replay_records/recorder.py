@@ -117,7 +117,10 @@ def _journal(store: Store, fields: dict[str, object]) -> bytes:
     return format.item(
         "j",
         path,
-        format.text(os.fsencode(format.ended([older, str(journal.limit(store)), tools, journal.ABOVE_BUILDS])) + journal.line_end(fields)),
+        format.text(
+            os.fsencode(format.ended([older, str(journal.limit(store)), tools, journal.ABOVE_BUILDS]))
+            + journal.line_end(fields)
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from typing import Any
@@ -19,6 +20,7 @@ from crosstool_shim.tuples import NamedTuple
 
 #: Outputs that are source text, whose line markers can be moved to another checkout.
 _TEXT_SUFFIXES = (".cpp", ".c")
+_MARKER_END = re.compile(rb"\n# ?(?:line )?\d+ \Z")
 
 
 class Keys(NamedTuple):
@@ -121,8 +123,12 @@ class Results:
 
 def _with_markers_moved(text: bytes, moves: dict[str, str]) -> bytes:
     for old, new in moves.items():
-        if os.fsencode(old) in text:
-            replacement = os.fsencode(new).replace(b"\\", b"\\\\")
-            pattern = rb'(\n# ?(?:line )?\d+ ")' + re.escape(os.fsencode(old)) + b"(?=/)"
-            text = re.sub(pattern, rb"\g<1>" + replacement, b"\n" + text)[1:]
+        # Splitting at the path is many times faster than trying a pattern at each line.
+        before, after = (os.fsencode(f'"{folder}/') for folder in (old, new))
+        *pieces, last = text.split(before)
+        ends = (
+            after if _MARKER_END.search(piece[-40:] if n else b"\n" + piece[-40:]) else before
+            for n, piece in enumerate(pieces)
+        )
+        text = b"".join([*itertools.chain.from_iterable(zip(pieces, ends, strict=True)), last])
     return text
