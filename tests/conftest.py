@@ -3,7 +3,7 @@ import signal
 import hypothesis
 import pytest
 
-from support import Compiler, Project
+from support import HIPCC, ICPX, Compiler, Project
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
@@ -20,6 +20,15 @@ def project(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--regenerate", action="store_true", help="rewrite the golden files and the generated docs")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A hazard that every compiler meets in the same way is left to the matrix for the two slowest."""
+    for item in items:
+        compiler = getattr(item, "callspec", None) and item.callspec.params.get("compiler")
+        if item.path.name == "test_hazards.py" and compiler in (HIPCC, ICPX) and "pass_alone" not in item.name:
+            item.add_marker(pytest.mark.matrix)
 
 
 def pytest_make_parametrize_id(val):

@@ -93,13 +93,20 @@ def workspace(top, **options):
         made.bazel("shutdown")
 
 
-def test_a_sandboxed_build_follows_its_settings_and_its_toolkit_and_uses_the_cache(tmp_path):
+def test_a_sandboxed_build_uses_the_cache(tmp_path):
+    with workspace(tmp_path) as project:
+        project.run("shim", "bazel", "init")
+        assert project.app() == ("1 2 3", 0, 4)
+        project.bazel("clean")
+        assert project.app() == ("1 2 3", 4, 0)
+
+
+@pytest.mark.matrix
+def test_a_sandboxed_build_follows_its_settings_and_its_toolkit(tmp_path):
     with workspace(tmp_path) as project:
         front = project.script("../toolkit/nvcc", f'exec {support.nvcc()} "$@"')
         project.run("shim", "bazel", "init", env={"SHIM_NVCC": front})
         assert project.app() == ("1 2 3", 0, 4)
-        project.bazel("clean")
-        assert project.app() == ("1 2 3", 4, 0)
         project.write({"shim.yaml": project.read("shim.yaml").replace(b"VALUE=2", b"VALUE=7")})
         assert project.app() == ("1 7 3", 3, 1)
         project.script("../toolkit/nvcc", f'exec {support.nvcc()} "$@" -DNEW')

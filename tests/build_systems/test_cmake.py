@@ -62,7 +62,7 @@ def test_separable_compilation(project, which, generator, way):
     ("which", "generator", "way", "compiles"),
     [
         ("debian", NINJA, "helpers", 4),
-        ("debian", MAKE, "FindHIP", 2),
+        pytest.param("debian", MAKE, "FindHIP", 2, marks=WIDE),
         ("newest", NINJA, "language", 2),
         pytest.param("debian", MAKE, "language", 2, marks=WIDE),
         pytest.param("newest", MAKE, "helpers", 4, marks=WIDE),

@@ -35,6 +35,7 @@ def test_hip_6_4(tmp_path):
         "driver/test_rules.py",
     ]
     pytest_words = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
+    pytest_words += ["-m", ""]
     inside = [sys.executable, "-m", "pytest", *pytest_words, *(REPOSITORY / "tests" / name for name in files)]
     enter = ["unshare", "--mount", "--propagation", "private", "sh", "-c", ENTER, "sh", toolchains.path("hip-6.4")]
     done = subprocess.run([*enter, *shared, "--", *inside], capture_output=True, text=True, env=env)

@@ -104,6 +104,19 @@ def test_a_server_that_hangs_only_on_writes_is_still_read(tmp_path):
     assert project.counters()["trouble.remote_timeout"] == 1 and len(connections) == 3
 
 
+def test_a_server_that_is_slow_twice_running_is_left_alone(tmp_path):
+    def answer(connection):
+        while connection.recv(1 << 16):
+            time.sleep(1.7)
+            connection.sendall(b"$-1\r\n")
+
+    with servers.scripted(answer) as (port, connections):
+        env = {"SHIM_REMOTE_TIMEOUT": "6", "SHIM_REMOTE_READ_ONLY": "1"}
+        project = machine(tmp_path, "only", SHIM_REMOTE_CACHE=SCHEMES[0].format(port), **env)
+        assert [build(project, f"-DN={number}") for number in range(3)] == ["miss"] * 3
+    assert trouble(project) == {"remote_slow", "remote_paused"} and len(connections) == 2
+
+
 def test_a_full_server_and_one_that_comes_back(tmp_path):
     with servers.redis(tmp_path, "--maxmemory", "1") as server:
         project = machine(tmp_path, "only", server)

@@ -61,7 +61,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
         result, summary, notes = _run_guarded(step, context, executor)
         summaries.append(summary)
         if context.shared_cache and result.status >= 0:
-            context.shared_cache.close()
+            _close(context.shared_cache)
         if context.caching and (step.outputs or step.reach):
             context.activity.fields.update(notes)
             journal.append(context.store, context.activity)
@@ -147,6 +147,14 @@ def _open_shared_cache(context: Context) -> SharedCache | None:
 
         context.shared_cache = SharedCache(context.settings, context.store)
     return context.shared_cache
+
+
+def _close(shared_cache: SharedCache) -> None:
+    try:
+        steps.guarded(shared_cache.close)
+    except Uncacheable:
+        if os.environ.get("SHIM_DEBUG"):
+            raise
 
 
 def _report_moved_headers(read: Callable[[], list[str]], start: recording.Start, context: Context) -> None:

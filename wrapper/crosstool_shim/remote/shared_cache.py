@@ -73,15 +73,23 @@ class SharedCache:
     def close(self) -> None:
         server = self.server
         if self._patience and READING not in server.failures:
-            if self._patience.left < self._patience.seconds * 0.75 and not server.traffic["hits"]:
-                server.note(READING, RemoteTrouble("remote_slow", "it took long to say that it had nothing"))
-            elif not server.sent_damage:
-                server.health[READING].worked()
+            self._judge_reading(self._patience)
         is_due = (self._offered or self._entries) and not self.is_read_only
         if is_due and server.admits(READING) and server.admits(WRITING):
             self._send()
         self._offered, self._entries = {}, {}
         server.close()
+
+    def _judge_reading(self, patience: Patience) -> None:
+        server, health = self.server, self.server.health[READING]
+        slowness = RemoteTrouble("remote_slow", "it took long to say that it had nothing")
+        if patience.left > patience.seconds * 0.75 or server.traffic["hits"]:
+            if not server.sent_damage:
+                health.worked()
+        elif health.read():
+            server.note(READING, slowness)
+        else:
+            health.failed(slowness.detail, pause=False)  # Once may be this machine's own load.
 
     def probe(self) -> None:
         """Tries each use, whatever others have met. The server's `failures` then say how it went."""

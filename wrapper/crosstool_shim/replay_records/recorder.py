@@ -114,14 +114,8 @@ class Recorder:
 def _journal(store: Store, fields: dict[str, object]) -> bytes:
     tools = "".join(f"({name})" for name in journal.BUILD_TOOLS)
     older, path = journal.paths(store)
-    return format.item(
-        "j",
-        path,
-        format.text(
-            os.fsencode(format.ended([older, str(journal.limit(store)), tools, journal.ABOVE_BUILDS]))
-            + journal.line_end(fields)
-        ),
-    )
+    start = format.ended([older, str(journal.limit(store)), tools, journal.ABOVE_BUILDS])
+    return format.item("j", path, format.text(os.fsencode(start) + journal.line_end(fields)))
 
 
 def _count(store: Store, *amounts: int) -> bytes:
