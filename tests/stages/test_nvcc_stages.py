@@ -114,7 +114,8 @@ FLAGS = {
     "rdc": ["-rdc=true", "-arch=sm_80"],
     "lto": ["-dlto", "-rdc=true", "-arch=sm_80"],
     "G": ["-G", "-g", "-arch=sm_80"],
-    "lineinfo": ["-lineinfo", "-g", *TWO],
+    # For sm_90, CUDA 12.0's own ptxas crashes on this source.
+    "lineinfo": ["-lineinfo", "-g", TWO[0], "-gencode=arch=compute_86,code=sm_86"],
     "ptx": ["-gencode=arch=compute_90,code=compute_90"],
     "clang": ["-ccbin", "clang++-14", "-g", "-arch=sm_80"],
 }

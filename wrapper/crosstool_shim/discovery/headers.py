@@ -70,6 +70,7 @@ class _Walker:
         self._is_folder = functools.cache(os.path.isdir)
         self._real_folder = functools.cache(os.path.realpath)
         self._names_in = functools.cache(files.names_in)
+        self._look_in = functools.cache(self._look_afresh)
         self._noted: set[tuple[str, str, str]] = set()
         self._texts = texts
         self._read = {self.identity(path): path for path in texts}
@@ -116,6 +117,9 @@ class _Walker:
         return last
 
     def _note(self, kind: str, folder: str, name: str) -> None:
+        if (kind, folder, name) in self._noted:
+            return
+        self._noted.add((kind, folder, name))
         path, missing = self._look_in(folder, name)
         if path is None:
             self.found.names.add(name)
@@ -123,10 +127,7 @@ class _Walker:
             if name.endswith(_PRECOMPILED) and self._is_folder(several := os.path.join(folder, name)):
                 self.found.add(conditions.LISTING, several)
                 self.found.add(conditions.FILE, *(f"{several}/{each}" for each in files.listing(several)))
-        elif (kind, folder, name) in self._noted:
-            return
         elif kind == EMBED or self._was_read(path):
-            self._noted.add((kind, folder, name))
             self.reached.add(self.identity(path))
             if path not in self._texts and path.removeprefix("./") not in self._texts:
                 self._add_alias(path)
@@ -147,7 +148,7 @@ class _Walker:
     def _existing(self, folder: str, name: str) -> str | None:
         return self._look_in(folder, name)[0]
 
-    def _look_in(self, folder: str, name: str) -> tuple[str | None, str]:
+    def _look_afresh(self, folder: str, name: str) -> tuple[str | None, str]:
         """The file's path, or else the first part of its name that is missing."""
         first, slash, _ = name.partition("/")
         present = self._names_in(folder)

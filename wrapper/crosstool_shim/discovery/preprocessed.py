@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import os
 import re
 import time
@@ -17,12 +18,11 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 class Preprocessed:
     def __init__(self, text: bytes) -> None:
         self.text = b"\n" + text
-        markers = _MARKER.findall(self.text)
-        self.has_markers = bool(markers)
-        self._marked_paths = b"\n".join(path for path, _ in markers)
+        self._markers = collections.Counter(_MARKER.findall(self.text))
+        self.has_markers = bool(self._markers)
         #: Each file that was entered, and whether it is a system header. A `#line` enters none.
         self.files: dict[str, bool] = {}
-        for path, flags in dict.fromkeys(markers):
+        for path, flags in self._markers:
             if flags.startswith(b" 1") and not (path.startswith(b"<") and path.endswith(b">")):
                 name = _unescape(path)
                 self.files[name] = self.files.get(name, True) and b"3" in flags
@@ -32,7 +32,10 @@ class Preprocessed:
         raw = os.fsencode(path)
         spellings = {raw, raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"')}
         spellings.add(re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % byte[0][0], raw))
-        return any(self.text.count(each) > self._marked_paths.count(each) for each in spellings)
+        return any(self.text.count(each) > self._count_in_markers(each) for each in spellings)
+
+    def _count_in_markers(self, text: bytes) -> int:
+        return sum(path.count(text) * times for (path, _), times in self._markers.items())
 
     @property
     def asks_for_file_names(self) -> bool:
