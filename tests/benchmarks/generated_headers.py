@@ -20,11 +20,12 @@ COST = """
 import os, sys, time
 from crosstool_shim import context, depfiles
 from crosstool_shim.args import gcc_parser, job
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.rules import patterns
 from crosstool_shim.settings import load
 import crosstool_shim.backends
 shared = context.Context(load.load())
-compile = job.Job(gcc_parser.parse([*(f"-Iinc/{n}" for n in range(10)), "-MD", "-c", "src/0.c"]))
+compile = job.Job(gcc_parser.parse([*(f"-Iinc/{n}" for n in range(10)), "-MD", "-c", "src/apart.c"]))
 start = time.perf_counter()
 from crosstool_shim.backends import reading
 from crosstool_shim.generation.guard import Guard
@@ -52,6 +53,7 @@ def run(project):
         )
         failures += not right or project.read("runs") != b"\n\n"
     print(f"{BUILDS} builds, {failures} failed, were wrong, or ran a generator twice")
+    project.write({"src/apart.c": '#include <stdio.h>\n#include "own.h"\n', "src/own.h": ""})
     for title, settings in (("no generator declared", ""), ("two that it does not need", SETTINGS)):
         project.write({"shim.yaml": settings})
         samples = [

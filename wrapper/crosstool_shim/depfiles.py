@@ -10,11 +10,12 @@ from crosstool_shim.system import files, process
 
 _WORD = r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+"
 _FIRST_RULE = r"(?s)(?:[^\n\\]+|\\.?)*"
+_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", "$": "$$"})
 _COLON = r" ?:(?=\s|\Z)"
 
 
 def escape(path: str) -> str:
-    return re.sub(r"([ \t#])", r"\\\1", path).replace("$", "$$")
+    return path.translate(_ESCAPES)
 
 
 def prerequisites(text: str) -> list[str]:

@@ -52,7 +52,8 @@ class Reach:
     def depfile_names(self, outputs: Sequence[Files]) -> bool:
         text = files.read_text(os.path.join(self.cwd, self.depfile)) if self.depfile else ""
         # Most depfiles need no parsing.
-        if not any((depfiles.escape(f"{os.path.basename(base)}{'/' * bool(glob)}")) in text for base, glob in outputs):
+        names = (os.path.basename(base) + "/" * bool(glob) for base, glob in outputs)
+        if not text or not any(depfiles.escape(name) in text for name in names):
             return False
         return self.any_among(depfiles.prerequisites(text), outputs)
 
@@ -64,13 +65,16 @@ class Reach:
             if os.path.isfile(path)
         ]
         missing = any(not os.path.exists(base) for base, _ in outputs)
-        if not any(
-            re.search(r'include\s*(?:"|<[^>]*/)', text) if missing else os.path.basename(base) in text
-            for text in texts
-            for base, _ in outputs
-        ):
-            return False
-        return mentions(self, outputs)
+        named = any(os.path.basename(base) in text for text in texts for base, _ in outputs)
+        if named or (missing and any(re.search(r'include\s*(?:"|<[^>]*/)', text) for text in texts)):
+            return mentions(self, outputs)
+        return False
+
+    def needs_any(self, generators: Sequence[dict[str, Any]]) -> bool:
+        """Asked of all their outputs at once, so that each folder is resolved once."""
+        outputs = [some for each in generators if not each["only_for"] for some in each["outputs"]]
+        together = [{"only_for": (), "outputs": outputs}] * bool(outputs)
+        return any(map(self.needs, (*together, *(each for each in generators if each["only_for"]))))
 
     def needs(self, generator: dict[str, Any]) -> bool:
         """For a declared generator, as the settings hold it."""

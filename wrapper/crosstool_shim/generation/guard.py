@@ -32,7 +32,7 @@ class Guard:
     def enter(self, shared_names: Sequence[str]) -> None:
         """`shared_names` are intermediate files that another compile may write too."""
         declared = self._context.settings.generators
-        needs_some = any(map(self._reach.needs, declared))
+        needs_some = self._reach.needs_any(declared)
         recorder.current.pause()
         board = open_board(self._context)
         if board:
