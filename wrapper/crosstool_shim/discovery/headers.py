@@ -17,6 +17,8 @@ from crosstool_shim.plan import Discovery
 from crosstool_shim.system import files
 
 _PRECOMPILED = (".gch", ".pch")
+#: Enough for a usual compile. Folders times names would outgrow all else in a huge one.
+_REMEMBERED_LOOKS = 1 << 15
 
 
 def add_lookups(found: Discovery, evidence: Evidence, texts: Mapping[str, bytes], sources: list[str]) -> None:
@@ -70,7 +72,7 @@ class _Walker:
         self._is_folder = functools.cache(os.path.isdir)
         self._real_folder = functools.cache(os.path.realpath)
         self._names_in = functools.cache(files.names_in)
-        self._look_in = functools.cache(self._look_afresh)
+        self._look_in = functools.lru_cache(_REMEMBERED_LOOKS)(self._look_afresh)
         self._noted: set[tuple[str, str, str]] = set()
         self._texts = texts
         self._read = {self.identity(path): path for path in texts}
@@ -117,9 +119,6 @@ class _Walker:
         return last
 
     def _note(self, kind: str, folder: str, name: str) -> None:
-        if (kind, folder, name) in self._noted:
-            return
-        self._noted.add((kind, folder, name))
         path, missing = self._look_in(folder, name)
         if path is None:
             self.found.names.add(name)
@@ -127,7 +126,10 @@ class _Walker:
             if name.endswith(_PRECOMPILED) and self._is_folder(several := os.path.join(folder, name)):
                 self.found.add(conditions.LISTING, several)
                 self.found.add(conditions.FILE, *(f"{several}/{each}" for each in files.listing(several)))
+        elif (kind, folder, name) in self._noted:
+            return
         elif kind == EMBED or self._was_read(path):
+            self._noted.add((kind, folder, name))
             self.reached.add(self.identity(path))
             if path not in self._texts and path.removeprefix("./") not in self._texts:
                 self._add_alias(path)
