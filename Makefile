@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint matrix bench bench-ggml fuzz regenerate
+.PHONY: demo test lint matrix gpu bench bench-ggml fuzz regenerate
 
 demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
 demo: $(VENV)/installed
@@ -29,6 +29,9 @@ lint: $(VENV)/installed-for-tests
 matrix: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py matrix
 	"$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal -m matrix
+
+gpu: $(VENV)/installed-for-tests
+	"$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal -m gpu tests/gpu
 
 bench: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py core peers
