@@ -196,6 +196,12 @@ GPU_COMPILERS = (NVCC, HIPCC, ICPX)
 COMPILERS = (GCC, CLANG, *GPU_COMPILERS)
 
 
+def starts_python(project, *words, **options):
+    """Whether the launcher handed over, and what the call did."""
+    done = project.run("strace", "-qq", "-e", "trace=execve", "-o", "../calls", "shim", *words, **options)
+    return b"shim-python" in project.read("../calls"), done
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

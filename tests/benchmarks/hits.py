@@ -26,6 +26,12 @@ def call(project, *words):
     return usage.ru_maxrss
 
 
+def touched(project, *names):
+    for name in names:
+        (project / name).touch()
+    return project
+
+
 def compare(title, project, rounds, **commands):
     contestants = {
         name: each if callable(each) else functools.partial(call, project, *each) for name, each in commands.items()
@@ -60,9 +66,18 @@ def run(project):
         shim=[shim, "/usr/bin/gcc", "--version"],
         plain=["/usr/bin/gcc", "--version"],
     )
-    link = ["/usr/bin/gcc", "c.o", "-o", "app"]
     floor = [sys.executable, "-c", "import re, typing, json, signal, blake3, zstandard"]
-    compare("passed through, a link", project, 51, shim=[shim, *link], plain=link, libraries_alone=floor)
+    numbers = itertools.count()
+    for title, words in (("a link", ["/usr/bin/gcc", "c.o", "-o", "app"]), ("-E", ["/usr/bin/gcc", "-E", "a.c"])):
+        compare(
+            f"passed through, {title}",
+            project,
+            51,
+            again_with_changed_inputs=lambda words=words: call(touched(project, "c.o", "a.c"), shim, *words),
+            first_time=lambda words=words: call(project, shim, *words, f"-L{next(numbers)}"),
+            plain=words,
+            libraries_alone=floor,
+        )
 
     # Its own peak, which wait4 would mix with its children's.
     project.write({"a.cu": sources.edited(sources.THRUST, kernel=5)})

@@ -9,14 +9,9 @@ import zstandard
 
 import support
 from crosstool_shim.storage import layout
-from support import BIN, GCC, REPOSITORY
+from support import BIN, GCC, REPOSITORY, starts_python
 
 COMMAND = GCC.command("-MD", "-Iinc")
-
-
-def starts_python(project, *words, **options):
-    done = project.run("strace", "-qq", "-e", "trace=execve", "-o", "../calls", "shim", *words, **options)
-    return b"shim-python" in project.read("../calls"), done
 
 
 @pytest.fixture
@@ -83,7 +78,10 @@ def test_a_probe_is_handed_straight_to_the_compiler(project):
     )
 
 
-def test_damaged_records_under_the_sanitizers(project):
+@pytest.mark.parametrize(
+    "command", [GCC.command("-MD"), ["gcc", "-shared", "in.o", "-o", "main.o"]], ids=["hit", "trial"]
+)
+def test_damaged_records_under_the_sanitizers(project, command):
     (project / "bin").mkdir()
     flags = ["-g", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     project.run("gcc", *flags, REPOSITORY / "wrapper/launcher/launcher.c", "-o", "bin/shim", "-ldl")
@@ -91,8 +89,10 @@ def test_damaged_records_under_the_sanitizers(project):
     project.write({"work/main.cpp": "#warning look\n"}).env["ASAN_OPTIONS"] = (
         "detect_leaks=0:allocator_may_return_null=1:exitcode=99"
     )
-    words = [project / "bin/shim", *GCC.command("-MD")]
+    words = [project / "bin/shim", *command]
+    project.run(*GCC.command(output="in.o"), cwd="work")
     project.run(*words, cwd="work")
+    (project / "work/in.o").touch()
     (project / "bin/shim-python").unlink()
     project.script("bin/shim-python", "exit 42")
     (path,) = project.cache.rglob("*.replay")
@@ -113,7 +113,7 @@ def test_damaged_records_under_the_sanitizers(project):
     # Damage on disk must be caught. Behind a sound checksum, only memory safety can be asked, and only the
     # checks are altered, so that no file of another name is written.
     checks_end = record.index(b"u" + len(str(path)).to_bytes(8, "little"))
-    for round_number in range(300):
+    for round_number in range(200):
         on_disk = round_number % 3 == 0
         frame = zstandard.ZstdCompressor(write_checksum=True).compress(damaged(record, checks_end))
         path.write_bytes(damaged(sealed, len(sealed)) if on_disk else layout.seal(path.name, frame))

@@ -9,7 +9,7 @@ PACKAGE = REPOSITORY / "wrapper/crosstool_shim"
 #: Lowest first. Each may import only those before it.
 LAYERS = """
 __init__ errors tuples units versions conditions places system depfiles args trace binaries storage replay_records rules reach
-plan pipeline settings toolchain context cache discovery generation remote stages runner backends linking invocation
+plan pipeline settings toolchain context cache discovery generation remote stages uncached runner backends linking invocation
 bypass planner explanation integration driver report commands entry wrapper_entry __main__
 """.split()  # noqa: SIM905
 #: These act on steps, and know no compiler.

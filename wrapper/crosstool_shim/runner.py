@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from crosstool_shim import depfiles
+from crosstool_shim import depfiles, uncached
 from crosstool_shim.cache import recording, steps
 from crosstool_shim.cache.steps import CachedStep, Outcome
 from crosstool_shim.context import Context
@@ -53,7 +53,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
         if status < 0 or (status and not step.after_failure):
             break
         if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
-            _record_hand_over(step, context)
+            uncached.leave_hand_over(step, context)
             report([_refuse(step, step.caching, context).summary])
             context.scratch.remove()
             process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
@@ -85,15 +85,6 @@ def _begin(step: Step, context: Context) -> journal.Activity:
     }
     recorder.current.journal_fields = dict(activity.fields)
     return activity
-
-
-def _record_hand_over(step: Step, context: Context) -> None:
-    try:
-        if context.caching:
-            recorder.current.write_hand_over(context.store, step.commands[0])
-    except OSError:
-        pass  # Python answers next time too.
-    recorder.current.give_up()
 
 
 def _run_guarded(step: Step, context: Context, executor: Executor) -> Outcome:
@@ -132,10 +123,11 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
         except Uncacheable as error:
             refusal = error
     assert isinstance(refusal, Uncacheable)
-    recorder.current.give_up()
+    recorder.current.pause()
     refused = _refuse(step, refusal, context)
     start = recording.Start()
     result = _execute(step, step.commands, executor, context, None)
+    uncached.leave_trial(step, result, context)
     if depfile := step.reach and step.reach.depfile:
         _report_moved_headers(lambda: depfiles.prerequisites(files.read_text(depfile))[1:], start, context)
     return refused._replace(result=result)

@@ -20,10 +20,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "trial.h"
+
 #define FORMAT "v1"
 #define PYTHON_PROGRAM "shim-python"
+#define ACTIVE "SHIM_ACTIVE"
 #define SEAL_BYTES 24
 #define MAX_BYTES ((size_t)1 << 30)
+#define MAX_SEARCHED_BYTES (8 << 20) /* Python is quicker with more. */
 #define MAX_ACTIONS 64
 #define COUNTERS 3
 #define MAX_ANCESTORS 32
@@ -41,6 +45,7 @@ typedef struct {
 typedef struct {
   char kind;
   Text first, second;
+  Text output, watched; /* of a trial */
 } Action;
 
 /* Reading a record. Past its end, everything reads as empty and the reader is broken. */
@@ -71,7 +76,7 @@ static Text text(Reader *reader) {
 
 static bool same(Text one, Text other) { return one.size == other.size && !memcmp(one.data, other.data, one.size); }
 
-/* Files. The process is short-lived, so memory is never freed. */
+/* Files. The process is short-lived, so memory is seldom freed. */
 
 static bool read_file(const char *path, bool must_be_ours, Text *content) {
   int file = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
@@ -173,7 +178,7 @@ static void count(const char *path, Text amounts) {
 
 static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; }
 
-/* The journal, as cache/journal.py writes it. */
+/* The journal, as storage/journal.py writes it. */
 
 static struct timespec began;
 
@@ -246,6 +251,21 @@ static bool still_lacks(Reader *reader, const char *path) {
   return lacks;
 }
 
+/* Byte strings that must be absent from a file. While the file is unchanged, they are. */
+static bool still_without(Reader *reader, const char *path) {
+  struct stat status;
+  const bool found = !stat(path, &status), unchanged = has_stamp(reader, found, &status);
+  const Text start = text(reader), marks = text(reader);
+  if (unchanged) return true;
+  Text content;
+  if (!found || status.st_size > MAX_SEARCHED_BYTES || !read_file(path, false, &content)) return false;
+  bool without = content.size == (size_t)status.st_size && content.size >= start.size && !memcmp(content.data, start.data, start.size);
+  for (const char *mark = marks.data; without && mark < marks.data + marks.size; mark += strlen(mark) + 1)
+    without = !memmem(content.data, content.size, mark, strlen(mark));
+  free((void *)content.data);
+  return without;
+}
+
 static bool holds(char kind, Text subject, Reader *reader) {
   struct stat status;
   struct winsize window;
@@ -261,6 +281,7 @@ static bool holds(char kind, Text subject, Reader *reader) {
       return number(reader) == !access(subject.data, mode);
     }
     case 'D': return still_lacks(reader, subject.data);
+    case 'N': return still_without(reader, subject.data);
     case 'R': return lstat(subject.data, &status) ? errno == ENOENT : S_ISREG(status.st_mode);
     case 'E': return is_empty(subject.data);
     case 'U': return !getenv(subject.data);
@@ -276,15 +297,54 @@ static bool holds(char kind, Text subject, Reader *reader) {
 
 /* Actions. */
 
-static void execute(Text program, Text words) {
+/* A tool's words, once the environment tells any shim below it that it is nested. */
+static char **ready_to_start(const Action *action) {
+  const Text words = action->second;
   size_t filled = 0;
   char **argv = calloc(words.size + 1, sizeof *argv);
-  if (!argv || !words.size) return;
+  if (!argv || !words.size || getenv(ACTIVE) || setenv(ACTIVE, action->first.data, 1)) return NULL;
   for (const char *word = words.data; word < words.data + words.size; word += strlen(word) + 1) argv[filled++] = (char *)word;
-  const char *active = "SHIM_ACTIVE";
-  if (getenv(active) || setenv(active, program.data, 1)) return;
-  execv(program.data, argv);
-  unsetenv(active);
+  return argv;
+}
+
+static void execute(const Action *action) {
+  char **argv = ready_to_start(action);
+  if (!argv) return;
+  execv(action->first.data, argv);
+  unsetenv(ACTIVE);
+}
+
+static uint64_t changed_at(const char *path) {
+  struct stat status;
+  return lstat(path, &status) ? 0 : nanoseconds(status.st_ctim);
+}
+
+static void pass_on(int file) {
+  static char piece[1 << 16];
+  ssize_t size;
+  for (off_t done = 0; (size = pread(file, piece, sizeof piece, done)); done += size)
+    if (size < 0 || !write_all(1, (Text){piece, (size_t)size})) {
+      fprintf(stderr, "shim: cannot write the output: %s.\n", strerror(errno));
+      _exit(1);
+    }
+}
+
+static bool run_on_trial(const Action *action) {
+  const char *output = action->output.data, *watched = action->watched.data;
+  const uint64_t output_before = changed_at(output), watched_before = changed_at(watched);
+  char **argv = ready_to_start(action);
+  if (!argv) return false;
+  const Trial trial = try_quietly(action->first.data, argv);
+  unsetenv(ACTIVE);
+  if (trial.interrupt) {
+    struct stat status;
+    if (changed_at(output) != output_before && !lstat(output, &status) && S_ISREG(status.st_mode)) unlink(output);
+    raise(trial.interrupt);
+    _exit(128 + trial.interrupt);
+  }
+  if (!trial.passed || !is_empty(watched) || changed_at(watched) != watched_before) return false;
+  pass_on(trial.printed);
+  return true;
 }
 
 static bool perform(const Action *action) {
@@ -303,14 +363,19 @@ static bool perform(const Action *action) {
       write_all(1, action->first);
       write_all(2, action->second);
       return true;
-    case 'x': execute(action->first, action->second); return false;
+    case 't': return run_on_trial(action);
+    case 'x': execute(action); return false;
     default: return false;
   }
 }
 
 /* A blob becomes an output here, so that nothing is written unless all can be. */
 static bool load(Action *action, Reader *reader) {
-  if (action->kind != 'b') return strchr("okucjpx", action->kind);
+  if (action->kind == 't') {
+    action->output = text(reader);
+    action->watched = text(reader);
+  }
+  if (action->kind != 'b') return strchr("okucjptx", action->kind);
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
@@ -331,7 +396,7 @@ static bool replay(const char *path, Text call) {
       if (!holds(*kind, subject, &reader)) return false;
     } else {
       if (planned == MAX_ACTIONS) return false;
-      actions[planned] = (Action){*kind, subject, text(&reader)};
+      actions[planned] = (Action){.kind = *kind, .first = subject, .second = text(&reader)};
       if (!load(&actions[planned++], &reader)) return false;
     }
   }

@@ -25,6 +25,10 @@ class DeviceCode:
         self.registrations_needed: set[bytes] = set()
         self.registrations_defined: set[bytes] = set()
 
+    @property
+    def is_empty(self) -> bool:
+        return vars(self) == vars(DeviceCode())
+
     def add(self, other: DeviceCode) -> None:
         for name in ("cuda", "hip", "sycl", "sycl_linked", "computecpp", "llvm_offload", "cuda_lto", "gcc_lto"):
             setattr(self, name, getattr(self, name) or getattr(other, name))

@@ -18,6 +18,8 @@ from crosstool_shim.system import files
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 _ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
+#: An object or a regular archive with none of these bytes holds nothing that `inspect` reports.
+MARKS = (b"fatbin", _BUNDLE, b".llvm.offloading", b".gnu.lto_", b"_ZN2cl4sycl", b"__sycl_register_lib", _REGISTRATION)
 _RELOCATABLE_OBJECT, _SYMBOL_TABLE = 1, 2
 _FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
 _ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
@@ -48,6 +50,12 @@ def inspect(path: str, depth: int = 0) -> DeviceCode:
 
 def is_archive(path: str) -> bool:
     return files.head(path, 8) in _ARCHIVES
+
+
+def self_contained_start(path: str) -> bytes:
+    """The magic number of an object or a regular archive. Other inputs may stand for further files."""
+    start = files.head(path, 8)
+    return next(filter(start.startswith, (b"\x7fELF", _ARCHIVES[0])), b"")
 
 
 def named_by(path: str) -> list[str]:

@@ -15,6 +15,7 @@ from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.errors import MissingTool, Uncacheable, UserError
 from crosstool_shim.linking import for_gcc, runtimes
 from crosstool_shim.plan import Step
+from crosstool_shim.replay_records import recorder
 from crosstool_shim.toolchain import search
 
 _ORIGIN = "the link's inputs"
@@ -45,7 +46,10 @@ class Link:
         self.code = DeviceCode()
         found = (each for each in inputs.files_of(args) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES)
         self.contents = [(each, objects.inspect(each.path)) for each in found]
-        for _, code in self.contents:
+        for each, code in self.contents:
+            # A relink's objects are new, and its plan is the same while they hold no kernels.
+            if recorder.current.is_on and code.is_empty and (start := objects.self_contained_start(each.path)):
+                recorder.current.holds_while_without(each.path, start, objects.MARKS)
             code.sycl &= not code.sycl_linked
         for code in (*(code for _, code in self.contents), *(backend.device_code(job) for _, backend, job in compiled)):
             self.code.add(code)

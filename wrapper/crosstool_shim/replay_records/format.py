@@ -9,6 +9,7 @@ call as a text, then items, then `.`. An item is a letter, a text that is its su
 | T, Y | file type, or 0 | the path has that type, or none; Y does not follow a link |
 | A | mode, answer | access() gives that answer |
 | D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
+| N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |
 | R | | the path is a regular file or absent |
 | E | | the folder is empty or absent |
 | U, V | for V, a text | the variable is unset, or has that value |
@@ -19,7 +20,8 @@ Each action has a second text: `o` writes it as an output, `b` writes the blob t
 `k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
 standard output and error, and `x` runs the program with those NUL-ended words. `j` appends to the journal; its text
 is the journal's older name, its size limit, the build tools' names in brackets and the start of a name that ends the
-search for them, each NUL-ended, and then the line's end.
+search for them, each NUL-ended, and then the line's end. `t` is `x` as a trial, with two more texts: the output to
+remove after an interrupt, and a folder that must stay empty throughout. Either may be empty.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ from crosstool_shim.system import files
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.replay import Delivery
-    from crosstool_shim.plan import Command
+    from crosstool_shim.plan import Command, Step
     from crosstool_shim.storage.store import Store
 
 _SEAL_BYTES = 24
@@ -28,6 +28,8 @@ class Recorder:
         #: Each is asked once the outputs are in place, and may forbid a record.
         self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
+        self._empty_folder = ""
+        self._without: dict[str, bytes] = {}
         self.is_watching = False
         #: What the journal says of the step, whatever its outcome.
         self.journal_fields: dict[str, object] = {}
@@ -57,6 +59,11 @@ class Recorder:
 
     def needs_empty(self, folder: str) -> None:
         self._checks.append(format.item("E", folder))
+        self._empty_folder = folder
+
+    def holds_while_without(self, path: str, start: bytes, marks: Sequence[bytes]) -> None:
+        """A trial's record outlasts a change to this file, if it keeps its start and gains none of the marks."""
+        self._without[path] = format.text(start) + format.text(b"\0".join([*marks, b""]))
 
     def write_hit(
         self, store: Store, delivery: Delivery, names: list[str], history: tuple[str, bytes], saved_ms: int
@@ -80,13 +87,24 @@ class Recorder:
         used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
         actions += [format.item("u", store.path(name), format.text("")) for name in used]
         actions.append(_journal(store, {**self.journal_fields, "outcome": stats.HIT, "saved_ms": saved_ms}))
-        self._write(store, [*checks, *actions, _count(store, 1, saved_ms, 0)], outputs)
+        self._write(store, [*checks, *actions, _count(store, {stats.HIT: 1, stats.SAVED_MS: saved_ms})], outputs)
 
     def write_hand_over(self, store: Store, command: Command) -> None:
         self.pause()
         if not command.env:
-            words = format.ended([command.called or command.argv[0], *command.argv[1:]])
-            self._write(store, [_count(store, 0, 0, 1), format.item("x", command.argv[0], format.text(words))], [])
+            self._write(store, [_count(store, {f"{stats.UNCACHED}.probe": 1}), _start("x", command)], [])
+
+    def write_trial(self, store: Store, step: Step, reason: str, history: str) -> None:
+        """For an uncached step that has just succeeded in silence. `history` is its file for `shim why`."""
+        output = next(iter(step.outputs.values()), "")
+        checks = [format.item("R", path) for path in (step.reach.sources if step.reach else ())]
+        checks += [format.item("N", path, self.witness.take_stamp(path), rest) for path, rest in self._without.items()]
+        actions = [_start("t", step.commands[0]) + format.text(output) + format.text(self._empty_folder)]
+        if history and (kept := store.get(history)):
+            actions.append(format.item("k", store.path(history), format.text(store.sealed(history, kept))))
+        actions.append(_journal(store, {**self.journal_fields, "outcome": stats.UNCACHED, "reason": reason}))
+        actions.append(_count(store, {f"{stats.UNCACHED}.{reason}": 1}))
+        self._write(store, [*checks, *actions], [output] if output else [])
 
     def _write(self, store: Store, rest: list[bytes], outputs: list[str]) -> None:
         name = os.path.basename(self._path)
@@ -118,8 +136,14 @@ def _journal(store: Store, fields: dict[str, object]) -> bytes:
     return format.item("j", path, format.text(os.fsencode(start) + journal.line_end(fields)))
 
 
-def _count(store: Store, *amounts: int) -> bytes:
-    return format.item("c", stats.prepare_for_launcher(store), format.text(format.number(*amounts)))
+def _start(kind: str, command: Command) -> bytes:
+    words = format.ended([command.called or command.argv[0], *command.argv[1:]])
+    return format.item(kind, command.argv[0], format.text(words))
+
+
+def _count(store: Store, amounts: dict[str, int]) -> bytes:
+    path, in_order = stats.prepare_for_launcher(store, amounts)
+    return format.item("c", path, format.text(format.number(*in_order)))
 
 
 #: The recorder of this process's one call.

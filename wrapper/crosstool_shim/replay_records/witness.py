@@ -115,6 +115,13 @@ class Witness:
         self.answers["D", folder] = stamp + format.text(format.ended(sorted(absent)))
         return [path for path, first in firsts.items() if first not in absent]
 
+    def take_stamp(self, path: str) -> bytes:
+        """Leaves a file to a weaker check. Returns its stamp as it was read, or one that no file has."""
+        stamp = self.answers.pop(("S", path), None)
+        sure = path not in self.unsure
+        self.unsure.discard(path)
+        return stamp if stamp and sure else format.number(0, 0, 0, 0)
+
     def saw_terminal(self) -> None:
         self._note("W", "", format.number(1 + os.get_terminal_size(2).columns if os.isatty(2) else 0))
 

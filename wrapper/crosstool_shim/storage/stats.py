@@ -14,7 +14,11 @@ SLOTS = 8
 HIT, MISS, UNCACHED, TROUBLE = "hit", "miss", "uncached", "trouble"
 STAGE, UNSPLIT, REMOTE = "stage", "unsplit", "remote"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
-_BY_LAUNCHER = (HIT, SAVED_MS, f"{UNCACHED}.probe")
+#: The launcher's files, and the three counters of each.
+_BY_LAUNCHER = {
+    "stats-launcher": (HIT, SAVED_MS, f"{UNCACHED}.probe"),
+    "stats-trials": (f"{UNCACHED}.link", f"{UNCACHED}.preprocess", ""),
+}
 
 
 def add(store: Store, amounts: Mapping[str, int]) -> None:
@@ -38,38 +42,36 @@ def read(store: Store) -> dict[str, int]:
     for slot in range(SLOTS if store.folder else 0):
         for name, amount in tally.read(_path(store, slot)).items():
             totals[name] = totals.get(name, 0) + amount
-    data = (
-        files.head(_launcher_path(store), 8 * len(_BY_LAUNCHER) + 8)
-        if store.folder and not files.is_special(_launcher_path(store))
-        else b""
-    )
-    *amounts, check = [
-        int.from_bytes(data[start : start + 8], sys.byteorder) for start in range(0, 8 * len(_BY_LAUNCHER) + 8, 8)
-    ]
-    for name, amount in zip(_BY_LAUNCHER, amounts, strict=True):
-        if amount and check == sum(amounts) + 1:
-            totals[name] = totals.get(name, 0) + amount
+    for file, names in _BY_LAUNCHER.items() if store.folder else ():
+        for name, amount in zip(names, _launcher_amounts(f"{store.folder}/{file}", len(names)), strict=True):
+            if name and amount:
+                totals[name] = totals.get(name, 0) + amount
     return totals
 
 
-def prepare_for_launcher(store: Store) -> str:
-    """The file in which the launcher counts. It never makes one."""
-    if not os.path.exists(path := _launcher_path(store)):
+def _launcher_amounts(path: str, count: int) -> list[int]:
+    size = 8 * count + 8
+    data = b"" if files.is_special(path) else files.head(path, size)
+    *amounts, check = [int.from_bytes(data[start : start + 8], sys.byteorder) for start in range(0, size, 8)]
+    return amounts if check == sum(amounts) + 1 else [0] * count
+
+
+def prepare_for_launcher(store: Store, amounts: Mapping[str, int]) -> tuple[str, list[int]]:
+    """The file in which the launcher counts these, which it never makes, and the amounts in that file's order."""
+    file, names = next(each for each in _BY_LAUNCHER.items() if amounts.keys() <= set(each[1]))
+    if not os.path.exists(path := f"{store.folder}/{file}"):
         store.prepare()
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_NOFOLLOW, store.file_mode))
         os.chmod(path, store.file_mode)
-    return path
+    return path, [amounts.get(name, 0) for name in names]
 
 
 def zero(store: Store) -> None:
     for slot in range(SLOTS if store.folder else 0):
         files.remove(_path(store, slot))
-    if store.folder and os.path.isfile(_launcher_path(store)):
-        files.write_atomically(_launcher_path(store), b"", store.file_mode)
-
-
-def _launcher_path(store: Store) -> str:
-    return f"{store.folder}/stats-launcher"
+    for file in _BY_LAUNCHER if store.folder else ():
+        if os.path.isfile(path := f"{store.folder}/{file}"):
+            files.write_atomically(path, b"", store.file_mode)
 
 
 def _path(store: Store, slot: int) -> str:
