@@ -118,7 +118,12 @@ def test_a_kill_at_any_write(project, expected, warm):
             shutil.rmtree(project.cache, ignore_errors=True)
         (project / "main.o").unlink(missing_ok=True)
         inject = ["strace", "-qq", "-o", os.devnull, "-e", f"inject=write:signal=KILL:when={number}"]
-        project.attempt(*inject, "shim", *GCC.command("-MD"))
+        # An orphaned compiler goes on, and holds this pipe until it has finished or removed its output.
+        reader, writer = os.pipe()
+        project.attempt(*inject, "shim", *GCC.command("-MD"), pass_fds=[writer])
+        os.close(writer)
+        with open(reader) as until_all_have_ended:
+            until_all_have_ended.read()
         assert not (project / "main.o").exists() or project.read("main.o") == expected
         assert set(os.listdir(project.path)) <= {"main.cpp", "a.h", "main.o", "main.d"}
         shutil.rmtree(project.temporary)

@@ -12,13 +12,14 @@ from crosstool_shim.system import files
 _MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.S)
 _NEAR_DIRECTIVE = re.compile(rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))')
+_PIECE_BYTES = 1 << 18
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 class Preprocessed:
     def __init__(self, text: bytes) -> None:
-        self.text = b"\n" + text
-        self._markers = collections.Counter(_MARKER.findall(self.text))
+        self.text = text
+        self._markers = _count_markers(text)
         self.has_markers = bool(self._markers)
         #: Each file that was entered, and whether it is a system header. A `#line` enters none.
         self.files: dict[str, bool] = {}
@@ -61,7 +62,18 @@ class Preprocessed:
         return bool(re.search(rb':\d\d:\d\d \d{4}\\?"', self.text))
 
     def digest_of_code(self) -> str:
-        return files.digest(_MARKER.sub(b"", self.text))
+        return files.digest(_MARKER.sub(b"", b"\n" + self.text))
+
+
+def _count_markers(text: bytes) -> collections.Counter[tuple[bytes, bytes]]:
+    """A piece at a time: a list of all the markers would be larger than the text."""
+    counted = collections.Counter(_MARKER.findall(b"\n" + text[: text.find(b"\n") + 1]))
+    start = 0
+    while start < len(text):
+        end = text.find(b"\n", start + _PIECE_BYTES) % (len(text) + 1)
+        counted.update(_MARKER.findall(text, start, end + 1))
+        start = end
+    return counted
 
 
 def asks_for_file_names(text: bytes) -> bool:
