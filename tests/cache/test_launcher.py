@@ -63,6 +63,13 @@ def test_a_touched_header_is_recorded_again(recorded):
     assert [starts_python(recorded, *COMMAND, "@flags")[0] for _ in range(2)] == [True, False]
 
 
+def test_a_checkout_that_only_hits_gets_its_record_on_the_second_build(project):
+    first, second = (support.Project(project.top, name).write({"main.cpp": "", ".git": ""}) for name in ("a", "b"))
+    assert [each.build(*COMMAND) for each in (first, second)] == ["miss", "hit"]
+    assert len(list(project.cache.rglob("*.replay"))) == 1
+    assert [starts_python(second, *COMMAND)[0] for _ in range(2)] == [True, False]
+
+
 def test_a_rules_warning_is_never_lost(project):
     project.write({"main.cpp": "", "shim.yaml": "rules: [{id: a, reason: b, warn: Mind this.}]"})
     assert all("Mind this." in project.run("shim", *COMMAND).stderr for _ in range(3))

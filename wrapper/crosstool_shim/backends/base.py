@@ -15,7 +15,7 @@ from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import BUILD, ROOT
 from crosstool_shim.plan import Command, Step
-from crosstool_shim.rules import advice, engine
+from crosstool_shim.rules import engine
 from crosstool_shim.system import files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.toolchain import identify, programs
@@ -169,6 +169,8 @@ class Backend:
 
     def plan_rewritten(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         def advise(result: Result) -> list[str]:
+            from crosstool_shim.rules import advice
+
             return advice.for_failure(self.context.settings.advice, result, job, self)
 
         steps = self.steps_for(job, env)

@@ -74,6 +74,7 @@ class CachedStep:
         self._index = f"{self.key}.{layout.INDEX}"
         self._tried: list[str] = []
         self._shared: SharedCache | None = None
+        self._records = True
         #: When the step began to run, unless it hit, and the entry that holds its result.
         self.began: recording.Start | None = None
         self.entry_name = ""
@@ -113,7 +114,9 @@ class CachedStep:
     def _replay(self) -> Outcome | None:
         variants = get_json(self.store, self._index) or []
         # The variant that this output had last time is the likeliest.
-        last = history.last(self.store, self.output) if len(variants) > 1 else None
+        last = history.last(self.store, self.output)
+        # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
+        self._records = last is not None
         observer = self._observer()
         for number, name in enumerate(sorted(variants, key=lambda name: not last or name != last.entry)):
             entry = None if name in self._tried else self._entry(name)
@@ -155,7 +158,8 @@ class CachedStep:
         """The witness keeps only what it saw for an entry that holds."""
         witness = recorder.current.witness
         before = dict(witness.answers), set(witness.unsure)
-        recorder.current.watch()
+        if self._records:
+            recorder.current.watch()
         try:
             holds = next(entry.differences(self._observer()), None) is None
         finally:
@@ -165,7 +169,7 @@ class CachedStep:
         return holds
 
     def _leave_record(self, name: str, entry: Entry, delivery: Delivery | None) -> None:
-        if delivery and recorder.current.is_on:
+        if delivery and self._records and recorder.current.is_on:
             as_hit = history.name_for(self.output), encode_json(self._build(stats.HIT, [], name)._asdict())
             try:
                 recorder.current.write_hit(self.store, delivery, [self._index, name], as_hit, entry.milliseconds)
@@ -194,6 +198,7 @@ class CachedStep:
             yield from (difference for difference in differences if difference.text not in named)
 
     def _compile(self, execute: Execute, why: list[Difference]) -> Outcome:
+        self._records = True
         start = self.began = recording.Start()
         commands = guarded(lambda: self.recipe.watched(self.step.commands))
         preparing = start.milliseconds()
