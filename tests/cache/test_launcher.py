@@ -86,7 +86,7 @@ def test_a_probe_is_handed_straight_to_the_compiler(project):
 
 
 @pytest.mark.parametrize(
-    "command", [GCC.command("-MD"), ["gcc", "-shared", "in.o", "-o", "main.o"]], ids=["hit", "trial"]
+    "command", [GCC.command("-MD"), ["gcc", "-shared", "in.o", "-o", "main.o"]], ids=["hit", "link"]
 )
 def test_damaged_records_under_the_sanitizers(project, command):
     (project / "bin").mkdir()

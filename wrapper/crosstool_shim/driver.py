@@ -11,6 +11,7 @@ from crosstool_shim.plan import Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.replay_records import recorder
 from crosstool_shim.storage import stats
+from crosstool_shim.system.process import Result
 
 
 def plan_of(planner: Planner) -> list[Step]:
@@ -19,6 +20,17 @@ def plan_of(planner: Planner) -> list[Step]:
 
         auto_configuration.widen_probe(planner)
     return planner.plan()
+
+
+def advise_after(invocation: Invocation, failure: str) -> int:
+    """For a step that the launcher ran. `failure` is its status, and the descriptor of a file of its messages."""
+    status, descriptor = map(int, failure.split())
+    try:
+        said = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+        runner.advise(plan_of(Planner(invocation))[-1], Result(status, b"", said))
+    except (UserError, OSError):
+        pass  # Something changed under the step, and its own messages stand.
+    return status
 
 
 def run(invocation: Invocation) -> int:

@@ -77,5 +77,7 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
     from crosstool_shim import driver
     from crosstool_shim.replay_records import recorder
 
+    if failure := os.environ.pop("SHIM_FAILED", ""):
+        return driver.advise_after(invocation.read([name, *words], preset), failure)
     recorder.begin(*record)
     return driver.run(invocation.read([name, *words], preset))

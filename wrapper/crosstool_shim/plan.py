@@ -96,4 +96,4 @@ class Step(NamedTuple):
     reach: Reach | None = None  # what it may read, which generators must leave alone
     shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process
-    can_run_twice: bool = False  # one command, which needs nothing of ours and consumes no stream
+    stands_alone: bool = False  # one command, which needs no file, variable or temporary folder of ours

@@ -66,7 +66,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
             context.activity.fields.update(notes)
             journal.append(context.store, context.activity)
         if result.status:
-            _advise(step, result)
+            advise(step, result)
             status = result.status
     report(summaries)
     return status
@@ -127,7 +127,7 @@ def _run_step(step: Step, context: Context, executor: Executor) -> Outcome:
     refused = _refuse(step, refusal, context)
     start = recording.Start()
     result = _execute(step, step.commands, executor, context, None)
-    uncached.leave_trial(step, result, context)
+    uncached.leave_run(step, result, context)
     if depfile := step.reach and step.reach.depfile:
         _report_moved_headers(lambda: depfiles.prerequisites(files.read_text(depfile))[1:], start, context)
     return refused._replace(result=result)
@@ -221,7 +221,7 @@ def _remove_partial(stamps: dict[str, str]) -> None:
             files.remove(path)
 
 
-def _advise(step: Step, result: Result) -> None:
+def advise(step: Step, result: Result) -> None:
     try:
         for piece in step.advise(result) if step.advise else ():
             say(piece)

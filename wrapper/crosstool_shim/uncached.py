@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import time
 
 from crosstool_shim.cache import history
@@ -12,8 +14,8 @@ from crosstool_shim.replay_records import recorder
 from crosstool_shim.storage import stats
 from crosstool_shim.system.process import Result
 
-#: A trial that fails is run again, and beside a longer step Python's start does not matter.
-MAX_TRIAL_SECONDS = 1.0
+#: Beside a longer step Python's start does not matter, and its core and its memory are worth counting.
+MAX_SECONDS = 1.0
 
 
 def leave_hand_over(step: Step, context: Context) -> None:
@@ -25,21 +27,16 @@ def leave_hand_over(step: Step, context: Context) -> None:
     recorder.current.give_up()
 
 
-def leave_trial(step: Step, result: Result, context: Context) -> None:
+def leave_run(step: Step, result: Result, context: Context) -> None:
     """After the step has run."""
-    if recorder.current.is_on and context.caching and step.can_run_twice and isinstance(step.caching, Uncacheable):
-        quick = time.time() - context.activity.began < MAX_TRIAL_SECONDS
-        guarded = step.shared_names or (step.reach and (step.reach.depfile or context.settings.generators))
-        if result.status or result.stderr or not quick or guarded:
-            recorder.current.forget()
-        else:
-            output = next(iter(step.outputs.values()), "")
-            try:
-                recorder.current.write_trial(
-                    context.store, step, step.caching.counter, output and history.name_for(output)
-                )
-            except OSError:
-                pass
-            if evicted := context.store.settle():
-                stats.add(context.store, {stats.EVICTED: evicted})
+    is_quick = not result.status and time.time() - context.activity.began < MAX_SECONDS
+    # Python gives a tool a terminal of its own, waits for shared names, and reads a depfile afterwards.
+    needs_python = os.isatty(2) or step.shared_names or (step.reach and step.reach.depfile)
+    wanted = recorder.current.is_on and context.caching and step.stands_alone
+    if wanted and isinstance(step.caching, Uncacheable) and is_quick and not needs_python:
+        output = next(iter(step.outputs.values()), "")
+        with contextlib.suppress(OSError):
+            recorder.current.write_run(context.store, step, step.caching.counter, output and history.name_for(output))
+        if evicted := context.store.settle():
+            stats.add(context.store, {stats.EVICTED: evicted})
     recorder.current.give_up()

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -20,7 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "trial.h"
+#include "supervise.h"
 
 #define FORMAT "v1"
 #define PYTHON_PROGRAM "shim-python"
@@ -45,7 +44,7 @@ typedef struct {
 typedef struct {
   char kind;
   Text first, second;
-  Text output, watched; /* of a trial */
+  Text output, rivals, notices, notice; /* of a run */
 } Action;
 
 /* Reading a record. Past its end, everything reads as empty and the reader is broken. */
@@ -116,15 +115,7 @@ static bool unpack(Text sealed, Text *content) {
   return true;
 }
 
-static bool write_all(int file, Text content) {
-  for (size_t done = 0; done < content.size;) {
-    ssize_t written = write(file, content.data + done, content.size - done);
-    if (written >= 0) done += (size_t)written;
-    else if (errno == EAGAIN) poll(&(struct pollfd){file, POLLOUT, 0}, 1, -1);
-    else if (errno != EINTR) return false;
-  }
-  return true;
-}
+static bool write_text(int file, Text content) { return write_all(file, content.data, content.size); }
 
 /* In one step. A file with no name leaves nothing behind if we are killed while writing it. */
 static bool put_in_place(const char *path, Text content, mode_t mode) {
@@ -138,11 +129,11 @@ static bool put_in_place(const char *path, Text content, mode_t mode) {
     return false;
   int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
   snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", file);
-  bool written = file >= 0 && write_all(file, content) && !linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW);
+  bool written = file >= 0 && write_text(file, content) && !linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW);
   if (!written) {
     if (file >= 0) close(file);
     if ((file = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode)) < 0) return false;
-    written = write_all(file, content);
+    written = write_text(file, content);
   }
   if (!close(file) && written && !rename(temporary, path)) return true;
   unlink(temporary);
@@ -319,32 +310,32 @@ static uint64_t changed_at(const char *path) {
   return lstat(path, &status) ? 0 : nanoseconds(status.st_ctim);
 }
 
-static void pass_on(int file) {
-  static char piece[1 << 16];
-  ssize_t size;
-  for (off_t done = 0; (size = pread(file, piece, sizeof piece, done)); done += size)
-    if (size < 0 || !write_all(1, (Text){piece, (size_t)size})) {
-      fprintf(stderr, "shim: cannot write the output: %s.\n", strerror(errno));
-      _exit(1);
-    }
+/* A locked file of our own, as system/board.py posts one. */
+static bool post(const char *folder, Text notice, char *path) {
+  if (snprintf(path, PATH_MAX, "%s/%x-%llx", folder, getpid(), (unsigned long long)nanoseconds(began)) >= PATH_MAX) return false;
+  const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) *path = 0;
+  return file > STDERR_FILENO && !flock(file, LOCK_EX) && write_text(file, notice);
 }
 
-static bool run_on_trial(const Action *action) {
-  const char *output = action->output.data, *watched = action->watched.data;
-  const uint64_t output_before = changed_at(output), watched_before = changed_at(watched);
-  char **argv = ready_to_start(action);
+/* How a tool that we ran ended. If it failed, Python is asked for advice. */
+static Ending ran;
+
+/* False only if the tool has not started, since it must never run twice. */
+static bool run(const Action *action) {
+  const char *output = action->output.data;
+  const uint64_t before = changed_at(output);
+  char posted[PATH_MAX] = "", **argv = ready_to_start(action);
   if (!argv) return false;
-  const Trial trial = try_quietly(action->first.data, argv);
+  if (!action->notice.size || (post(action->notices.data, action->notice, posted) && is_empty(action->rivals.data)))
+    ran = supervise(action->first.data, argv);
   unsetenv(ACTIVE);
-  if (trial.interrupt) {
-    struct stat status;
-    if (changed_at(output) != output_before && !lstat(output, &status) && S_ISREG(status.st_mode)) unlink(output);
-    raise(trial.interrupt);
-    _exit(128 + trial.interrupt);
-  }
-  if (!trial.passed || !is_empty(watched) || changed_at(watched) != watched_before) return false;
-  pass_on(trial.printed);
-  return true;
+  unlink(posted);
+  struct stat status;
+  if ((ran.interrupt || ran.status) && changed_at(output) != before && !lstat(output, &status) && S_ISREG(status.st_mode))
+    unlink(output);
+  if (ran.interrupt) die_of(ran.interrupt);
+  return ran.started;
 }
 
 static bool perform(const Action *action) {
@@ -360,10 +351,10 @@ static bool perform(const Action *action) {
     case 'j': note(path, action->second); return true;
     case 'c': count(path, action->second); return true;
     case 'p':
-      write_all(1, action->first);
-      write_all(2, action->second);
+      write_text(1, action->first);
+      write_text(2, action->second);
       return true;
-    case 't': return run_on_trial(action);
+    case 'r': return run(action);
     case 'x': execute(action); return false;
     default: return false;
   }
@@ -371,11 +362,13 @@ static bool perform(const Action *action) {
 
 /* A blob becomes an output here, so that nothing is written unless all can be. */
 static bool load(Action *action, Reader *reader) {
-  if (action->kind == 't') {
+  if (action->kind == 'r') {
     action->output = text(reader);
-    action->watched = text(reader);
+    action->rivals = text(reader);
+    action->notices = text(reader);
+    action->notice = text(reader);
   }
-  if (action->kind != 'b') return strchr("okucjptx", action->kind);
+  if (action->kind != 'b') return strchr("okucjprx", action->kind);
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
@@ -402,7 +395,7 @@ static bool replay(const char *path, Text call) {
   }
   if (reader.broken || !planned) return false;
   for (int each = 0; each < planned; each++)
-    if (!perform(&actions[each])) return false;
+    if (!perform(&actions[each]) && !ran.started) return false;
   return true;
 }
 
@@ -438,14 +431,19 @@ int main(int argc, char **argv) {
   clock_gettime(CLOCK_REALTIME, &began);
   if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) *self = 0;
   if (!describe(argv, &call) || !record_path(call, self, record)) *record = 0;
-  else if (replay(record, call)) _exit(0);
+  else if (replay(record, call) && !ran.status) _exit(0);
 
+  char failure[32];
+  snprintf(failure, sizeof failure, "%d %d", ran.status, ran.said);
+  if (!ran.status) unsetenv("SHIM_FAILED");
+  else if (fcntl(ran.said, F_SETFD, 0) || setenv("SHIM_FAILED", failure, 1)) return abs(ran.status);
   setenv("SHIM_CALLED_AS", argv[0], 1);
   setenv("SHIM_RECORD", record, 1);
   const char *slash = strrchr(self, '/');
   snprintf(python, sizeof python, "%.*s" PYTHON_PROGRAM, slash ? (int)(slash - self) + 1 : 0, self);
   if (slash) execv(python, argv);
   if (!slash || errno == ENOENT) execvp(PYTHON_PROGRAM, argv);
+  if (ran.status) return abs(ran.status);
   fprintf(stderr, "shim: cannot run %s: %s. Install the shim again, and link to it rather than copy it.\n", python, strerror(errno));
   return 127;
 }

@@ -9,7 +9,7 @@ from crosstool_shim import depfiles
 from crosstool_shim.args import archs, gcc_options, gcc_parser, languages, response
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
-from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, leaves, values_of
+from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, values_of
 from crosstool_shim.backends import preprocessor_depfile
 from crosstool_shim.backends.base import Backend, outputs_of, title_of
 from crosstool_shim.binaries.contents import DeviceCode
@@ -154,7 +154,7 @@ class GccLike(Backend):
             return HipExpansion(runnable[0], recipe, self.context)
 
         if refusal := self.refusal(job):
-            step = self.uncached(job, runnable, refusal)._replace(can_run_twice=self._can_run_twice(job, runnable))
+            step = self.uncached(job, runnable, refusal)._replace(stands_alone=self._stands_alone(job, runnable))
         else:
             depfile = Depfile(job.depfile, self.depfile_target(job)) if job.depfile else None
             splits = (
@@ -167,15 +167,13 @@ class GccLike(Backend):
             step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand if splits else None)
         return self._with_every_pass_in_depfile(step, job, recipe) if self.offloads(job) else step
 
-    def _can_run_twice(self, job: Job, commands: Sequence[Command]) -> bool:
-        if self.kind not in ("gcc", "clang") or self.tool.launcher or self.offloads(job) or len(commands) > 1:
-            return False
-        words = " ".join([*commands[0].argv, *(word for arg in leaves(job.args) for word in arg.words)])
-        ours_or_streams = (self.context.scratch.prefix, " - ", "/dev/", "/proc/")
+    def _stands_alone(self, job: Job, commands: Sequence[Command]) -> bool:
+        """gcc and clang name their temporary files safely."""
         return (
-            job.phase in (jobs.LINK, jobs.PREPROCESS, jobs.DEPENDENCIES)
-            and not commands[0].env
-            and not any(part in f"{words} ".replace("/dev/null", "") for part in ours_or_streams)
+            self.kind in ("gcc", "clang")
+            and job.phase in (jobs.LINK, jobs.PREPROCESS, jobs.DEPENDENCIES)
+            and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
+            and not any(self.context.scratch.prefix in word for word in commands[0].argv)
         )
 
     def add_own_parts(self, evidence: Evidence) -> None:

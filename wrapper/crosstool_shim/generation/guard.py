@@ -12,7 +12,7 @@ from crosstool_shim.errors import UserError
 from crosstool_shim.reach import Reach, settled
 from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files, process
-from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, Board, Notice
+from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, Board, Notice, line_of
 
 if TYPE_CHECKING:
     from crosstool_shim.generation.coordinator import Coordinator
@@ -43,10 +43,11 @@ class Guard:
         try:
             if board and not needs_some:
                 ignores = [each["source"] for each in declared if each["only_for"]]
-                self._notices.append(
-                    board.post(COMPILES, {"reach": vars(self._reach), "needs": [], "ignores": ignores})
-                )
+                notice = {"reach": vars(self._reach), "needs": [], "ignores": ignores}
+                self._notices.append(board.post(COMPILES, notice))
+                recorder.current.notice = f"{board.folder}/{COMPILES}", line_of(notice)
         except OSError:
+            recorder.current.give_up()
             return
         if needs_some or (board and board.names(GENERATORS)):
             self._coordinate(board, needs_some)

@@ -20,8 +20,9 @@ Each action has a second text: `o` writes it as an output, `b` writes the blob t
 `k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
 standard output and error, and `x` runs the program with those NUL-ended words. `j` appends to the journal; its text
 is the journal's older name, its size limit, the build tools' names in brackets and the start of a name that ends the
-search for them, each NUL-ended, and then the line's end. `t` is `x` as a trial, with two more texts: the output to
-remove after an interrupt, and a folder that must stay empty throughout. Either may be empty.
+search for them, each NUL-ended, and then the line's end. `r` is `x` under the launcher's eye, with four more texts,
+which may be empty: the output to remove after a failure, a folder that must be empty once the notice is posted, the
+folder to post it in, and the notice. After a failure Python gets the status and the messages, by `SHIM_FAILED`.
 """
 
 from __future__ import annotations

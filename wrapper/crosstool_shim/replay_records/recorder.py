@@ -29,6 +29,8 @@ class Recorder:
         self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
         self._empty_folder = ""
+        #: What tells generators that the step is running: a folder, and the line to post in it.
+        self.notice = ("", "")
         self._without: dict[str, bytes] = {}
         self.is_watching = False
         #: What the journal says of the step, whatever its outcome.
@@ -62,7 +64,7 @@ class Recorder:
         self._empty_folder = folder
 
     def holds_while_without(self, path: str, start: bytes, marks: Sequence[bytes]) -> None:
-        """A trial's record outlasts a change to this file, if it keeps its start and gains none of the marks."""
+        """The record of a run outlasts a change to this file, if it keeps its start and gains none of the marks."""
         self._without[path] = format.text(start) + format.text(b"\0".join([*marks, b""]))
 
     def write_hit(
@@ -94,12 +96,13 @@ class Recorder:
         if not command.env:
             self._write(store, [_count(store, {f"{stats.UNCACHED}.probe": 1}), _start("x", command)], [])
 
-    def write_trial(self, store: Store, step: Step, reason: str, history: str) -> None:
-        """For an uncached step that has just succeeded in silence. `history` is its file for `shim why`."""
+    def write_run(self, store: Store, step: Step, reason: str, history: str) -> None:
+        """For an uncached step. `history` is its file for `shim why`."""
         output = next(iter(step.outputs.values()), "")
-        checks = [format.item("R", path) for path in (step.reach.sources if step.reach else ())]
-        checks += [format.item("N", path, self.witness.take_stamp(path), rest) for path, rest in self._without.items()]
-        actions = [_start("t", step.commands[0]) + format.text(output) + format.text(self._empty_folder)]
+        self.witness.saw_terminal()
+        checks = [format.item("N", path, self.witness.take_stamp(path), rest) for path, rest in self._without.items()]
+        around = map(format.text, (output, self._empty_folder, *self.notice))
+        actions = [_start("r", step.commands[0]) + b"".join(around)]
         if history and (kept := store.get(history)):
             actions.append(format.item("k", store.path(history), format.text(store.sealed(history, kept))))
         actions.append(_journal(store, {**self.journal_fields, "outcome": stats.UNCACHED, "reason": reason}))

@@ -17,7 +17,7 @@ SAVED_MS, EVICTED = "saved_ms", "evicted"
 #: The launcher's files, and the three counters of each.
 _BY_LAUNCHER = {
     "stats-launcher": (HIT, SAVED_MS, f"{UNCACHED}.probe"),
-    "stats-trials": (f"{UNCACHED}.link", f"{UNCACHED}.preprocess", ""),
+    "stats-runs": (f"{UNCACHED}.link", f"{UNCACHED}.preprocess", ""),
 }
 
 

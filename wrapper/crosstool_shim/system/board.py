@@ -18,6 +18,10 @@ from crosstool_shim.system import files
 COMPILES, GENERATORS, WAITS, NAMES = "compiles", "generators", "waits", "names"
 
 
+def line_of(data: Any) -> str:
+    return json.dumps(data) + "\n"
+
+
 class Notice:
     """Lines of JSON: what was posted, then what has been added."""
 
@@ -26,7 +30,7 @@ class Notice:
         self.descriptor = descriptor
 
     def add(self, data: Any) -> None:
-        files.write_all(self.descriptor, json.dumps(data).encode() + b"\n")
+        files.write_all(self.descriptor, line_of(data).encode())
 
     def lines(self) -> list[Any]:
         text = os.pread(self.descriptor, os.fstat(self.descriptor).st_size, 0)

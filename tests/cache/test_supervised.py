@@ -1,4 +1,4 @@
-"""The launcher runs a repeated link or -E alone, and leaves it to Python if there is anything to add or to say."""
+"""The launcher runs a repeated link or -E alone, once, and asks Python only for advice."""
 
 import json
 import os
@@ -71,7 +71,7 @@ def test_a_failure_is_shown_once_with_its_advice(project):
     compiled(project, 'extern "C" int __cudaRegisterVar();\nint part() { return __cudaRegisterVar(); }')
     done, plain = project.attempt("shim", *LINK), project.attempt(*LINK)
     assert done.returncode == plain.returncode and done.stderr.startswith(plain.stderr + "shim:")
-    assert project.counters()["uncached.link"] == 1 and not list(project.cache.rglob("*.replay"))
+    assert project.counters()["uncached.link"] == 1
 
 
 def test_preprocessing_prints_the_new_source_and_its_warnings_once(project):
@@ -85,18 +85,24 @@ def test_preprocessing_prints_the_new_source_and_its_warnings_once(project):
     assert (done.stdout, done.stderr) == (plain.stdout, plain.stderr)
 
 
-def test_output_that_cannot_be_written_is_a_failure(project):
-    recorded(project.write({"main.cpp": "int a;"}), PREPROCESS)
-    with open("/dev/full", "w") as full:
-        assert "No space left" in project.fail("shim", *PREPROCESS, stdout=full)
+@pytest.mark.parametrize("ending", [">/dev/full", "| head -1", "2>&-", ">&-", "2>&1 | head -1"])
+def test_a_broken_stream_ends_it_as_it_ends_the_plain_compiler(project, ending):
+    recorded(project.write({"main.cpp": "int a;\n" * 50_000}), PREPROCESS)
+    line = f'set -o pipefail; "$@" {ending}'
+    done, plain = (project.attempt("bash", "-c", line, "-", *first, *PREPROCESS) for first in (["shim"], []))
+    assert (done.returncode, done.stdout, done.stderr) == (plain.returncode, plain.stdout, plain.stderr)
 
 
-@pytest.mark.parametrize("source", [["-"], ["/dev/stdin"], ["-include", "/dev/stdin", os.devnull]], ids=" ".join)
-def test_a_stream_is_never_read_twice(project, source):
-    words = ["gcc", "-E", "-P", "-xc", *source]
-    for _ in range(2):
-        project.run("shim", *words, given="int a;\n")
-    assert "look" in project.run("shim", *words, given="#warning look\n").stderr
+@pytest.mark.parametrize("directive", ["#warning look", "#error look"])
+def test_the_tool_runs_once_whatever_it_says(project, directive):
+    env = {"DEPENDENCIES_OUTPUT": "deps"}
+    recorded(project.write({"main.cpp": '#include "/dev/stdin"\n'}), PREPROCESS, given="int a;\n", env=env)
+    seen = []
+    for first in (["shim"], []):
+        project.write({"deps": ""})
+        done = project.attempt(*first, *PREPROCESS, given=f"{directive}\nint b;\n", env=env)
+        seen.append((done.returncode, done.stdout, done.stderr, project.read("deps")))
+    assert seen[0] == seen[1] and "look" in seen[0][2]
 
 
 def hooked(project):
@@ -117,13 +123,23 @@ def test_an_interrupt_ends_the_linker_and_leaves_no_half_of_a_program(project, n
     assert not is_running(int(project.read("pid"))) and not (project / "app").exists()
 
 
-def test_what_ran_beside_a_generator_is_run_again(project):
+def test_a_killed_driver_is_a_killed_shim_with_advice(project):
+    recorded(compiled(project), words := hooked(project))
+    project.write({"hook": "read -r _ _ _ driver _ < /proc/$PPID/stat; kill -KILL $driver; exit 1"})
+    done = project.attempt("shim", *words)
+    assert done.returncode == -signal.SIGKILL and "memory" in done.stderr
+
+
+def test_a_generator_waits_for_a_run_that_may_read_its_output(project):
     compiled(project).write({"a.h": "#define A 1\n", "main.cpp": '#include "a.h"\nint main() { return A; }'})
     recorded(project, words := [word.replace("main.o", "main.cpp") for word in hooked(project)])
     project.write({"new.h": "#define A 2\n", "hook": "touch waiting; until [ -e done ]; do sleep 0.02; done"})
     with project.start("shim", *words) as process:
-        wait_until((project / "waiting").exists)
-        project.run("shim", "generate", "--out", "a.h", "--in", "new.h", "--", "cp", "new.h", "a.h")
-        project.write({"done": ""})
-        assert process.wait(60) == 0
-    assert project.attempt("./app").returncode == 2
+        try:
+            wait_until((project / "waiting").exists)
+            assert "python" not in os.readlink(f"/proc/{process.pid}/exe")
+            generate = ["shim", "generate", "--out", "a.h", "--in", "new.h", "--", "cp", "new.h", "a.h"]
+            assert "main.cpp" in project.fail(*generate, env={"SHIM_LOCK_TIMEOUT": 1})
+        finally:
+            project.write({"done": ""})
+    assert project.attempt("./app").returncode == 1 and not os.listdir(project.top / "locks/compiles")
