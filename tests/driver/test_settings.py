@@ -110,6 +110,12 @@ def test_yamls_traps_keep_the_intended_value(encoding):
     assert [value for value, _ in layer["values"].values()] == ["8.0;12.0+PTX", False]
 
 
+@pytest.mark.parametrize("flag", ["-DA=it's fine", '-DA=5" disk', "-DA=b\\ c", "-DA='b -g'", '-DA="b c"\\', "-DA=b c"])
+def test_a_flag_with_a_space_stays_whole_whatever_its_quotes(flag):
+    (rule,) = schema.read(f"{RULE}    add: [{json.dumps(flag)}]".encode(), "/p/shim.yaml")["rules"]
+    assert rule.actions == {"add": [flag]}
+
+
 def test_bad_settings_fail_the_compile(project):
     project.write({"a.c": "", "shim.yaml": "disable: [nvcc-no-pedantik]"})
     assert "shim.yaml:1: there is no rule 'nvcc-no-pedantik'. Did you mean 'nvcc-no-pedantic'?" in project.fail(

@@ -101,16 +101,20 @@ def _words(node: Node, what: str) -> list[str]:
         pieces = text.split(None, 1)
         if len(pieces) == 2 and len(_parsed(pieces)[0].words) == 2:
             words += pieces  # `-include config.h`
-        elif len(pieces) == 2 and text.startswith("-") and re.match(r"--?[A-Za-z]", shell_words(text + " x")[1]):
-            if text.startswith("-X"):
-                words.append(text)
-            else:
-                item.fail(f"'{text}' looks like several flags. Write them as a list: [{', '.join(text.split())}]")
+        elif _looks_like_several_flags(text):
+            item.fail(f"'{text}' looks like several flags. Write them as a list: [{', '.join(text.split())}]")
         else:
             words.append(text)
     if _parsed(words)[-1].option is gcc_parser.INCOMPLETE:
         node.fail(f"{words[-1]} needs a value after it.")
     return words
+
+
+def _looks_like_several_flags(text: str) -> bool:
+    # An -X option's value is made of flags.
+    if not text.startswith("-") or text.startswith("-X"):
+        return False
+    return any(re.match(r"--?[A-Za-z]", second) for second in shell_words(text)[1:2])
 
 
 def _parsed(words: list[str]) -> list[Any]:
