@@ -6,7 +6,7 @@ import os
 import pytest
 
 from crosstool_shim.errors import UserError
-from crosstool_shim.settings import schema
+from crosstool_shim.settings import redaction, schema
 
 RULE = "rules:\n  - id: a\n    reason: b\n"
 
@@ -114,6 +114,26 @@ def test_yamls_traps_keep_the_intended_value(encoding):
 def test_a_flag_with_a_space_stays_whole_whatever_its_quotes(flag):
     (rule,) = schema.read(f"{RULE}    add: [{json.dumps(flag)}]".encode(), "/p/shim.yaml")["rules"]
     assert rule.actions == {"add": [flag]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RULE
+        + "    add: [-g]\n    when:\n      fails:\n        error: x\n        code: |\n          #include <a.h>\n          int a;",
+        RULE + "    add:\n      - '-DA=b\n        #c'",
+        "remote:\n  cache: &farm grpc://me:hunter2@farm:1\n  executor: *farm\njobs: 2",
+        "# Zoë's was hunter2\nremote: # hunter2\n  token: hunter2 # not hunter2\njobs: 2 # hunter2",
+        RULE + "    set_env:\n      A: |+ # hunter2\n        b\n    # c\nremote: {cache: 🚀}",
+        "remote:\n  token: >- # hunter2\n    hunter2\n  # hunter2\njobs: 2",
+    ],
+)
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_a_copy_for_others_loses_its_secrets_and_nothing_else(text, encoding, line_end):
+    data = text.replace("\n", line_end).encode(encoding)
+    copy = redaction.without_secrets(data, "/p/shim.yaml")
+    assert b"hunter2" not in copy
+    assert schema.read(copy, "/p/shim.yaml") == schema.read(data, "/p/shim.yaml")
 
 
 def test_bad_settings_fail_the_compile(project):

@@ -17,7 +17,7 @@ from crosstool_shim.errors import Uncacheable, Unsplittable, UserError
 from crosstool_shim.pipeline import FOLDER
 from crosstool_shim.places import Places
 from crosstool_shim.report import builds, page, summary, timeline
-from crosstool_shim.settings import schema
+from crosstool_shim.settings import redaction, schema
 from crosstool_shim.storage import layout, shapes
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.storage.store import Store
@@ -79,7 +79,7 @@ def settings(data):
     with contextlib.suppress(UserError):
         layer = schema.read(data, "/project/shim.yaml")
         json.dumps(layer)
-        assert schema.read(schema.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml") == layer
+        assert schema.read(redaction.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml") == layer
 
 
 TARGETS = {each.__name__: each for each in (arguments, response_files, depfile, dry_run, cache_records, settings)}

@@ -14,7 +14,7 @@ from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.backends import choose
 from crosstool_shim.context import Context
-from crosstool_shim.settings import locate, model, schema
+from crosstool_shim.settings import locate, model, redaction
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
 from crosstool_shim.system import files
@@ -36,7 +36,7 @@ def preset_of(kind: str, settings: Settings, tools: dict[str, Tool], *, sealed: 
         cuda = choose.for_tool(tools["toolchain.nvcc"], context, routed=True)
         host = cuda.host_path(Job(gcc_parser.parse(["a.cu"]))) if cuda.kind == "nvcc" else host
     values.update({"toolchain.host_compiler": os.path.abspath(host), "cache.dir": settings.text("cache.dir")})
-    texts = [(path, os.fsdecode(schema.without_secrets(files.read(path), path))) for path in settings.files]
+    texts = [(path, os.fsdecode(redaction.without_secrets(files.read(path), path))) for path in settings.files]
     return Preset(kind, values, texts, sealed)
 
 

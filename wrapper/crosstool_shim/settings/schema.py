@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from typing import Any
 
 from crosstool_shim.errors import did_you_mean
@@ -66,18 +64,3 @@ def _unique(entries: list[Any], node: Node) -> list[Any]:
             item.fail(f"the id '{entry.id}' is already used at {seen[entry.id]}. Rename one.")
         seen[entry.id] = entry.source
     return entries
-
-
-def without_secrets(data: bytes, path: str) -> bytes:
-    """The file, for a copy that others may read. Its lines keep their numbers."""
-    top = yaml_tree.parse(data, path)
-    remote = top.mapping("the file").get("remote") if top else None
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    nodes = sorted((remote.mapping("remote") if remote else {}).items(), key=lambda each: each[1].span, reverse=True)
-    for key, node in nodes:
-        if (kind := model.KEYS[f"remote.{key}"].kind) in (model.CACHE_ADDRESS, model.EXECUTOR_ADDRESS, model.SECRET):
-            start, end = node.span
-            hidden = values.convert(kind, node.text(key), os.path.dirname(path)) or "off"
-            text = text[:start] + json.dumps(hidden) + "\n" * text.count("\n", start, end) + text[end:]
-    # A comment may hold an earlier secret.
-    return re.sub(r"(?m)^[ \t]*#.*", "", text).encode()

@@ -14,6 +14,7 @@ import yaml
 
 from crosstool_shim.errors import UserError, did_you_mean
 
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 MAX_DEPTH = 40
 MAX_VALUES = 500_000
 _EMPTY = ("", "~", "null", "Null", "NULL")
@@ -73,9 +74,8 @@ class Node:
 
 
 def parse(data: bytes, path: str) -> Node | None:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        return _Builder(yaml.parse(data, Loader=loader), path).document()
+        return _Builder(yaml.parse(data, Loader=LOADER), path).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
