@@ -91,6 +91,19 @@ def test_the_toolchain_and_the_settings_are_fixed_when_it_is_written(project):
     assert project.printed(*BARE, "-dumpversion") == project.printed("gcc", "-dumpversion")
 
 
+def test_a_tilde_is_the_writers_home_where_there_is_no_home(project):
+    settings = "log: ~/calls.log\nremote: {cache: ~/shared}\nlocks: {dir: ~/locks}\n"
+    settings += "generate: [{outputs: made.h, inputs: ~/made.in, command: [cp, home/made.in, made.h]}]"
+    project.write(
+        {"shim.yaml": settings, "home/made.in": "int made;", "home/shared/.keep": "", "a.c": '#include "made.h"'}
+    )
+    wrapper(project, "cuda", HOME=project / "home", SHIM_LOCK_DIR=None)
+    (project / "shim.yaml").unlink()
+    project.run(*BARE, "-c", "a.c")
+    assert b"made" in project.read("a.o") and b"a.c" in project.read("home/calls.log")
+    assert (project / "home/locks").is_dir() and len(os.listdir(project / "home/shared")) > 1
+
+
 def test_a_wrapper_for_a_missing_toolchain_is_not_written(project):
     assert "SHIM_SYCL" in project.fail("shim", "crosstool", "computecpp", "-o", "wrapper")
     assert "cannot write" in project.fail("shim", "crosstool", "cuda", "-o", ".") and not os.listdir(project.path)

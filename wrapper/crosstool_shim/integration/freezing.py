@@ -37,7 +37,7 @@ def preset_of(kind: str, settings: Settings, tools: dict[str, Tool], *, sealed: 
         host = cuda.host_path(Job(gcc_parser.parse(["a.cu"]))) if cuda.kind == "nvcc" else host
     values.update({"toolchain.host_compiler": os.path.abspath(host), "cache.dir": settings.text("cache.dir")})
     texts = [(path, os.fsdecode(redaction.without_secrets(files.read(path), path))) for path in settings.files]
-    return Preset(kind, values, texts, sealed)
+    return Preset(kind, values, texts, sealed, os.environ.get("HOME", ""))
 
 
 def script(preset: Preset, name: str = "shim-cc", notes: Sequence[str] = ()) -> bytes:

@@ -48,7 +48,8 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
     memo = Memo(open_store(settings), deferred=True)
     memo_folder = settings.text("cache.dir")
     built_in = _layers({path: _read(path) for path in locate.built_in_files(preset.kind)}, memo)
-    own = _layers(contents, memo)
+    with environment.Defaults(**({"HOME": preset.home} if preset.home else {})):
+        own = _layers(contents, memo)
     for path, layer in zip(contents, own, strict=True):
         given = {name: Value(*value) for name, value in layer["values"].items()}
         settings.values.update(given)

@@ -15,3 +15,4 @@ class Preset(NamedTuple):
     values: Mapping[str, Any] = {}  # stronger than any file's, and weaker than variables
     files: Sequence[Sequence[str]] = ()  # the path and the text of each settings file, weakest first
     sealed: bool = False  # no other settings file counts: the build system would not know that it had changed
+    home: str = ""  # its writer's, which `~` in a settings file means where there is no HOME
