@@ -27,9 +27,9 @@ STAND_INS = {
 
 
 class Workspace(Project):
-    def __init__(self, top, *, bzlmod=False):
+    def __init__(self, top, *, example="bazel", bzlmod=False):
         super().__init__(top)
-        self.example("bazel")
+        self.example(example)
         self.options = ["--repository_disable_download", "--spawn_strategy=linux-sandbox", "--verbose_failures"]
         for name, files in STAND_INS.items():
             packages = {re.sub(r"[^/]*$", "BUILD", path, count=1): "" for path in files}
@@ -131,6 +131,19 @@ def test_bzlmod_in_opt_from_a_fresh_clone_whose_cache_is_out_of_reach(tmp_path):
             "run", *flags, "--sandbox_add_mount_pair=/tmp", "//:app", env={"SHIM_CACHE_DIR": "/proc/none"}
         )
         assert done.stdout.strip() == "1 2 3" and "shim:" not in done.stderr
+
+
+@pytest.mark.matrix
+def test_a_workspaces_own_toolchain_calls_each_crosstool_wrapper(tmp_path):
+    sycl = toolchains.path("dpcpp")
+    runtime = {"OCL_ICD_VENDORS": f"{sycl}/etc/OpenCL/vendors", "LD_LIBRARY_PATH": f"{sycl}/lib"}
+    flags = ["--extra_toolchains=//crosstool", "--sandbox_add_mount_pair=/tmp"]
+    with workspace(tmp_path, example="crosstool") as project:
+        for kind, device_code in (("cuda", b"sm_80"), ("rocm", b"amdhsa--gfx906"), ("sycl", b"spir64")):
+            wrapper = "crosstool/crosstool_wrapper_driver_is_not_gcc"
+            project.run("shim", "crosstool", kind, "-o", wrapper, env={"SHIM_SYCL": support.icpx()})
+            assert project.bazel("run", *flags, f"//:{kind}", env=runtime if kind == "sycl" else {}).stdout == "42\n"
+            assert device_code in project.read(f"bazel-bin/{kind}")
 
 
 TOOL = """load("@shim//:defs.bzl", "shim_binary")
