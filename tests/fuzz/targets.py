@@ -76,10 +76,12 @@ def cache_records(data):
 
 
 def settings(data):
-    with contextlib.suppress(UserError):
+    try:
         layer = schema.read(data, "/project/shim.yaml")
-        json.dumps(layer)
-        assert schema.read(redaction.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml") == layer
+    except UserError:
+        return
+    json.dumps(layer)
+    assert schema.read(redaction.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml") == layer
 
 
 TARGETS = {each.__name__: each for each in (arguments, response_files, depfile, dry_run, cache_records, settings)}

@@ -11,6 +11,7 @@ from crosstool_shim.tuples import NamedTuple
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
 MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"
 CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET, PAIRS = "cache address", "executor address", "secret", "pairs"
+MAY_HOLD_A_SECRET = (CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET)
 TIME_OUT = "seconds above zero"
 BUILT_IN, WRAPPER = "built in", "the wrapper"
 

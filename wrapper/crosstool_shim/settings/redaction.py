@@ -38,7 +38,7 @@ def _hidden_values(text: str, path: str) -> dict[int, str]:
     remote = top.mapping("the file").get("remote") if top else None
     hidden = {}
     for key, node in (remote.mapping("remote") if remote else {}).items():
-        if (kind := model.KEYS[f"remote.{key}"].kind) in (model.CACHE_ADDRESS, model.EXECUTOR_ADDRESS, model.SECRET):
+        if (kind := model.KEYS[f"remote.{key}"].kind) in model.MAY_HOLD_A_SECRET:
             shown = values.convert(kind, node.text(key), os.path.dirname(path))
             if address.HIDDEN in shown:
                 hidden[node.span[1]] = shown

@@ -114,7 +114,8 @@ def _looks_like_several_flags(text: str) -> bool:
     # An -X option's value is made of flags.
     if not text.startswith("-") or text.startswith("-X"):
         return False
-    return any(re.match(r"--?[A-Za-z]", second) for second in shell_words(text)[1:2])
+    words = shell_words(text)
+    return len(words) > 1 and bool(re.match(r"--?[A-Za-z]", words[1]))
 
 
 def _parsed(words: list[str]) -> list[Any]:

@@ -31,7 +31,7 @@ def convert(kind: str, text: str, folder: str) -> Any:
         if not re.fullmatch(r"[0-9]{1,4}", text):
             raise ValueError(f"'{text}' is not a count. Write a whole number, such as 8")
         return int(text)
-    if kind in (model.CACHE_ADDRESS, model.EXECUTOR_ADDRESS, model.SECRET):
+    if kind in model.MAY_HOLD_A_SECRET:
         return _without_secret(kind, text, folder)
     if kind == model.PAIRS:
         pairs = [pair.strip() for pair in text.split(",")]
