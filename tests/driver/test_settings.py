@@ -116,6 +116,11 @@ def test_a_flag_with_a_space_stays_whole_whatever_its_quotes(flag):
     assert rule.actions == {"add": [flag]}
 
 
+def test_an_x_options_value_may_be_several_flags():
+    (rule,) = schema.read(f"{RULE}    add: [-Xcompiler=-Wall -g]".encode(), "/p/shim.yaml")["rules"]
+    assert rule.actions == {"add": ["-Xcompiler=-Wall -g"]}
+
+
 @pytest.mark.parametrize(
     "text",
     [
