@@ -47,6 +47,12 @@ def icpx():
     return str(toolchains.path("dpcpp") / "bin/icpx")
 
 
+def sycl_runtime():
+    """The variables with which a SYCL program finds its libraries and the CPU device."""
+    root = toolchains.path("dpcpp")
+    return {"LD_LIBRARY_PATH": f"{root}/lib", "OCL_ICD_VENDORS": f"{root}/etc/OpenCL/vendors"}
+
+
 def clean_environment():
     unwanted = (
         "SHIM_",

@@ -135,8 +135,7 @@ def test_bzlmod_in_opt_from_a_fresh_clone_whose_cache_is_out_of_reach(tmp_path):
 
 @pytest.mark.matrix
 def test_a_workspaces_own_toolchain_calls_each_crosstool_wrapper(tmp_path):
-    sycl = toolchains.path("dpcpp")
-    runtime = {"OCL_ICD_VENDORS": f"{sycl}/etc/OpenCL/vendors", "LD_LIBRARY_PATH": f"{sycl}/lib"}
+    runtime = support.sycl_runtime()
     flags = ["--extra_toolchains=//crosstool", "--sandbox_add_mount_pair=/tmp"]
     with workspace(tmp_path, example="crosstool") as project:
         for kind, device_code in (("cuda", b"sm_80"), ("rocm", b"amdhsa--gfx906"), ("sycl", b"spir64")):

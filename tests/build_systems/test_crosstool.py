@@ -4,7 +4,6 @@ import json
 import os
 
 import support
-import toolchains
 from support import KERNEL
 from toolchain import test_sycl
 from toolchain.test_computecpp import computecpp  # noqa: F401
@@ -147,13 +146,7 @@ def test_sycl_kernels_survive_a_link_by_the_host_compiler(project):
     link = ["-link_stage", "kernel.o", "main.o", "-o", "app"]
     assert out(project, *link)[0].endswith("gcc")
     project.run(*BARE, *link)
-    root = toolchains.path("dpcpp")
-    assert (
-        project.printed(
-            "./app", env={"OCL_ICD_VENDORS": f"{root}/etc/OpenCL/vendors", "LD_LIBRARY_PATH": f"{root}/lib"}
-        )
-        == "42"
-    )
+    assert project.printed("./app", env=support.sycl_runtime()) == "42"
 
 
 def test_computecpp_takes_cxx_sources_only(computecpp):  # noqa: F811

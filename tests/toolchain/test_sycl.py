@@ -3,7 +3,6 @@
 import pytest
 
 import support
-import toolchains
 
 KERNEL = """#include <sycl/queue.hpp>
 #include <sycl/usm.hpp>
@@ -27,10 +26,7 @@ MAIN = '#include <cstdio>\nint on_device(int);\nint main() { printf("%d", on_dev
 
 @pytest.fixture
 def sycl(project):
-    root = toolchains.path("dpcpp")
-    project.env.update(
-        SHIM_SYCL=support.icpx(), LD_LIBRARY_PATH=f"{root}/lib", OCL_ICD_VENDORS=f"{root}/etc/OpenCL/vendors"
-    )
+    project.env.update(support.sycl_runtime(), SHIM_SYCL=support.icpx())
     return project.write({"kernel.cpp": KERNEL, "main.cpp": MAIN, "device.h": "#define FACTOR 4\n"})
 
 
