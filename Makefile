@@ -51,7 +51,7 @@ fuzz: $(VENV)/installed-for-tests
 regenerate: $(VENV)/installed-for-tests
 	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs"
 
-$(VENV)/installed: pyproject.toml $(wildcard wrapper/launcher/*.[ch])
+$(VENV)/installed: pyproject.toml $(wildcard wrapper/launcher/*.* wrapper/crosstool_shim/observer/*.[ch])
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/pip" install -q -e .
 	@touch $@

@@ -32,4 +32,4 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_make_parametrize_id(val):
-    return val.name if isinstance(val, Compiler) else None
+    return val.label if isinstance(val, Compiler) else None

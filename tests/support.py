@@ -177,7 +177,11 @@ class Compiler(NamedTuple):
 
     @property
     def path(self):
-        return {"nvcc": nvcc, "icpx": icpx}.get(self.name, lambda: shutil.which(self.name))()
+        return {"nvcc": nvcc, "icpx": icpx}.get(self.name, lambda: shutil.which(self.name) or f"./{self.name}")()
+
+    @property
+    def label(self):
+        return {NEW_DRIVER: "new offload driver", OPENMP: "OpenMP offload"}.get(self, self.name)
 
     @property
     def source(self):
@@ -187,8 +191,12 @@ class Compiler(NamedTuple):
         return [self.path, *self.flags, *flags, "-c", source or self.source, "-o", output]
 
     def device_marker(self, text):
+        # Bitcode packs strings, and leaves a symbol's name as it is.
+        if "-fopenmp" in self.flags:
+            return f"#pragma omp declare target\nint pick() __asm__({text});\nint pick() {{ return 1; }}\n#pragma omp end declare target\n"
+        if "--offload-new-driver" in self.flags:
+            return f"__attribute__((device)) int pick __asm__({text}) = 1;\n"
         if self.name == "icpx":
-            # Bitcode packs strings, and leaves a symbol's name as it is.
             return f"__attribute__((sycl_device)) int pick() __asm__({text});\nint pick() {{ return 1; }}\n"
         return f"__attribute__((device)) char on_device[64] = {text};\n"
 
@@ -198,8 +206,70 @@ CLANG = Compiler("clang++-15", ".cpp")
 NVCC = Compiler("nvcc", ".cu", ("--no-compress",), "defined(__CUDA_ARCH__)")
 HIPCC = Compiler("hipcc", ".hip", ("--offload-arch=gfx906",), "defined(__HIP_DEVICE_COMPILE__)")
 ICPX = Compiler("icpx", ".cpp", ("-fsycl",), "defined(__SYCL_DEVICE_ONLY__)")
+_BARE_HIP = ("-x", "hip", "--offload-arch=gfx906", "-nogpulib", "-nogpuinc")
+NEW_DRIVER = Compiler("clang++-15", ".hip", (*_BARE_HIP, "--offload-new-driver"), "defined(__HIP_DEVICE_COMPILE__)")
+OPENMP = Compiler("clang++-15", ".cc", ("-fopenmp", "--offload-arch=gfx906", "-nogpulib"), "defined(__AMDGCN__)")
+#: `nvcc_wrapper` writes it into a project.
+WRAPPER = Compiler("nvcc_wrapper", ".cpp", ("--no-compress", "-MD", "-MF", "main.d"), "defined(__CUDA_ARCH__)")
 GPU_COMPILERS = (NVCC, HIPCC, ICPX)
 COMPILERS = (GCC, CLANG, *GPU_COMPILERS)
+
+
+#: As Kokkos's nvcc_wrapper does, it compiles C++ as CUDA, drops a flag, and makes the depfile in a second call.
+NVCC_WRAPPER = """#!/bin/bash
+words=() output=() depfile= target=
+while [ $# -gt 0 ]; do
+  case $1 in
+    --version) exec nvcc --version;;
+    -MD|-c|-pedantic) ;;
+    -MF) depfile=$2; shift;;
+    -MT) target=$2; shift;;
+    -o) output=(-o "$2"); shift;;
+    -Xcompiler) words+=("$1" "$2"); shift;;
+    -Werror) words+=(-Xcompiler -Werror);;
+    *.cpp) words+=(-x cu "$1");;
+    *) words+=("$1");;
+  esac
+  shift
+done
+nvcc "${words[@]}" -c "${output[@]}" || exit
+[ -z "$depfile" ] || nvcc "${words[@]}" -M -MT "${target:-${output[1]}}" -o "$depfile"
+"""
+
+
+def nvcc_wrapper(project):
+    project.write({"nvcc_wrapper": NVCC_WRAPPER})
+    (project / "nvcc_wrapper").chmod(0o755)
+    return str(project / "nvcc_wrapper")
+
+
+def clang_22():
+    """The words that start it as a CUDA compiler."""
+    root = toolchains.path("clang-22")
+    return [str(root / "bin/clang++"), f"--cuda-path={root}/targets/x86_64-linux", "-Wno-unknown-cuda-version"]
+
+
+#: Stands in for a file server whose clock is behind this machine's.
+LAGGING_FILE_CLOCK = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <time.h>
+int clock_gettime(clockid_t clock, struct timespec *now) {
+  int result = ((int (*)(clockid_t, struct timespec *))dlsym(RTLD_NEXT, "clock_gettime"))(clock, now);
+  if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) now->tv_sec += 5;
+  return result;
+}
+"""
+
+
+def c_program(project, name, text, *flags):
+    """Built outside the project. Returns its path."""
+    (project.top / f"{name}.c").write_text(text)
+    project.run("gcc", "-w", project.top / f"{name}.c", *flags, "-o", project.top / name)
+    return str(project.top / name)
+
+
+def preloaded(project, name, text):
+    return c_program(project, f"{name}.so", text, "-shared", "-fPIC", "-ldl")
 
 
 def starts_python(project, *words, **options):

@@ -111,8 +111,8 @@ def test_identical_relocatable_sources_link_together(project, compiler, flag, ma
     project.run("shim-c++", "main.cpp", "x/main.o", "y/main.o", "-o", "app")
 
 
-def test_relocatable_code_is_shared_between_checkouts(tmp_path):
-    pair = checkouts(tmp_path, NVCC, support.KERNEL)
+def test_relocatable_code_is_shared_between_checkouts_of_a_named_project(tmp_path):
+    pair = checkouts(tmp_path, NVCC, support.KERNEL, settings={"shim.yaml": "project: one"})
     assert [build(each, NVCC, "-rdc=true")[0] for each in pair] == ["miss", "hit"]
 
 

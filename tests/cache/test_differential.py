@@ -1,10 +1,13 @@
 import pytest
 
 import differential
-from support import CLANG, GCC, HIPCC, ICPX, NVCC
+from support import CLANG, GCC, HIPCC, ICPX, NEW_DRIVER, NVCC, OPENMP, WRAPPER
 
 
-@pytest.mark.parametrize(("compiler", "steps"), [(GCC, 50), (CLANG, 50), (NVCC, 8), (HIPCC, 8), (ICPX, 6)])
+@pytest.mark.parametrize(
+    ("compiler", "steps"),
+    [(GCC, 50), (CLANG, 50), (NVCC, 8), (HIPCC, 8), (ICPX, 6), (NEW_DRIVER, 12), (OPENMP, 12), (WRAPPER, 6)],
+)
 def test_random_edits_give_what_the_plain_compiler_gives(tmp_path, compiler, steps):
     outcomes = differential.run(tmp_path, 1000 + len(compiler.name), compiler, steps)
     assert outcomes.total() == steps and any(name.endswith("hit") for name in outcomes)

@@ -118,7 +118,7 @@ def test_a_kill_at_any_write(project, expected, warm):
             shutil.rmtree(project.cache, ignore_errors=True)
         (project / "main.o").unlink(missing_ok=True)
         inject = ["strace", "-qq", "-o", os.devnull, "-e", f"inject=write:signal=KILL:when={number}"]
-        # An orphaned compiler goes on, and holds this pipe until it has finished or removed its output.
+        # The compiler holds this pipe until it has ended.
         reader, writer = os.pipe()
         project.attempt(*inject, "shim", *GCC.command("-MD"), pass_fds=[writer])
         os.close(writer)
@@ -165,10 +165,10 @@ def test_an_interrupt_of_nvcc_removes_its_temporary_files(project):
 
 
 def test_identical_compiles_at_once_run_once(project, expected):
-    front = project.script("cxx", COMPILING.format("echo >> runs; sleep 1"))
+    front = project.script("cxx", COMPILING.format("sleep 1"))
     clients = [project.start("shim", front, *GCC.command(output=f"{number}.o")[1:]) for number in range(6)]
     assert all("look" in client.communicate()[1] and client.returncode == 0 for client in clients)
-    assert project.read("runs") == b"\n"
+    assert project.counters()["hit"] == 5
     assert {project.read(f"{number}.o") for number in range(6)} == {expected}
 
 
@@ -185,13 +185,10 @@ def test_a_killed_holder_releases_those_who_wait(project, expected):
     command = ["shim", front, *GCC.command()[1:]]
     with project.start(*command, stdout=None, stderr=None) as holder:
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
-        try:
-            with project.start(*command) as waiter:
-                time.sleep(0.5)
-                holder.kill()  # Its compiler lives on, and must not keep the lock.
-                waiter.communicate(timeout=60)
-        finally:
-            os.kill(int(project.read("pid")), signal.SIGKILL)
+        with project.start(*command) as waiter:
+            time.sleep(0.5)
+            holder.kill()
+            waiter.communicate(timeout=60)
     assert waiter.returncode == 0 and project.read("main.o") == expected
 
 

@@ -213,12 +213,10 @@ def test_the_date_holds_for_a_day(project, compiler):
     ("compiler", "text", "counter"),
     [
         *((compiler, "char built[] = __TIME__;", "time_macro") for compiler in COMPILERS),
-        *((compiler, 'asm(".incbin \\"data\\"");', "assembler_include") for compiler in (GCC, CLANG, NVCC)),
-        (GCC, 'asm(".inc" "bin \\"data\\"");', "assembler_include"),
+        (GCC, "#define JOIN(a, b) a##b\nchar built[] = __DATE__ JOIN(__TI, ME__);", "time_macro"),
         (GCC, '#pragma GCC dependency "data"', "hidden_inputs"),
         (GCC, "char built[] = __TIMESTAMP__;", "time_macro"),
         (GCC, "#define JOIN(a, b) a##b\nchar built[] = JOIN(__TI, ME__);", "time_macro"),
-        (GCC, 'asm(".include \\"data\\"");', "assembler_include"),
     ],
 )
 def test_what_cannot_be_keyed_runs_uncached_under_its_counter(project, compiler, text, counter):
@@ -322,7 +320,7 @@ def test_a_new_assembler(project, route):
     follows(project, command, lambda: project.script("bin/as", 'exec /usr/bin/as --defsym added=1 "$@"'), new=b"added")
 
 
-@pytest.mark.parametrize("part", ["bin/ptxas", "nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "bin/nvcc.profile"])
+@pytest.mark.parametrize("part", ["bin/ptxas", "nvvm/bin/cicc", "bin/fatbinary", "bin/nvcc.profile"])
 def test_a_part_of_the_toolkit_replaced(project, part):
     toolkit = project.top / "toolkit"
     project.run("cp", "-rs", f"{support.cuda_root()}/.", toolkit)

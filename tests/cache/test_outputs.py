@@ -89,7 +89,11 @@ def test_an_output_name_that_enters_the_object_is_keyed(project):
 
 def test_a_side_output_that_a_script_asks_for_is_not_lost(project):
     front = project.write({"main.cpp": "int f() { return 1; }\n"}).script("cxx", 'exec g++ -fstack-usage "$@"')
-    assert project.build(front, *GCC.command()[1:]) == "uncached"
+    for outcome in ("miss", "hit"):
+        assert project.build(front, *GCC.command()[1:]) == outcome
+        assert b"int f()" in project.read("main.su")
+        (project / "main.su").unlink()
+    assert project.build(front, *GCC.command(output="other.o")[1:]) == "miss"
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

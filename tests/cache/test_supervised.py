@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from crosstool_shim.binaries import objects
+from crosstool_shim.system.interface import System
 from support import HIP_KERNEL, KERNEL, icpx, is_running, starts_python, wait_until
 
 LINK = ["g++", "main.o", "-L.", "-lpart", "-o", "app"]
@@ -57,7 +58,7 @@ def test_every_kind_of_device_code_has_a_mark(project):
     hipcc = ["hipcc", "--offload-arch=gfx906", "a.hip"]
     for words in (["nvcc", "a.cu"], hipcc, [*hipcc, "-fgpu-rdc"], [icpx(), "-fsycl", "a.cpp"], ["g++", "b.cpp"]):
         project.run("shim", *words, "-c", "-o", "a.o")
-        assert not objects.inspect(str(project / "a.o")).is_empty, words
+        assert not objects.inspect(str(project / "a.o"), System()).is_empty, words
         assert any(mark in project.read("a.o") for mark in objects.MARKS), words
 
 

@@ -9,10 +9,9 @@ from crosstool_shim import depfiles
 from crosstool_shim.args import gcc_parser, nvcc_options, nvcc_parser, nvcc_values, response
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import words_of
-from crosstool_shim.backends import nvcc_dry_run, nvcc_scan
+from crosstool_shim.backends import gcc_preprocessing, nvcc_dry_run
+from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.entry import Entry
-from crosstool_shim.cache.observer import Observer
-from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.errors import Uncacheable, Unsplittable, UserError
 from crosstool_shim.pipeline import FOLDER
 from crosstool_shim.places import Places
@@ -21,6 +20,7 @@ from crosstool_shim.settings import redaction, schema
 from crosstool_shim.storage import layout, shapes
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.storage.store import Store
+from crosstool_shim.system.interface import System
 from support import REPOSITORY
 
 
@@ -58,10 +58,10 @@ def depfile(data):
 def dry_run(data):
     text = os.fsdecode(data.replace(b"\0", b""))
     with contextlib.suppress(Unsplittable, Uncacheable):
-        list(nvcc_scan.dry_run_commands(text))
-        nvcc_dry_run.with_lasting_names(nvcc_dry_run.read(text)[0])
-    Evidence().add_listing(text)
-    Evidence().add_search_paths(text)
+        list(nvcc_dry_run.commands_in(text, System()))
+        nvcc_dry_run.with_lasting_names(nvcc_dry_run.read(text, System())[0])
+    gcc_preprocessing.listed_commands(text)
+    gcc_preprocessing.search_folders(text)
 
 
 def cache_records(data):
@@ -71,8 +71,9 @@ def cache_records(data):
         timeline.trace([call])
     record = shapes.parse(data, layout.ENTRY)
     if record and b"/" not in data and b"\\u002" not in data:
-        observer = Observer(Places(None, "/none"), Memo(Store("", 0, False)), "a.o", str)
-        list(Entry(**record).differences(observer))
+        system = System()
+        checker = Checker(Places(None, "/none", "", system), Memo(Store("", 0, False), system), system)
+        list(Entry(**record).differences(checker))
 
 
 def settings(data):

@@ -12,11 +12,13 @@ from crosstool_shim import pipeline as pipelines
 from crosstool_shim.args.job import Job
 from crosstool_shim.backends import nvcc_parcels
 from crosstool_shim.backends.nvcc_dry_run import PTXAS, Line
+from crosstool_shim.context import Context
+from crosstool_shim.discovery.observation import Observation
 from crosstool_shim.pipeline import FOLDER
 from crosstool_shim.report import builds
+from crosstool_shim.settings import load
 from crosstool_shim.stages import cores
 from crosstool_shim.system.board import Board
-from crosstool_shim.system.scratch import Scratch
 
 SOURCE = """#include <cassert>
 #include <cstdio>
@@ -112,17 +114,20 @@ def test_a_host_compile_that_includes_a_file_in_assembly_stays(tmp_path, farm):
     assert "host" not in compare(on_farm(tmp_path, farm, 'asm(".incbin \\"shim.yaml\\"");'))
 
 
-def test_a_stage_that_names_a_file_stays(tmp_path, request):
+def test_a_stage_that_names_a_file_stays(tmp_path, request, monkeypatch):
+    monkeypatch.setenv("SHIM_CACHE_DIR", str(tmp_path / "cache"))
     (plugin := tmp_path / "plugin.so").touch()
     text = f"{FOLDER}/host.i"
     (tmp_path / "host.i").touch()
     pipelines.mount(tmp_path)
     request.addfinalizer(pipelines.unmount)
-    assert nvcc_parcels.for_device(Line(PTXAS, ["ptxas", f"--apply-controls={plugin}"]), None, None, {}) is None
-    with Scratch() as scratch:
-        assert nvcc_parcels.for_host(["g++", "-c", "-xc++", text], text, Job([]), scratch)
+    assert nvcc_parcels.for_device(Line(PTXAS, ["ptxas", f"--apply-controls={plugin}"]), None, None, {}, ()) is None
+    context = Context(load.load())
+    with context.scratch:
+        observation = Observation([], context)
+        assert nvcc_parcels.for_host(["g++", "-c", "-xc++", text], text, Job([]), observation, context)
         for flag in (f"-fplugin={plugin}", "-fplugin=by-name", f"-fprofile-use={plugin}", "-fprofile-use"):
-            assert nvcc_parcels.for_host(["g++", flag, "-c"], text, Job([]), scratch) is None
+            assert nvcc_parcels.for_host(["g++", flag, "-c"], text, Job([]), observation, context) is None
 
 
 def test_no_core_is_held_while_a_stage_is_away_and_a_hung_farm_is_left(tmp_path):

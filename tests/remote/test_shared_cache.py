@@ -128,5 +128,5 @@ def test_a_projects_folder_is_relative_to_its_file_and_can_be_turned_off(tmp_pat
 def test_a_back_end_that_is_not_installed_says_what_to_install(tmp_path):
     project = machine(tmp_path, "only", SHIM_REMOTE_CACHE=f"grpc://127.0.0.1:{servers.free_port()}")
     project.write({"hidden/grpc.py": "raise ModuleNotFoundError(name='grpc')"}).env["PYTHONPATH"] = "hidden"
-    done = project.run("shim", "g++", "-Iinc", "-c", "main.cpp")
+    done = project.run("shim-python", "g++", "-Iinc", "-c", "main.cpp")
     assert done.stderr.count("crosstool-shim[grpc]") == 1 and project.last("main.o").outcome == "miss"

@@ -10,6 +10,7 @@ from crosstool_shim.settings.model import Settings, Value
 from crosstool_shim.stages.budget import Budget
 from crosstool_shim.system import cgroup
 from crosstool_shim.system.board import Board
+from crosstool_shim.system.interface import System
 
 GIB = 1 << 30
 
@@ -21,7 +22,7 @@ def budget(tmp_path, monkeypatch):
     monkeypatch.setattr(cgroup, "_TOP", str(tmp_path / "cgroup"))
 
     def make(**values):
-        settings = Settings()
+        settings = Settings(System())
         settings.values.update({name: Value(value, "") for name, value in values.items()})
         return Budget(Board(str(tmp_path / "board")), settings)
 

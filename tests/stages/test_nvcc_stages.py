@@ -66,7 +66,8 @@ def test_each_edit_runs_what_it_must_and_gives_what_a_cold_compile_gives(project
 
 def checkouts(tmp_path, text=SOURCE, settings=""):
     return [
-        Project(tmp_path, name).write({"src/a.cu": text, "shim.yaml": settings}) for name in ("first", "the-second")
+        Project(tmp_path, name).write({"src/a.cu": text, "shim.yaml": f"project: one\n{settings}"})
+        for name in ("first", "the-second")
     ]
 
 
@@ -175,11 +176,12 @@ def test_an_unknown_line_of_the_dry_run_is_never_skipped(project):
     from crosstool_shim.backends import nvcc_dry_run
     from crosstool_shim.errors import Unsplittable
     from crosstool_shim.pipeline import FOLDER
+    from crosstool_shim.system.interface import System
 
     text = project.run("nvcc", "--dryrun", "--keep", "--keep-dir", project.path, "-c", "a.cu").stderr.replace(
         f"{project.path}/a.", f"{FOLDER}/a."
     )
-    assert [line.tool for line in nvcc_dry_run.read(text)[0]].count("cicc") == 1
+    assert [line.tool for line in nvcc_dry_run.read(text, System())[0]].count("cicc") == 1
     for changed in (
         text + "#$ newtool a\n",
         text + "#$ -- New Step --\n",
@@ -188,7 +190,7 @@ def test_an_unknown_line_of_the_dry_run_is_never_skipped(project):
         text.replace("ptxas ", f"ptxas {FOLDER}/unmade "),
     ):
         with pytest.raises(Unsplittable):
-            nvcc_dry_run.read(changed)
+            nvcc_dry_run.read(changed, System())
 
 
 def test_one_setting_turns_it_off(project):

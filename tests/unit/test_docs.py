@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from crosstool_shim.observer import ignored
 from crosstool_shim.rules.model import PLACEHOLDERS
 from crosstool_shim.settings import locate, model, rule_schema, schema
 from support import REPOSITORY
@@ -39,6 +40,24 @@ def test_generated_docs_are_current(request):
     if request.config.getoption("--regenerate"):
         (DOCS / "built-in-rules.md").write_text(built_in_rules_page())
     assert (DOCS / "built-in-rules.md").read_text() == built_in_rules_page(), "run `make regenerate`"
+
+
+def test_generated_docs_list_what_the_observer_ignores(request):
+    def code(pattern):
+        return "`" + pattern.replace("|", "\\|") + "`"
+
+    lines = ["| kind | which | why |", "|---|---|---|"]
+    for row in ignored.ROWS:
+        which = ["any" if row.pattern == ".*" else code(row.pattern)]
+        which += [f"by {code(row.program)}"] if row.program != ".*" else []
+        which += [f"but for the names {code(row.kept)}"] if row.kept not in ("", ignored.NO_NAME) else []
+        lines.append(f"| {row.kind} | {', '.join(which)} | {row.reason} |")
+    page = DOCS / "observer.md"
+    head, marker, _ = page.read_text().partition("| kind | which | why |")
+    text = head + "\n".join(lines) + "\n"
+    if request.config.getoption("--regenerate"):
+        page.write_text(text)
+    assert marker and page.read_text() == text, "run `make regenerate`"
 
 
 def test_every_setting_and_keyword_is_described():

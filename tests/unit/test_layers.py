@@ -8,12 +8,12 @@ from support import REPOSITORY
 PACKAGE = REPOSITORY / "wrapper/crosstool_shim"
 #: Lowest first. Each may import only those before it.
 LAYERS = """
-__init__ errors tuples units versions conditions places system depfiles args trace binaries storage replay_records rules reach
-plan pipeline settings toolchain context cache discovery generation remote stages uncached runner backends linking invocation
-bypass planner explanation integration driver report commands entry wrapper_entry __main__
+__init__ errors tuples units versions conditions system places found depfiles args trace binaries storage replay_records rules reach
+plan pipeline settings toolchain observer context cache discovery generation remote stages uncached execution runner backends linking invocation
+bypass fallback planner explanation integration driver report commands entry wrapper_entry __main__
 """.split()  # noqa: SIM905
 #: These act on steps, and know no compiler.
-BLIND = ("runner", "cache", "storage", "remote")
+BLIND = ("runner", "execution", "observer", "cache", "storage", "remote")
 
 
 def imports(node):

@@ -13,6 +13,7 @@ from crosstool_shim.args import gcc_parser, nvcc_options, nvcc_parser, response
 from crosstool_shim.args.model import UNKNOWN, Form, leaves, words_of
 from crosstool_shim.backends import nvcc_quoting
 from crosstool_shim.errors import UserError
+from crosstool_shim.system.interface import System
 
 
 def check_table_against_help(project, nvcc):
@@ -126,20 +127,24 @@ def inside(project, monkeypatch):
 
 def test_nested_files_and_their_origins(inside):
     inside.write({"outer": "-DA @inner -DC", "inner": "-DB", "own": "-DA --options-file inner,inner"})
-    args = gcc_parser.parse(["@outer", "@absent"])
+    args = gcc_parser.parse(["@outer", "@absent"], system=System())
     assert [(arg.text, arg.origin.split()[-1]) for arg in args[:3]] == [
         ("-DA", "outer"),
         ("-DB", "inner"),
         ("-DC", "outer"),
     ]
     assert args[3].words == ("@absent",)
-    assert words_of(nvcc_parser.parse(["-optf=own"])) == ["-DA", "-DB", "-DB"]
+    assert words_of(nvcc_parser.parse(["-optf=own"], system=System())) == ["-DA", "-DB", "-DB"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(inside, encoding):
     inside.write({"flags": "-DA=é\r\n-DB\r\n".encode(encoding)})
-    assert words_of(gcc_parser.parse(["@flags"])) == words_of(nvcc_parser.parse(["-optf", "flags"])) == ["-DA=é", "-DB"]
+    assert (
+        words_of(gcc_parser.parse(["@flags"], system=System()))
+        == words_of(nvcc_parser.parse(["-optf", "flags"], system=System()))
+        == ["-DA=é", "-DB"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,4 +160,4 @@ def test_a_file_as_windows_saves_it(inside, encoding):
 def test_the_limits(inside, files, message):
     inside.write(files)
     with pytest.raises(UserError, match=message):
-        gcc_parser.parse(["@0"])
+        gcc_parser.parse(["@0"], system=System())

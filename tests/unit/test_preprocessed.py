@@ -12,8 +12,3 @@ def test_every_marker_of_a_long_text_counts_once(ending):
     assert list(Preprocessed(text.encode()).files) == paths
     assert not Preprocessed(text.encode()).mentions("/top")
     assert Preprocessed(f'{text}auto name = "/top/a.c";'.encode()).mentions("/top")
-
-
-def test_the_first_marker_is_no_part_of_the_code():
-    one, other = (Preprocessed(b'# 0 "%s"\nint x;\n' % name) for name in (b"/a/x.c", b"/b/x.c"))
-    assert one.has_markers and one.digest_of_code() == other.digest_of_code()

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from crosstool_shim.system import files, process
 
+GCC, CLANG = "gcc", "clang"
+
 _WORD = r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+"
 _FIRST_RULE = r"(?s)(?:[^\n\\]+|\\.?)*"
 _ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", "$": "$$"})
@@ -21,7 +23,30 @@ def escape(path: str) -> str:
 def prerequisites(text: str) -> list[str]:
     """Those of the first rule. The others are the empty rules of -MP."""
     words = re.findall(_WORD, _split(text)[1].partition(":")[2])
-    return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]
+    return list(map(_unescape, words))
+
+
+def targets(text: str) -> str:
+    return re.sub(r" \\\r?\n ", " ", _split(text)[0])
+
+
+def wrapped(text: str, style: str) -> str:
+    """With the first rule's lines broken where gcc or clang breaks them."""
+    head, rule, rest = _split(text)
+    lines = [head + ":"]
+    column = len(os.fsencode(lines[0]))
+    for word in re.findall(_WORD, rule.partition(":")[2]):
+        size = len(os.fsencode(word if style == GCC else _unescape(word)))
+        if column + size > 72:
+            lines.append("" if style == GCC else " ")
+            column = 0 if style == GCC else 2
+        lines[-1] += f" {word}"
+        column += size + 1
+    return " \\\n".join(lines) + rest
+
+
+def _unescape(word: str) -> str:
+    return re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$")
 
 
 def retarget(text: str, target: str) -> str:

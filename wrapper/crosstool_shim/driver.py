@@ -9,7 +9,8 @@ from crosstool_shim.errors import UserError, say
 from crosstool_shim.invocation import Invocation
 from crosstool_shim.plan import Step
 from crosstool_shim.planner import Planner
-from crosstool_shim.replay_records import recorder
+from crosstool_shim.replay_records.recorder import Recorder
+from crosstool_shim.settings.model import Settings
 from crosstool_shim.storage import stats
 from crosstool_shim.system.process import Result
 
@@ -28,43 +29,55 @@ def advise_after(invocation: Invocation, failure: str) -> int:
     try:
         said = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
         runner.advise(plan_of(Planner(invocation))[-1], Result(status, b"", said))
-    except (UserError, OSError):
+    except Exception:
         pass  # Something changed under the step, and its own messages stand.
     return status
 
 
-def run(invocation: Invocation) -> int:
-    planner = None
-    try:
-        planner = Planner(invocation, bare=bypass.is_bypassed())
-        plan = plan_of(planner)
-    except UserError:
-        raise
-    except Exception as error:
-        if os.environ.get("SHIM_DEBUG"):
+class Call:
+    """In two parts, since a fault of ours is met in one way before there is a plan, and in another after."""
+
+    def __init__(self, invocation: Invocation, record: str, words: list[str]) -> None:
+        """`record` is where the launcher looks for the record of these `words`."""
+        self._invocation = invocation
+        self._recorder = Recorder(record, words)
+        self._planner: Planner | None = None
+        self._plan: list[Step] = []
+
+    @property
+    def settings(self) -> Settings | None:
+        return self._planner.context.settings if self._planner else None
+
+    def plan(self) -> None:
+        bare = bypass.is_bypassed(self._invocation.system)
+        self._planner = Planner(self._invocation, bare=bare, recorder=self._recorder)
+        try:
+            self._plan = plan_of(self._planner)
+        except UserError:
             raise
-        if planner:
-            stats.add(planner.context.store, {f"{stats.TROUBLE}.internal_error": 1})
-        say(f"a fault of our own ({error!r}), so the plain compiler runs, without rules. SHIM_DEBUG=1 shows more.")
-        recorder.current.give_up()
-        bypass.run_plain(invocation)
-    context = planner.context
+        except Exception:
+            stats.add(self._planner.context.store, {f"{stats.TROUBLE}.internal_error": 1})
+            raise
 
-    def report(summaries: list[str]) -> None:
-        if context.settings.text("log"):
-            from crosstool_shim.explanation import log
+    def run(self) -> int:
+        assert self._planner
+        context, plan = self._planner.context, self._plan
 
-            log.append(invocation, context, plan, summaries)
+        def report(summaries: list[str]) -> None:
+            if context.settings.text("log"):
+                from crosstool_shim.explanation import log
 
-    if len(plan) > 1 or context.trace.warnings or context.trace.show_commands or context.settings.text("log"):
-        recorder.current.give_up()
-    for warning in context.trace.warnings:
-        say(warning)
-    if context.trace.show_commands:
-        import shlex
+                log.append(self._invocation, context, plan, summaries)
 
-        say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
-    try:
-        return runner.run(plan, context, report)
-    finally:
-        context.scratch.remove()
+        if len(plan) > 1 or context.trace.warnings or context.trace.show_commands or context.settings.text("log"):
+            self._recorder.give_up()
+        for warning in context.trace.warnings:
+            say(warning)
+        if context.trace.show_commands:
+            import shlex
+
+            say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
+        try:
+            return runner.run(plan, context, report)
+        finally:
+            context.scratch.remove()

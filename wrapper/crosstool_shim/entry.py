@@ -8,9 +8,10 @@ import os
 import sys
 from typing import NoReturn
 
-from crosstool_shim.errors import Interrupted, UserError, say
+from crosstool_shim.errors import Interrupted, UserError, is_debugging, say
 from crosstool_shim.settings.preset import Preset
 from crosstool_shim.system import environment, signals
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain.programs import ENTRY_POINTS
 
 #: Where the launcher looks for this call's record, and the call's words.
@@ -35,9 +36,9 @@ def shim() -> NoReturn:
 
 def main(name: str, words: list[str], preset: Preset | None = None, record: Record = ("", [])) -> NoReturn:
     gc.disable()  # The process is short-lived, and collections slow its imports.
-    environment.undo_locale_coercion()
-    signals.raise_on_stop()
+    environment.restore()
     try:
+        signals.raise_on_stop()
         status = _dispatch(name, words, preset, record)
         if sys.stdout:
             sys.stdout.flush()
@@ -69,15 +70,31 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
         from crosstool_shim.commands import cli
 
         return cli.run(words)
+    return _compile([name, *words], preset, record)
+
+
+def _compile(words: list[str], preset: Preset | None, record: Record) -> int:
     from crosstool_shim import bypass, invocation
 
-    bypass.check_for_loop()
-    if bypass.is_bypassed() and bypass.runs_plain(called := invocation.read([name, *words], preset)):
+    system = System()
+    bypass.check_for_loop(system)
+    called = invocation.read(words, system, preset)
+    if bypass.runs_plain(called):
         bypass.run_plain(called)
-    from crosstool_shim import driver
-    from crosstool_shim.replay_records import recorder
+    failure, call = os.environ.pop("SHIM_FAILED", ""), None
+    try:
+        from crosstool_shim import driver
 
-    if failure := os.environ.pop("SHIM_FAILED", ""):
-        return driver.advise_after(invocation.read([name, *words], preset), failure)
-    recorder.begin(*record)
-    return driver.run(invocation.read([name, *words], preset))
+        if failure:
+            return driver.advise_after(called, failure)
+        call = driver.Call(called, *record)
+        call.plan()
+    except UserError:
+        raise
+    except Exception as error:
+        if is_debugging() and not isinstance(error, OSError):
+            raise
+        from crosstool_shim import fallback
+
+        fallback.run_plain_or_fail(called, call.settings if call else None, error)
+    return call.run()

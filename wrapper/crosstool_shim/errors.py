@@ -53,6 +53,19 @@ class Interrupted(BaseException):
         self.signal_number = signal_number
 
 
+def is_debugging() -> bool:
+    """Whether a fault of our own should end in a traceback."""
+    return bool(os.environ.get("SHIM_DEBUG"))
+
+
+def own_fault(error: Exception, harm: str) -> UserError:
+    """For one that can't be worked around."""
+    return UserError(
+        f"a fault of our own ({error!r}). Going on could build something else, since {harm}.\n"
+        "SHIM_DISABLE=1 builds without the shim's rules and settings. SHIM_DEBUG=1 shows more; please report it."
+    )
+
+
 def say(message: str) -> None:
     text = "".join(f"shim: {line}\n" for line in message.splitlines())
     try:

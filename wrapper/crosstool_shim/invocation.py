@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from crosstool_shim.errors import UserError
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import programs, search
 from crosstool_shim.toolchain.programs import Tool
 from crosstool_shim.tuples import NamedTuple
@@ -20,6 +21,7 @@ _FAMILIES = {name: family for family in search.FAMILIES for name in family.names
 class Invocation(NamedTuple):
     compiler: str  # one of ROUTERS, or as the caller named it
     words: list[str]
+    system: System
     launcher: tuple[str, ...] = ()
     preset: Preset | None = None  # of a generated wrapper
 
@@ -37,17 +39,17 @@ class Invocation(NamedTuple):
         named = settings.text(family.setting) if family and settings else ""
         if family and settings and named and (len(family.names) == 1 or os.path.basename(named) == self.compiler):
             tool = search.find(family, settings)
-        elif family and not programs.on_path(self.compiler):
-            tool = search.discover(family, (self.compiler,))
+        elif family and not programs.on_path(self.compiler, self.system):
+            tool = search.discover(family, self.system, (self.compiler,))
         else:
             remedy = "Install it, or name it by its full path. `shim --help` lists the shim's own commands."
-            path = programs.require(self.compiler, "the command", remedy)
+            path = programs.require(self.compiler, "the command", remedy, self.system)
             tool = Tool(path, "named by the command" if "/" in self.compiler else "named by the command; first on PATH")
         tool = tool._replace(launcher=self.launcher)
-        return tool if "/" in self.compiler else programs.with_bare_name(tool)
+        return tool if "/" in self.compiler else programs.with_bare_name(tool, self.system)
 
 
-def read(words: Sequence[str], preset: Preset | None = None) -> Invocation:
+def read(words: Sequence[str], system: System, preset: Preset | None = None) -> Invocation:
     """`words` start with the compiler, or with launchers before it."""
     words = list(words)
     launcher: list[str] = []
@@ -56,9 +58,11 @@ def read(words: Sequence[str], preset: Preset | None = None) -> Invocation:
         if name == "shim":
             del words[0]
         elif name in programs.ENTRY_POINTS:
-            return Invocation(_SHORT_FORMS.get(name, name), words[1:], tuple(launcher), preset)
+            return Invocation(_SHORT_FORMS.get(name, name), words[1:], system, tuple(launcher), preset)
         elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
-            launcher.append(programs.require(words.pop(0), "the command", "Install it, or take it out of the command."))
+            launcher.append(
+                programs.require(words.pop(0), "the command", "Install it, or take it out of the command.", system)
+            )
         else:
-            return Invocation(words[0], words[1:], tuple(launcher))
+            return Invocation(words[0], words[1:], system, tuple(launcher))
     raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.errors import Unsplittable
+from crosstool_shim.found import Discovery
 from crosstool_shim.plan import Command
 from crosstool_shim.system.process import Result
 from crosstool_shim.tuples import NamedTuple
@@ -16,12 +17,11 @@ FOLDER = f"/proc/self/fd/{_FOLDER_DESCRIPTOR}"
 
 
 class Identity(NamedTuple):
-    """All that a stage's result follows from."""
+    """What is known of a stage's inputs before it runs. The observer shows the rest."""
 
     words: Sequence[str]
     texts: Sequence[bytes] = ()  # a checkout's path in a line marker does not count
     portable: bool = True  # False where a path may get into the result unseen
-    private: bool = True  # False where it reads the project's files, which may change under it
 
 
 class Parcel(NamedTuple):
@@ -33,6 +33,7 @@ class Parcel(NamedTuple):
     env: Mapping[str, str] = {}
     #: Given what it printed and made there, whether it would have done the same here.
     is_exact: Callable[[Result, Sequence[bytes]], bool] = lambda result, outputs: True
+    found: Discovery | None = None  # what its commands follow from, beside the files that are sent
 
 
 class Stage:
@@ -43,11 +44,15 @@ class Stage:
         self.argv = list(argv)
         self.after = list(after)
         self.outputs: list[str] = []
+        #: The intermediate files that its key covers, and that its command does not name.
+        self.also_reads: list[str] = []
         self.is_stored = True
         self.cwd = ""
         #: Runs in process once all before it is done. If it returns False, there is no tool to run.
         self.prepare: Callable[[], bool] = lambda: bool(self.argv)
         self.identity: Callable[[], Identity] | None = None
+        #: Given what it read and its outputs, whether those hold no path that a search would miss.
+        self.is_portable: Callable[[Discovery, Sequence[bytes]], bool] = lambda found, outputs: True
         #: For a stage that is worth sending away. It gives None for one that must stay.
         self.parcel: Callable[[], Parcel | None] | None = None
         #: Set once it is over.
@@ -68,6 +73,7 @@ class Pipeline(NamedTuple):
     is_final: Callable[[bytes], bool]
     #: The plain command with the same ids, for comparison. None if those can't be made the same.
     reference: Callable[[], Command | None]
+    needs_own_tmpdir: bool = False
 
 
 def mount(folder: str) -> None:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
+
+from crosstool_shim.system.interface import System
 
 ROOT, BUILD, SCRATCH = "<root>", "<build>", "<scratch>"
 #: Bazel gives compilers this as their working folder, to keep the sandbox's path out of objects.
@@ -13,8 +16,15 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def mentions(text: bytes, folder: str) -> bool:
+    """Whether the folder's path stands in the text as a path, and not as the middle of a longer one."""
+    raw = os.fsencode(folder)
+    return raw in text and bool(re.search(rb"(?:(?<![\w./-])|(?<=-[A-Za-z]))%s(?![\w-])" % re.escape(raw), text))
+
+
 class Places:
-    def __init__(self, root: str | None, scratch: str, source_folder: str = "") -> None:
+    def __init__(self, root: str | None, scratch: str, source_folder: str, system: System) -> None:
+        self._system = system
         self.cwd = os.getcwd()
         self.root = root if root != "/" else None
         #: The folders that may move, by placeholder. A build folder outside the root moves on its own.
@@ -29,18 +39,17 @@ class Places:
         self._all = {SCRATCH: scratch, **self.bases}
 
     def adopt(self, bases: dict[str, str]) -> None:
-        """Stand where an earlier call stood."""
+        """Takes the folders of an earlier call, to check its entry."""
         self.bases = bases
         self._all = {SCRATCH: self._all[SCRATCH], **bases}
 
     @property
     def logical_cwd(self) -> str:
         """What compilers record as the working folder: $PWD, where it leads here."""
-        named = os.environ.get("PWD", "")
-        try:
-            return named if os.path.isabs(named) and os.path.samefile(named, ".") else self.cwd
-        except OSError:
-            return self.cwd
+        named = self._system.variable("PWD")
+        if named == self.cwd:
+            return named
+        return named if os.path.isabs(named) and self._system.inode(named) == self._system.inode(".") else self.cwd
 
     def portable(self, path: str) -> str:
         for placeholder, folder in self._all.items():

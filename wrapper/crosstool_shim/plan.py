@@ -7,12 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from crosstool_shim.errors import Uncacheable
+from crosstool_shim.found import Discovery
 from crosstool_shim.reach import Reach
 from crosstool_shim.system.process import Result
+from crosstool_shim.system.scratch import Scratch
 from crosstool_shim.tuples import NamedTuple
 
 if TYPE_CHECKING:
+    from crosstool_shim.cache.entry import Entry
+    from crosstool_shim.discovery.observation import Observation
     from crosstool_shim.pipeline import Pipeline
+
+#: The roles of outputs. BESIDE starts that of a file which is named after the main one, and its name's end follows.
+DEPFILE, BESIDE = "depfile", "beside "
 
 
 class Command(NamedTuple):
@@ -21,6 +28,10 @@ class Command(NamedTuple):
     files: Mapping[str, str] = {}  # written first: path to text
     copies: Mapping[str, str] = {}  # made first: path to original
     called: str = ""  # the name that the tool sees, where that is not its path
+    needs_own_tmpdir: bool = False  # it names its temporary files by its process id
+
+    def env_in(self, scratch: Scratch) -> dict[str, str]:
+        return {**scratch.lend(), **self.env} if self.needs_own_tmpdir else dict(self.env)
 
     def prepare(self) -> None:
         for path, text in self.files.items():
@@ -35,40 +46,28 @@ class Command(NamedTuple):
 class Depfile(NamedTuple):
     path: str
     target: str  # as it is written in the file
-
-
-class Discovery:
-    """What a step turned out to depend on. `conditions` lists the kinds."""
-
-    def __init__(self) -> None:
-        #: (kind, subject) pairs, in a dict to keep their order.
-        self.conditions: dict[tuple[str, str], None] = {}
-        #: The header names that were searched for, and for each folder the paths in it that were missing.
-        self.names: set[str] = set()
-        self.missing: dict[str, set[str]] = {}
-
-    def add(self, kind: str, *subjects: str) -> None:
-        for subject in subjects:
-            self.conditions[kind, subject] = None
+    styles: Sequence[str] = ()  # how its lines may be broken, the likeliest first
 
 
 class Recipe(Protocol):
     """How to cache a step. Any method may raise `Uncacheable`."""
 
+    epoch: int
+
     def key_fields(self) -> dict[str, str]:
         """All that is known before the step runs, labelled so that `shim why` can name what changed."""
 
+    def unit(self) -> str:
+        """What tells this step from the same step in another project."""
+
     def watched(self, commands: Sequence[Command]) -> Sequence[Command]:
-        """The commands, with what they need to leave evidence for `discover`."""
+        """The commands, with what they need to leave evidence for `complete`."""
 
-    def discover(self) -> Discovery:
-        """After a successful run of the watched commands."""
+    def complete(self, found: Discovery, outputs: Mapping[str, bytes], messages: str) -> None:
+        """Adds the conditions that watching can't show."""
 
-    def files_seen(self) -> list[str]:
-        """What the watched commands read, as far as that is known after a failure too."""
-
-    def preprocessed_digest(self) -> str:
-        """For the rare step whose lookups can't be listed, and must be confirmed on each hit."""
+    def confirm(self, entry: Entry, outputs: Mapping[str, bytes]) -> Discovery:
+        """The conditions that an entry of the first epoch lacks."""
 
 
 class Expansion(Protocol):
@@ -76,7 +75,7 @@ class Expansion(Protocol):
 
     folder: str  # where their files go
 
-    def pipeline(self) -> Pipeline:
+    def pipeline(self, observation: Observation) -> Pipeline:
         """Raises `Unsplittable`."""
 
     def abandon(self) -> None:
@@ -89,7 +88,7 @@ class Step(NamedTuple):
     caching: Recipe | Uncacheable
     outputs: Mapping[str, str] = {}  # role to path; the first is the main one
     depfile: Depfile | None = None
-    finish: Callable[[], None] | None = None  # done in process, after the commands succeed
+    finish: Callable[[Discovery | None], None] | None = None  # done in process, after the commands succeed
     advise: Callable[[Result], list[str]] | None = None
     after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
     expand: Callable[[], Expansion] | None = None
@@ -97,3 +96,7 @@ class Step(NamedTuple):
     shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process
     stands_alone: bool = False  # one command, which needs no file, variable or temporary folder of ours
+
+    @property
+    def paths_by_role(self) -> dict[str, str]:
+        return {**self.outputs, **({DEPFILE: self.depfile.path} if self.depfile else {})}

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 from crosstool_shim.args import gcc_parser, languages, nvcc_options, nvcc_parser
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
-from crosstool_shim.args.model import GCC, UNKNOWN, Arg, Trait, leaves
+from crosstool_shim.args.model import GCC, Arg, Trait, leaves, words_of
 from crosstool_shim.backends import choose
 from crosstool_shim.backends.base import Backend
 from crosstool_shim.context import Context
 from crosstool_shim.invocation import Invocation
 from crosstool_shim.plan import Step
+from crosstool_shim.replay_records.recorder import Recorder
 from crosstool_shim.rules import engine
-from crosstool_shim.settings import load, locate
+from crosstool_shim.settings import load
 from crosstool_shim.toolchain import identify, search
 
 if TYPE_CHECKING:
@@ -27,31 +28,37 @@ _ONLY_NVCC_DOES = {"-dlink", "-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir",
 
 
 class Planner:
-    def __init__(self, invocation: Invocation, *, shown_only: bool = False, bare: bool = False) -> None:
+    def __init__(
+        self, invocation: Invocation, *, shown_only: bool = False, bare: bool = False, recorder: Recorder | None = None
+    ) -> None:
         """`bare` leaves out settings files and the cache."""
         self.invocation = invocation
         self.args = self._parse("shim" if invocation.routed else identify.kind_by_name(invocation.compiler))
         paths = (arg.words[0] for arg in self.args if arg.is_source and arg.words[0] != "-")
         folders = list(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths))
-        settings = load.load(folders, bare=bare, preset=invocation.preset)
-        self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only)
+        settings = load.load(folders, bare=bare, preset=invocation.preset, system=invocation.system)
+        self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
         if invocation.preset and invocation.preset.kind == "computecpp" and Job(self.args).stop == "-c":
             self.args.append(gcc_parser.make("-fsycl"))  # That wrapper takes all C++ for SYCL.
 
     def _parse(self, kind: str) -> list[Arg]:
+        words, system = self.invocation.words, self.invocation.system
         if kind == "nvcc":
-            return nvcc_parser.assign_languages(nvcc_parser.parse(self.invocation.words))
-        return gcc_parser.parse(self.invocation.words, nvcc_options.TABLE if kind in ("shim", "hipcc") else None)
+            return nvcc_parser.assign_languages(nvcc_parser.parse(words, system=system))
+        return gcc_parser.parse(words, nvcc_options.TABLE if kind in ("shim", "hipcc") else None, system=system)
 
     def plan(self) -> list[Step]:
         named = None if self.invocation.routed else self._named_backend()
+        has_mistaken_inputs = self._spare_link_inputs(named)
         job = Job(self.args)
         if job.phase == jobs.PROBE:
             # The caller's own words, with response files unread.
             as_given = [Arg(gcc_parser.INCOMPLETE, word, (word,)) for word in self.invocation.words]
             return (named or self._host()).plan(as_given)
         backends = [named or self._backend_for(source, job) for source in job.sources]
-        if not self._must_split(job, backends):
+        # nvcc's -x governs every input, so its sources must be compiled apart from the objects.
+        is_mixed = has_mistaken_inputs and bool(job.sources) and named is not None and named.kind == "nvcc"
+        if not (is_mixed or self._must_split(job, backends)):
             backend = named or (backends[0] if backends else self._backend_for(None, job))
             args = self._for_backend(self.args, backend, job.sources[0]) if backends and not named else self.args
             if job.phase not in (jobs.LINK, jobs.DEVICE_LINK):
@@ -71,9 +78,23 @@ class Planner:
         backend = choose.for_tool(self.invocation.tool(self.context.settings), self.context, routed=False)
         if backend.kind != identify.kind_by_name(self.invocation.compiler) and backend.kind in ("nvcc", "hipcc"):
             self.args = self._parse(backend.kind)
-        if backend.kind == "nvcc" and any(arg.option is UNKNOWN or arg.dialect == GCC for arg in self.args):
-            self.args = backend.parse_command(self.invocation.words) or self.args
+        self.args = backend.parse_command(self.invocation.words, self.args)
         return backend
+
+    def _spare_link_inputs(self, named: Backend | None) -> bool:
+        """Whether `-x` would have made a source of an object or a library."""
+        if "-x" not in Job(self.args).names or (named and named.has_own_dialect):
+            return False
+        from crosstool_shim.args import link_inputs
+
+        if mistaken := link_inputs.mistaken_for_sources(self.args, self.context.system):
+            args = link_inputs.as_link_inputs(self.args, mistaken)
+            before, after = ([arg for arg in each if arg.name == "-x" or arg.is_input] for each in (self.args, args))
+            self.context.trace.translated(
+                "link-input", "-x is not meant for objects and libraries.", before, words_of(after)
+            )
+            self.args = args
+        return bool(mistaken)
 
     def _host(self) -> Backend:
         return self._launched(choose.for_host(self.context, cxx=self.invocation.cxx))
@@ -102,9 +123,8 @@ class Planner:
         settings = self.context.settings
         if settings.generators and not links and job.names & {"-MD", "-MMD"} and "-MF" not in job.names:
             return True  # Each depfile gains its own generators' inputs.
-        own_rules = [rule for rule in settings.rules if rule.folder != locate.built_in_folder()]
         views = [
-            (engine.view_of(own_rules, source, backend), backend.fact("standard", Job([source])))
+            (engine.view_of(settings.own_rules, source, backend), backend.fact("standard", Job([source])))
             for source, backend in zip(job.sources, backends, strict=True)
         ]
         return any(view != views[0] for view in views)

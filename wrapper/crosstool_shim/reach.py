@@ -10,14 +10,15 @@ from typing import Any
 from crosstool_shim import depfiles
 from crosstool_shim.places import is_within
 from crosstool_shim.rules.patterns import source_regex
-from crosstool_shim.system import files
+from crosstool_shim.system.interface import System
 
 #: A file as (its path, ""), or a set of files as (a folder, a glob under it).
 Files = Sequence[str]
 
 
 class Reach:
-    def __init__(self, **fields: Any) -> None:
+    def __init__(self, system: System, **fields: Any) -> None:
+        self._system = system
         self.title: str = fields["title"]
         self.cwd: str = fields["cwd"]
         self.sources: list[str] = fields["sources"]
@@ -29,6 +30,11 @@ class Reach:
         #: The folders whose headers the depfile leaves out.
         self.unlisted: list[str] = fields["unlisted"]
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """As a notice on the board holds them."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def may_read(self, outputs: Sequence[Files]) -> bool:
         folders = [*self.folders, *map(os.path.dirname, self.sources)]
         return (
@@ -38,7 +44,7 @@ class Reach:
         )
 
     def leads_to(self, outputs: Sequence[Files], folders: Iterable[str]) -> bool:
-        for folder in {os.path.realpath(os.path.join(self.cwd, each)) for each in set(folders)}:
+        for folder in {self._system.real_path(os.path.join(self.cwd, each)) for each in set(folders)}:
             for base, glob in outputs:
                 if is_within(base, folder) or (("/" in glob or "**" in glob) and is_within(folder, base)):
                     return True
@@ -47,10 +53,10 @@ class Reach:
     def any_among(self, paths: Iterable[str], outputs: Sequence[Files]) -> bool:
         endings = tuple(map(_ending, outputs))
         candidates = (os.path.join(self.cwd, path) for path in paths if path.endswith(endings))
-        return any(holds(each, resolved(path)) for path in candidates for each in outputs)
+        return any(holds(each, resolved(path, self._system)) for path in candidates for each in outputs)
 
     def depfile_names(self, outputs: Sequence[Files]) -> bool:
-        text = files.read_text(os.path.join(self.cwd, self.depfile)) if self.depfile else ""
+        text = self._system.read_text(os.path.join(self.cwd, self.depfile)) if self.depfile else ""
         # Most depfiles need no parsing.
         names = (os.path.basename(base) + "/" * bool(glob) for base, glob in outputs)
         if not text or not any(depfiles.escape(name) in text for name in names):
@@ -60,14 +66,14 @@ class Reach:
     def _includes(self, outputs: Sequence[Files]) -> bool:
         """By `..` or through a link. The text is followed only where a source names an output, or one is missing."""
         texts = [
-            files.read_text(path)
+            self._system.read_text(path)
             for path in (os.path.join(self.cwd, each) for each in self.sources)
-            if os.path.isfile(path)
+            if self._system.is_file(path)
         ]
-        missing = any(not os.path.exists(base) for base, _ in outputs)
+        missing = any(not self._system.exists(base) for base, _ in outputs)
         named = any(os.path.basename(base) in text for text in texts for base, _ in outputs)
         if named or (missing and any(re.search(r'include\s*(?:"|<[^>]*/)', text) for text in texts)):
-            return mentions(self, outputs)
+            return self.mentions(outputs)
         return False
 
     def needs_any(self, generators: Sequence[dict[str, Any]]) -> bool:
@@ -79,30 +85,29 @@ class Reach:
     def needs(self, generator: dict[str, Any]) -> bool:
         """For a declared generator, as the settings hold it."""
         if not generator["only_for"]:
-            outputs = settled(generator["outputs"])
+            outputs = settled(generator["outputs"], self._system)
             return self.may_read(outputs) or self._includes(outputs)
         paths = [os.path.normpath(os.path.join(self.cwd, source)) for source in self.sources]
-        paths += map(os.path.realpath, paths[:])
+        paths += map(self._system.real_path, paths[:])
         return any(re.fullmatch(regex, path, re.S) for _, regex in generator["only_for"] for path in paths)
 
-
-def mentions(reach: Reach, outputs: Sequence[Files]) -> bool:
-    """Whether a compile names an output, judged from its text."""
-    pending = [os.path.join(reach.cwd, path) for path in (*reach.sources, *reach.forced)]
-    folders = [os.path.join(reach.cwd, folder) for folder in reach.folders]
-    seen = set()
-    while pending:
-        path = pending.pop()
-        if reach.any_among([path], outputs):
-            return True
-        if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
-            seen.add(real)
-            text = files.read_text(path)
-            for name in re.findall(r'(?:include|embed)\w*[ \t(]*[<"]([^<>"\n\0]+)', text):
-                pending += [os.path.join(folder, name) for folder in (os.path.dirname(path), *folders)]
-            if re.search(r"#[ \t]*include[ \t]+\w", text) and _names_any(text, outputs):
+    def mentions(self, outputs: Sequence[Files]) -> bool:
+        """Whether a compile names an output, judged from its text."""
+        pending = [os.path.join(self.cwd, path) for path in (*self.sources, *self.forced)]
+        folders = [os.path.join(self.cwd, folder) for folder in self.folders]
+        seen = set()
+        while pending:
+            path = pending.pop()
+            if self.any_among([path], outputs):
                 return True
-    return False
+            if self._system.is_file(path) and (real := self._system.real_path(path)) not in seen:
+                seen.add(real)
+                text = self._system.read_text(path)
+                for name in re.findall(r'(?:include|embed)\w*[ \t(]*[<"]([^<>"\n\0]+)', text):
+                    pending += [os.path.join(folder, name) for folder in (os.path.dirname(path), *folders)]
+                if re.search(r"#[ \t]*include[ \t]+\w", text) and _names_any(text, outputs):
+                    return True
+        return False
 
 
 def _names_any(text: str, outputs: Sequence[Files]) -> bool:
@@ -111,14 +116,14 @@ def _names_any(text: str, outputs: Sequence[Files]) -> bool:
     return any(re.search(name + '[">]', text) for name in names)
 
 
-def resolved(path: str) -> str:
+def resolved(path: str, system: System) -> str:
     """An output may itself be a link, so only its folder is resolved."""
     folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+    return os.path.join(system.real_path(folder), name)
 
 
-def settled(sets: Iterable[Files]) -> list[Files]:
-    return [[os.path.realpath(base), glob] if glob else [resolved(base), ""] for base, glob in sets]
+def settled(sets: Iterable[Files], system: System) -> list[Files]:
+    return [[system.real_path(base), glob] if glob else [resolved(base, system), ""] for base, glob in sets]
 
 
 def holds(some: Files, path: str) -> bool:

@@ -13,16 +13,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "python.h"
 #include "supervise.h"
 
 #define FORMAT "v1"
-#define PYTHON_PROGRAM "shim-python"
 #define ACTIVE "SHIM_ACTIVE"
 #define SEAL_BYTES 24
 #define MAX_BYTES ((size_t)1 << 30)
@@ -147,17 +148,24 @@ static void mark_used(const char *path) {
   if (utimensat(AT_FDCWD, path, now, 0)) utimensat(AT_FDCWD, path, NULL, 0);
 }
 
+/* As storage/tally.py does: without flock, the lock is a folder, and one that stays too long is taken over. */
+static bool lock(int file, const char *path, char *folder) {
+  for (int attempt = 0; attempt < 500; attempt++, usleep(1000)) {
+    if (!flock(file, LOCK_EX | LOCK_NB)) return true;
+    if (errno == EWOULDBLOCK) continue;
+    if (snprintf(folder, PATH_MAX, "%s.lock", path) >= PATH_MAX || !mkdir(folder, 0777) || errno != EEXIST) break;
+  }
+  return *folder; /* The holder may have been stopped, and a count is not worth waiting for. */
+}
+
 /* The counters, then a check word. A damaged file starts again from zero. */
 static void count(const char *path, Text amounts) {
   uint64_t totals[COUNTERS + 1], added[COUNTERS], sum = 1;
   int file = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (file < 0 || amounts.size != sizeof added) return;
   memcpy(added, amounts.data, sizeof added);
-  /* The holder may have been stopped, and a count is not worth waiting for. */
-  for (int attempt = 0; flock(file, LOCK_EX | LOCK_NB); attempt++) {
-    if (attempt == 500 || errno != EWOULDBLOCK) return;
-    usleep(1000);
-  }
+  char folder[PATH_MAX] = "";
+  if (!lock(file, path, folder)) return;
   if (pread(file, totals, sizeof totals, 0) != sizeof totals) memset(totals, 0, sizeof totals);
   for (int each = 0; each < COUNTERS; each++) sum += totals[each];
   if (sum != totals[COUNTERS]) memset(totals, 0, sizeof totals);
@@ -165,6 +173,7 @@ static void count(const char *path, Text amounts) {
   for (int each = 0; each < COUNTERS; each++) totals[COUNTERS] += totals[each] += added[each];
   if (pwrite(file, totals, sizeof totals, 0) < 0) errno = 0;
   close(file);
+  if (*folder) rmdir(folder);
 }
 
 static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; }
@@ -267,6 +276,10 @@ static bool holds(char kind, Text subject, Reader *reader) {
     case 'L': return has_stamp(reader, !lstat(subject.data, &status), &status);
     case 'T': return number(reader) == (stat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
     case 'Y': return number(reader) == (lstat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
+    case 'I': {
+      const uint64_t device = number(reader), inode = number(reader);
+      return !stat(subject.data, &status) && device == status.st_dev && inode == status.st_ino;
+    }
     case 'A': {
       const int mode = (int)(number(reader) & 7);
       return number(reader) == !access(subject.data, mode);
@@ -425,11 +438,11 @@ static bool record_path(Text call, const char *self, char *path) {
 }
 
 int main(int argc, char **argv) {
-  char self[PATH_MAX] = "", record[PATH_MAX] = "", python[PATH_MAX + sizeof PYTHON_PROGRAM];
+  char self[PATH_MAX] = "", record[PATH_MAX] = "";
   Text call;
   if (argc < 1) return 2;
   clock_gettime(CLOCK_REALTIME, &began);
-  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) *self = 0;
+  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 && !realpath((char *)getauxval(AT_EXECFN), self)) *self = 0;
   if (!describe(argv, &call) || !record_path(call, self, record)) *record = 0;
   else if (replay(record, call) && !ran.status) _exit(0);
 
@@ -439,10 +452,7 @@ int main(int argc, char **argv) {
   else if (fcntl(ran.said, F_SETFD, 0) || setenv("SHIM_FAILED", failure, 1)) return abs(ran.status);
   setenv("SHIM_CALLED_AS", argv[0], 1);
   setenv("SHIM_RECORD", record, 1);
-  const char *slash = strrchr(self, '/');
-  snprintf(python, sizeof python, "%.*s" PYTHON_PROGRAM, slash ? (int)(slash - self) + 1 : 0, self);
-  if (slash) execv(python, argv);
-  if (!slash || errno == ENOENT) execvp(PYTHON_PROGRAM, argv);
+  const char *python = start_python(self, argv);
   if (ran.status) return abs(ran.status);
   fprintf(stderr, "shim: cannot run %s: %s. Install the shim again, and link to it rather than copy it.\n", python, strerror(errno));
   return 127;

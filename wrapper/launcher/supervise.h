@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -59,13 +58,20 @@ static sigset_t awaited_signals(void) {
   return awaited;
 }
 
+/* If we are killed, so is the tool, as if it had been run in our place. */
 static bool start(pid_t *child, const char *program, char **argv, int messages, const sigset_t *mask) {
-  posix_spawn_file_actions_t streams;
-  posix_spawnattr_t attributes;
-  return !posix_spawn_file_actions_init(&streams) && !posix_spawn_file_actions_adddup2(&streams, messages, STDERR_FILENO) &&
-         !posix_spawnattr_init(&attributes) && !posix_spawnattr_setsigmask(&attributes, mask) &&
-         !posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK) &&
-         !posix_spawn(child, program, &streams, &attributes, argv, environ);
+  volatile bool failed = false;
+  const pid_t parent = getpid(), started = vfork();
+  if (!started) {
+    if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent && dup2(messages, STDERR_FILENO) >= 0 &&
+        !sigprocmask(SIG_SETMASK, mask, NULL))
+      execv(program, argv);
+    failed = true;
+    _exit(127);
+  }
+  if (failed) waitpid(started, NULL, 0);
+  *child = started;
+  return started > 0 && !failed;
 }
 
 /* Until the tool has ended and its messages are out. A daemon that it started may hold the pipe for longer. */

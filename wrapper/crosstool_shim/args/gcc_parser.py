@@ -21,6 +21,7 @@ from crosstool_shim.args.model import (
 )
 from crosstool_shim.args.response import Reader, Word
 from crosstool_shim.args.table import Match, Table
+from crosstool_shim.system.interface import System
 
 #: Stands last without its value. The compiler is left to say so.
 INCOMPLETE = Option("<incomplete>", Form.JOINED, traits=Trait.PROBE)
@@ -32,9 +33,11 @@ _GCC_READING_WINS = (
 _SIDE_WRAPPERS = {"-Xarch_host": HOST, "-Xarch_device": DEVICE}
 
 
-def parse(words: Sequence[str], nvcc_table: Table | None = None, origin: str = COMMAND_LINE) -> list[Arg]:
-    """With `nvcc_table`, also read the nvcc options that projects mix into CXXFLAGS."""
-    expanded = Reader().expand_at_files((word, origin) for word in words)
+def parse(
+    words: Sequence[str], nvcc_table: Table | None = None, origin: str = COMMAND_LINE, system: System | None = None
+) -> list[Arg]:
+    """With `nvcc_table`, also read the nvcc options that projects mix into CXXFLAGS. `system` opens response files."""
+    expanded = Reader(system).expand_at_files((word, origin) for word in words)
     return assign_languages(parse_words(expanded, nvcc_table))
 
 

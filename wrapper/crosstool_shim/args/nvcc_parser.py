@@ -6,7 +6,6 @@ translates those, so `shim nvcc -fPIC` and `shim-c++ -fPIC` take one path.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -14,18 +13,22 @@ from crosstool_shim.args import gcc_parser, languages, nvcc_options, nvcc_values
 from crosstool_shim.args.model import COMMAND_LINE, INPUT, NVCC, UNKNOWN, Arg, Trait, last_value
 from crosstool_shim.args.response import Reader, Word
 from crosstool_shim.args.table import Match, Table
+from crosstool_shim.system.interface import System
 
 #: The variables whose words nvcc puts before and after its command line.
 FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 
-def parse(words: Sequence[str], table: Table = nvcc_options.TABLE, origin: str = COMMAND_LINE) -> list[Arg]:
-    reader = Reader()
+def parse(
+    words: Sequence[str], table: Table = nvcc_options.TABLE, origin: str = COMMAND_LINE, system: System | None = None
+) -> list[Arg]:
+    """`system` opens response files."""
+    reader = Reader(system)
     return _parse(reader.expand_at_files((word, origin) for word in words), table, reader, ())
 
 
-def parse_variable(name: str, table: Table) -> list[Arg]:
-    return parse(nvcc_values.split_variable(os.environ.get(name, "")), table, f"the variable {name}")
+def parse_variable(name: str, table: Table, system: System) -> list[Arg]:
+    return parse(nvcc_values.split_variable(system.variable(name)), table, f"the variable {name}", system)
 
 
 def assign_languages(args: Sequence[Arg]) -> list[Arg]:

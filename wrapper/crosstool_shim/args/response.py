@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from crosstool_shim.errors import UserError
+from crosstool_shim.system.interface import System
 
 MAX_DEPTH = 64
 MAX_FILES = 2000
@@ -45,14 +46,17 @@ def join_gcc(words: Iterable[str]) -> str:
 
 
 class Reader:
-    """Reads the response files of one command, within the limits."""
+    """Reads the response files of one command, within the limits. With no `system`, their names stay as words."""
 
-    def __init__(self) -> None:
+    def __init__(self, system: System | None) -> None:
+        self._system = system
         self._files = 0
         self._bytes = 0
 
     def words(self, path: str, split: Callable[[str], list[str]], enclosing: Sequence[str]) -> list[Word] | None:
         """None where the file can't be read, which the compiler then reports in its own way."""
+        if self._system is None:
+            return None
         if path in enclosing:
             raise UserError(
                 f"response file {path} includes itself: {' -> '.join([*enclosing, path])}. Break the cycle."
@@ -61,7 +65,7 @@ class Reader:
         if len(enclosing) >= MAX_DEPTH or self._files > MAX_FILES:
             raise UserError(f"{path}: more than {MAX_DEPTH} levels or {MAX_FILES} response files. Merge some.")
         try:
-            with open(path, "rb") as file:
+            with self._system.open(path) as file:
                 data = file.read(MAX_BYTES - self._bytes + 1)
         except OSError:
             return None

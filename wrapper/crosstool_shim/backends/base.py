@@ -16,6 +16,7 @@ from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import BUILD, ROOT
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.rules import engine
+from crosstool_shim.rules.model import Rule
 from crosstool_shim.system import files, process
 from crosstool_shim.system.process import Result
 from crosstool_shim.toolchain import identify, programs
@@ -31,6 +32,8 @@ class Backend:
     """One compiler, for one command. It gives `rules.model.Facts`."""
 
     role = "compiler"
+    #: Whether only the tool knows what its words mean.
+    has_own_dialect = False
 
     def __init__(self, kind: str, tool: Tool, context: Context, *, routed: bool) -> None:
         """`routed`: the shim chose the tool, for a command in gcc's dialect."""
@@ -38,6 +41,7 @@ class Backend:
         self.tool = tool
         self.context = context
         self.trace = context.trace
+        self.system = context.system
         self.routed = routed
         self.pin: tuple[str, str] | None = None
         if named := context.settings.text("toolchain.host_compiler"):
@@ -53,9 +57,12 @@ class Backend:
         """The arguments as the rules should see them."""
         return list(args)
 
-    def parse_command(self, words: Sequence[str]) -> list[Arg] | None:
-        """The command read afresh, where this release of the compiler has options that the tables lack."""
-        return None
+    def parse_command(self, words: Sequence[str], args: list[Arg]) -> list[Arg]:
+        """The command read afresh, where this compiler has options that the tables behind `args` lack."""
+        return args
+
+    def rules(self) -> list[Rule]:
+        return self.context.settings.rules
 
     def compiles_apart(self, job: Job) -> bool:
         """Whether the sources of a link need a command of their own."""
@@ -133,11 +140,11 @@ class Backend:
             with Scratch() as scratch:
                 files.write_atomically(source := scratch.path("probe.cu"), code.encode())
                 command = self.probe_command(source, job)
-                result = process.ask(
-                    command.argv, {**identify.QUIET_ENVIRONMENT, "TMPDIR": scratch.folder, **command.env}
-                )
+                result = process.ask(command.argv, {**identify.QUIET_ENVIRONMENT, **command.env_in(scratch)})
             errors = (result.text[:200_000] or "it failed") if result.status else ""
-            return errors, identify.behind(self.tool.path) + identify.behind(self.host_path(job))
+            return errors, identify.behind(self.tool.path, self.system) + identify.behind(
+                self.host_path(job), self.system
+            )
 
         question = [
             "probe",
@@ -150,7 +157,7 @@ class Backend:
         return self.context.memo.remember([*question, *self.host(job)], probe)
 
     def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
-        return gcc_parser.parse(words, nvcc_options.TABLE, origin)
+        return gcc_parser.parse(words, nvcc_options.TABLE, origin, self.system)
 
     def pin_host(self, compiler: str, why: str) -> None:
         self.pin = compiler, why
@@ -161,7 +168,7 @@ class Backend:
         job = Job(args)
         if job.phase == jobs.PROBE:
             return job, {}  # Build systems must get the plain compiler's answer.
-        rewritten, env = engine.apply(self.context.settings.rules, self.prepared(args), self, self.trace)
+        rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
         return Job(rewritten), env
 
     def plan(self, args: Sequence[Arg]) -> list[Step]:
@@ -178,7 +185,8 @@ class Backend:
         steps = [step._replace(advise=advise) for step in steps]
         if job.sources and job.phase != jobs.PROBE:
             steps[0] = steps[0]._replace(
-                reach=reading.reach_of(job, env), shared_names=reading.kept_names(job, self.kind)
+                reach=reading.reach_of(job, env, self.system),
+                shared_names=reading.kept_names(job, self.kind, self.system),
             )
         return steps
 
@@ -204,7 +212,7 @@ class Backend:
             return Uncacheable("no_output")
         for path in filter(None, (*outputs_of(job).values(), job.depfile)):
             # Replacing a source that is named as the output would destroy it, where the compiler refuses.
-            if files.is_special(path) or os.path.realpath(path) in map(os.path.realpath, inputs):
+            if self.system.is_special(path) or self.system.real_path(path) in map(self.system.real_path, inputs):
                 return Uncacheable("special_file", path)
         return None
 

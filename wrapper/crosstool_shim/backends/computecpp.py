@@ -14,14 +14,14 @@ from crosstool_shim.backends.two_pass import Passes, TwoPass
 from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command
-from crosstool_shim.system import files, process
+from crosstool_shim.system import process
 from crosstool_shim.toolchain import hosts
 
 
 class ComputeCpp(TwoPass):
     @property
     def root(self) -> str:
-        return os.path.dirname(os.path.dirname(os.path.realpath(self.tool.path)))
+        return os.path.dirname(os.path.dirname(self.system.real_path(self.tool.path)))
 
     def version(self) -> str:
         found = re.search(r"\d+(\.\d+)+", self._info("--dump-version"))
@@ -31,7 +31,7 @@ class ComputeCpp(TwoPass):
         tool = f"{self.root}/bin/computecpp_info"
 
         def ask() -> tuple[str, list[str]]:
-            answer = process.ask([tool, option]) if files.is_executable(tool) else None
+            answer = process.ask([tool, option]) if self.system.is_executable(tool) else None
             return os.fsdecode(answer.stdout) if answer and not answer.status else "", [tool, self.tool.path]
 
         return self.context.memo.remember(["computecpp", tool, option], ask)
@@ -39,7 +39,7 @@ class ComputeCpp(TwoPass):
     def host_path(self, job: Job) -> str:
         named = job.value("-fsycl-host-compiler")
         choice = self.pin or (named and (named, "-fsycl-host-compiler"))
-        return hosts.pinned(*choice, cxx=True) if choice else hosts.default(cxx=True).path
+        return hosts.pinned(*choice, self.system, cxx=True) if choice else hosts.default(self.system, cxx=True).path
 
     def device_code(self, job: Job) -> DeviceCode:
         code = DeviceCode()

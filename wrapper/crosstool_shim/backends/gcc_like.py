@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from crosstool_shim import depfiles
+from crosstool_shim import depfiles, versions
 from crosstool_shim.args import archs, gcc_options, gcc_parser, languages, response
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import DEVICE, HOST, NVCC, Arg, Trait, values_of
-from crosstool_shim.backends import preprocessor_depfile
+from crosstool_shim.backends import gcc_preprocessing, preprocessor_depfile
 from crosstool_shim.backends.base import Backend, outputs_of, title_of
 from crosstool_shim.binaries.contents import DeviceCode
-from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
+from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import Uncacheable
+from crosstool_shim.found import Discovery
 from crosstool_shim.plan import Command, Depfile, Expansion, Step
 from crosstool_shim.toolchain import hosts, identify, machine
 from crosstool_shim.toolchain.programs import Tool
-
-if TYPE_CHECKING:
-    from crosstool_shim.discovery.evidence import Evidence
 
 #: Longer commands go through a response file. Linux takes at least 128 KiB.
 MAX_COMMAND_BYTES = 100_000
@@ -72,7 +70,7 @@ class GccLike(Backend):
 
     def fact(self, name: str, job: Job) -> str:
         if name == "gpu":
-            return machine.nvidia_gpus("") if self._for_cuda(job) else machine.amd_gpus()
+            return machine.nvidia_gpus("", self.system) if self._for_cuda(job) else machine.amd_gpus(self.system)
         return super().fact(name, job)
 
     def device_code(self, job: Job) -> DeviceCode:
@@ -85,7 +83,11 @@ class GccLike(Backend):
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
         job = Job(args)
         if self.routed and self.role != "host compiler" and "-flto" in job.names and job.phase == jobs.COMPILE:
-            linker = hosts.pinned(*self.pin, cxx=True) if self.pin else hosts.default(cxx=True).path
+            linker = (
+                hosts.pinned(*self.pin, self.system, cxx=True)
+                if self.pin
+                else hosts.default(self.system, cxx=True).path
+            )
             if identify.kind_of(linker, self.context.memo) == "gcc":
                 flags = [arg for arg in args if arg.name == "-flto"]
                 self.trace.translated(
@@ -130,19 +132,15 @@ class GccLike(Backend):
 
     def step(self, job: Job, words: Sequence[str], commands: Sequence[Command], passes: Sequence[Command]) -> Step:
         """`passes` are the commands among `commands` that preprocess. `words` stand for all in the key."""
-
-        def make_scanner() -> Scanner:
-            from crosstool_shim.backends.gcc_scan import GccScanner
-
-            return GccScanner(passes, len(self.tool.argv), self, job)
-
         outputs = outputs_of(job)
         # The key is taken from the words, so it does not rest on how this release translates.
         seen = Job(self.as_read(words))
         tools = [command._replace(argv=command.argv[len(self.tool.launcher) :]) for command in commands[:1]]
-        recipe = CompileRecipe(
-            seen, [*tools, *commands[1:]], [*outputs.values(), job.depfile or ""], self.context, make_scanner
+        preprocessor = gcc_preprocessing.GccPreprocessor(
+            lambda: self._preprocessing(job, passes), lambda: len(passes) == 1 and not _has_openmp_offload(job)
         )
+        recipe = CompileRecipe(seen, [*tools, *commands[1:]], self.context, preprocessor)
+        recipe.was_sound = lambda: not (self._has_new_driver(job) or (self.offloads(job) and len(outputs) > 1))
         recipe.variables = self.variables
         if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
             recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
@@ -151,12 +149,13 @@ class GccLike(Backend):
         def expand() -> Expansion:
             from crosstool_shim.backends.hip_stages import HipExpansion
 
-            return HipExpansion(runnable[0], recipe, self.context)
+            exports_id = versions.parse(self.host(job).version) >= (16,)
+            return HipExpansion(runnable[0], recipe, self.context, exports_id=exports_id)
 
         if refusal := self.refusal(job):
             step = self.uncached(job, runnable, refusal)._replace(stands_alone=self._stands_alone(job, runnable))
         else:
-            depfile = Depfile(job.depfile, self.depfile_target(job)) if job.depfile else None
+            depfile = Depfile(job.depfile, self.depfile_target(job), self._depfile_styles()) if job.depfile else None
             splits = (
                 job.stop == "-c"
                 and self.languages(job) == {languages.HIP}
@@ -165,7 +164,11 @@ class GccLike(Backend):
             )
             splits &= not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
             step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand if splits else None)
-        return self._with_every_pass_in_depfile(step, job, recipe) if self.offloads(job) else step
+        return (
+            self._with_every_pass_in_depfile(step, job, recipe)
+            if self.offloads(job) or _has_openmp_offload(job)
+            else step
+        )
 
     def _stands_alone(self, job: Job, commands: Sequence[Command]) -> bool:
         """gcc and clang name their temporary files safely."""
@@ -176,11 +179,28 @@ class GccLike(Backend):
             and not any(self.context.scratch.prefix in word for word in commands[0].argv)
         )
 
-    def add_own_parts(self, evidence: Evidence) -> None:
-        """The files of the toolchain that `-###` does not name."""
+    def _preprocessing(self, job: Job, passes: Sequence[Command]) -> list[Command]:
+        first, *later = passes
+        # Under the new driver, -E runs the host's pass alone.
+        words = ["--no-offload-new-driver"] if self._has_new_driver(job) else []
+        commands = map(
+            gcc_preprocessing.preprocessing, [first._replace(argv=first.argv[len(self.tool.launcher) :]), *later]
+        )
+        return [self.spilled(command._replace(argv=[*command.argv, *words])) for command in commands]
+
+    def _has_new_driver(self, job: Job) -> bool:
+        """Whether clang's newer offload driver may be in use."""
+        if not self.offloads(job) or self.kind not in ("clang", "hipcc"):
+            return False
+        return any(arg.text == "--offload-new-driver" for arg in job.args) or versions.parse(
+            self.host(job).version
+        ) >= (20,)
+
+    def _depfile_styles(self) -> tuple[str, str]:
+        return (depfiles.GCC, depfiles.CLANG) if self.kind == "gcc" else (depfiles.CLANG, depfiles.GCC)
 
     def as_read(self, words: Sequence[str]) -> list[Arg]:
-        return gcc_parser.parse(words)
+        return gcc_parser.parse(words, system=self.system)
 
     def _with_every_pass_in_depfile(self, step: Step, job: Job, recipe: CompileRecipe) -> Step:
         """clang's depfile lists one pass's headers, so an edit to a device-only header would rebuild nothing."""
@@ -192,17 +212,22 @@ class GccLike(Backend):
         to_stdout = path in (None, "-")
         written = scratch.path("listed.d") if to_stdout else path or ""
 
-        def finish() -> None:
+        def finish(found: Discovery | None) -> None:
+            from crosstool_shim.backends import clang_headers
+
+            read = clang_headers.read_by_passes(found) if found else {}
             try:
-                read = recipe.scanner().evidence().files
+                # Nothing was observed, or the passes were not clang's.
+                for text in recipe.preprocess() if not read else ():
+                    read.update({path: system and read.get(path, True) for path, system in text.files.items()})
             except Uncacheable:
-                read = {}
+                pass
             wanted = [name for name, system in read.items() if not system or job.names & {"-M", "-MD"}]
             depfiles.amend_file(written, wanted, scratch.prefix, phony="-MP" in job.names, show=to_stdout)
 
         last = step.commands[-1]
         added = ["-MF", written] * to_stdout
-        if only_lists and not job.is_sycl and "--cuda-device-only" not in job.names:
+        if only_lists and self.offloads(job) and not job.is_sycl and "--cuda-device-only" not in job.names:
             # clang would try to bundle the passes' listings, and hipcc takes -MM for a link.
             added += ["--cuda-host-only", *["-c", "-Qunused-arguments"] * (self.kind == "hipcc")]
         commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
@@ -212,7 +237,7 @@ class GccLike(Backend):
         named = [*values_of(job.args, "-MT"), *map(depfiles.escape, values_of(job.args, "-MQ"))]
         default = job.named_output or jobs.stem(job.sources[0].words[0]) + ".o"
         targets = named or [depfiles.escape(default)]
-        return " ".join(target.removeprefix("./") if self.kind == "gcc" else target for target in targets)
+        return " ".join(re.sub(r"^(\./+)+", "", target) if self.kind == "gcc" else target for target in targets)
 
     def spilled(self, command: Command, number: int = 0) -> Command:
         start = len(self.tool.argv) if command.argv[0] == self.tool.argv[0] else 1
@@ -236,7 +261,7 @@ class Host(GccLike):
 
     def pin_host(self, compiler: str, why: str) -> None:
         super().pin_host(compiler, why)
-        self.tool = Tool(hosts.pinned(compiler, why, cxx=self.cxx), f"pinned by {why}")
+        self.tool = Tool(hosts.pinned(compiler, why, self.system, cxx=self.cxx), f"pinned by {why}")
         self.kind = identify.kind_of(self.tool.path, self.context.memo)
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
@@ -251,6 +276,12 @@ class Host(GccLike):
             self.trace.translated("device-only", "Only a GPU compiler has this flag, and none runs here.", [arg], [])
         kept = (arg for arg in args if arg not in for_devices) if for_devices else args
         return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]
+
+
+def _has_openmp_offload(job: Job) -> bool:
+    texts = [arg.text for arg in job.args if arg.name in ("-f", "--offload-arch")]
+    is_on = any(text == "-fopenmp" or text.startswith("-fopenmp=") for text in texts)
+    return is_on and any(text.startswith(("-fopenmp-targets", "--offload-arch")) for text in texts)
 
 
 def joined(arg: Arg) -> str:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.args import archs, gcc_parser, languages, nvcc_values
 from crosstool_shim.args.job import Job
@@ -15,9 +13,6 @@ from crosstool_shim.backends.gcc_like import GccLike
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.toolchain import rocm
-
-if TYPE_CHECKING:
-    from crosstool_shim.discovery.evidence import Evidence
 
 _TAKEN_AS_HIP = (".cpp", ".cxx", ".cc", ".C", ".cu", ".cuh", ".hip")
 #: hipcc takes any word that ends so for an archive, and runs `ar` on it unquoted.
@@ -49,7 +44,7 @@ class Hip(GccLike):
         return False
 
     def archs(self, job: Job) -> list[str]:
-        return super().archs(job) or archs.split(os.environ.get("HCC_AMDGPU_TARGET", ""))
+        return super().archs(job) or archs.split(self.system.variable("HCC_AMDGPU_TARGET"))
 
     def fact(self, name: str, job: Job) -> str:
         if name == "hip_version":
@@ -65,7 +60,7 @@ class Hip(GccLike):
 
     def _with_languages(self, args: Sequence[Arg]) -> list[Arg]:
         """Gives each source the language that hipcc will give it."""
-        as_hip = os.environ.get("HIP_COMPILE_CXX_AS_HIP") != "0"
+        as_hip = self.system.variable("HIP_COMPILE_CXX_AS_HIP") != "0"
         chosen = False
         result = []
         for arg in args:
@@ -75,14 +70,14 @@ class Hip(GccLike):
         return result
 
     def refusal(self, job: Job) -> Uncacheable | None:
-        if _for_nvidia() or os.environ.get("HIP_CLANG_LAUNCHER"):
+        if self._for_nvidia() or self.system.variable("HIP_CLANG_LAUNCHER"):
             return Uncacheable("other_launcher", "hipcc calls nvcc or a launcher")
-        if re.search(r"[$`*?]", os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", "")):
+        if re.search(r"[$`*?]", self.system.variable("HIPCC_COMPILE_FLAGS_APPEND")):
             return Uncacheable("shell_expansion", "HIPCC_COMPILE_FLAGS_APPEND")
         return super().refusal(job)
 
     def offloads(self, job: Job) -> bool:
-        return super().offloads(job) and not _for_nvidia()
+        return super().offloads(job) and not self._for_nvidia()
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         self._copies = {}
@@ -91,7 +86,7 @@ class Hip(GccLike):
         return [self.step(job, words, [command], [command])]
 
     def words(self, job: Job) -> list[str]:
-        if _for_nvidia():
+        if self._for_nvidia():
             return [word for arg in job.args for word in arg.words]
         args: list[Arg] = []
         implied = False  # hipcc puts `-x` before a source, and leaves it in force.
@@ -117,9 +112,9 @@ class Hip(GccLike):
             return [*arg.words[:-1], arg.words[-1] + " "]  # A macro's value ends before the space.
         if arg.name == "-Wl,":
             *flags, archive = value.split(",")
-            if os.path.isfile(archive):
+            if self.system.is_file(archive):
                 return [*["-Wl," + ",".join(flags)] * bool(flags), *self._protected(gcc_parser.make(archive))]
-        if arg.is_input and not re.fullmatch(_SAFE_FOR_SHELL, os.path.realpath(value)):
+        if arg.is_input and not re.fullmatch(_SAFE_FOR_SHELL, self.system.real_path(value)):
             # A symbolic link won't do: hipcc resolves it.
             copy = self.context.scratch.fresh_path("library.a")
             self._copies[copy] = value
@@ -127,16 +122,12 @@ class Hip(GccLike):
         return arg.words
 
     def as_read(self, words: Sequence[str]) -> list[Arg]:
-        appended = nvcc_values.shell_words(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))
-        args = self._with_languages(gcc_parser.parse([*appended, *words]))
+        appended = nvcc_values.shell_words(self.system.variable("HIPCC_COMPILE_FLAGS_APPEND"))
+        args = self._with_languages(gcc_parser.parse([*appended, *words], system=self.system))
         return [
             arg._replace(value=nvcc_values.inside_double_quotes(arg.value or "")) if arg.name == "-o" else arg
             for arg in args
         ]
-
-    def add_own_parts(self, evidence: Evidence) -> None:
-        evidence.sought += self.rocm.parts
-        evidence.tools.append(self.host_path(Job([])))
 
     def split_for_response_file(self, words: list[str]) -> tuple[list[str], list[str]]:
         """hipcc can't see into the file, so only what it has no use for goes there."""
@@ -149,6 +140,5 @@ class Hip(GccLike):
             ).extend(arg.words)
         return kept, moved
 
-
-def _for_nvidia() -> bool:
-    return os.environ.get("HIP_PLATFORM") in ("nvidia", "nvcc")
+    def _for_nvidia(self) -> bool:
+        return self.system.variable("HIP_PLATFORM") in ("nvidia", "nvcc")

@@ -5,28 +5,31 @@ from __future__ import annotations
 import itertools
 import os
 import re
+from collections.abc import Sequence
 
 from crosstool_shim.args.model import Trait, leaves
-from crosstool_shim.backends import staging
+from crosstool_shim.backends import gcc_preprocessing, staging
 from crosstool_shim.context import Context
-from crosstool_shim.discovery.evidence import Evidence
-from crosstool_shim.discovery.preprocessed import Preprocessed
-from crosstool_shim.discovery.recipe import CompileRecipe
+from crosstool_shim.discovery import file_names
+from crosstool_shim.discovery.observation import Observation
+from crosstool_shim.discovery.recipe import CompileRecipe, texts_read
 from crosstool_shim.errors import Unsplittable
+from crosstool_shim.found import Discovery
 from crosstool_shim.pipeline import FOLDER, Identity, Pipeline, Stage
 from crosstool_shim.plan import Command
-from crosstool_shim.stages import tools
 from crosstool_shim.system import files
 from crosstool_shim.system.process import Captured
 
 _BANNER = r'.*clang version .*|(Target|Thread model|InstalledDir|Configuration file|Build config): .*| [("].*|'
 _TOOLS = r"(ld\.)?lld(-\d+)?|clang-offload-bundler(-\d+)?"
 _DEPFILE_OPTIONS, _DEPFILE_FLAGS = ("-dependency-file", "-MT"), ("-sys-header-deps", "-MP")
-_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 200 << 20, 60
+#: Peak memory, until it has been measured.
+_BASE_BYTES, _COMPILE_BYTES = 200 << 20, 400 << 20
 
 
 class HipExpansion:
-    def __init__(self, command: Command, recipe: CompileRecipe, context: Context) -> None:
+    def __init__(self, command: Command, recipe: CompileRecipe, context: Context, *, exports_id: bool) -> None:
+        """`exports_id`: this clang puts the unit's id in a symbol of every object."""
         self._command = command
         self._recipe = recipe
         self._context = context
@@ -34,19 +37,21 @@ class HipExpansion:
         self.folder = folder
         # clang's own id follows the list of architectures.
         given = any(arg.text.startswith(("-cuid=", "-fuse-cuid=")) for arg in recipe.job.args)
-        self._id = [] if given else [f"-cuid={staging.unit_id(recipe, unique=True)[:16]}"]
+        unique = exports_id or recipe.job.relocatable
+        self._may_export_id = given or unique
+        self._id = [] if given else [f"-cuid={staging.unit_id(recipe, unique=unique)[:16]}"]
 
     def abandon(self) -> None:
         pass
 
-    def pipeline(self) -> Pipeline:
-        staging.check_driver(self._command.argv[0])
+    def pipeline(self, observation: Observation) -> Pipeline:
+        staging.check_driver(self._command.argv[0], self._context.system)
         if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(self._recipe.job.args)):
             raise Unsplittable("option")
         self._keyed = staging.keyed_variables(self._recipe)
         stages: list[Stage] = []
         writers: dict[str, Stage] = {}
-        for argv in self._commands():
+        for argv in self._commands(observation):
             is_device = "-fcuda-is-device" in argv
             if argv[1:2] != ["-cc1"] and not re.fullmatch(_TOOLS, os.path.basename(argv[0])):
                 raise Unsplittable("unknown_line")
@@ -70,21 +75,33 @@ class HipExpansion:
                 self._key_on_objects(stage, reads)
             writers[writes[0]] = stage
             stages.append(stage)
+        if not self._may_export_id:
+            stages.append(self._checking_id(stages[-1]))
         return Pipeline(stages, self._command.env, b"", lambda _: False, self._reference)
+
+    def _checking_id(self, last: Stage) -> Stage:
+        def check() -> bool:
+            staging.check_unexported(self._recipe, files.read(last.outputs[0]))
+            return False
+
+        stage = Stage("check of the id", after=[last])
+        stage.prepare = check
+        return stage
 
     def _reference(self) -> Command:
         return self._command._replace(argv=[*self._command.argv, *self._id])
 
-    def _commands(self) -> list[list[str]]:
+    def _commands(self, observation: Observation) -> list[list[str]]:
         """Asked on a terminal if we are on one, since the driver chooses the colours."""
         self._command.prepare()
         os.mkdir(temporary := self._context.scratch.fresh_path("listed"))
         argv = [*self._reference().argv, "-###"]
-        result = Captured(argv, {**self._command.env, "TMPDIR": temporary}).wait()
+        watch = observation.watch(argv[0], {**self._command.env, "TMPDIR": temporary})
+        result = Captured(argv, watch.env).wait()
+        observation.take(watch)
         if result.status or not all(re.fullmatch(_BANNER, line) for line in result.text.split("\n")):
             raise Unsplittable("unknown_line")
-        evidence = Evidence()
-        evidence.add_listing(result.text)
+        commands = gcc_preprocessing.listed_commands(result.text)
         names: dict[str, str] = {}
 
         def lasting(found: re.Match[str]) -> str:
@@ -93,33 +110,30 @@ class HipExpansion:
                 f"{FOLDER}/{name}" if names.setdefault(name, found[0]) == found[0] else staging.refuse("unknown_line")
             )
 
-        return [[re.sub(re.escape(temporary) + "/[^,]*", lasting, word) for word in argv] for argv in evidence.commands]
+        return [[re.sub(re.escape(temporary) + "/[^,]*", lasting, word) for word in argv] for argv in commands]
 
     def _words(self, stage: Stage) -> list[str]:
-        evidence = Evidence()
-        evidence.commands.append(stage.argv)
-        return [*stage.argv, tools.digest(evidence, [], self._context), *self._keyed]
+        return [*stage.argv, *self._keyed]
 
     def _key_on_sources(self, stage: Stage) -> None:
-        """clang preprocesses as it compiles, and keeps columns, so its real inputs are the files themselves."""
-        processor = os.fsencode(stage.argv[stage.argv.index("-target-cpu") + 1])
-        bundle = self._recipe.scanner().evidence().texts[0].text
-        parts = re.split(rb"\n// __CLANG_OFFLOAD_BUNDLE____START__ ", bundle)[1:]
-        own = [part for part in parts if re.search(rb"-" + processor + rb"(:|$)", part.partition(b"\n")[0])]
-        text = Preprocessed(b"".join(own) or staging.refuse("unknown_line"))
-        if text.includes_in_assembler or not text.has_markers:
-            raise Unsplittable("option")
-        paths = [self._recipe.job.sources[0].words[0], *text.files]
+        """clang preprocesses as it compiles, so the headers are conditions, which the observer shows."""
+        source = self._recipe.job.sources[0].words[0]
         # Bitcode packs its strings, and compressed debug information hides them.
         hides_paths = self._recipe.job.any_has(Trait.RAW_PATHS) or any(
             re.match("-emit-llvm|-+compress", word) for word in stage.argv
         )
-        portable = not hides_paths and not text.asks_for_file_names
-        stage.identity = lambda: Identity(
-            [*self._words(stage), *map(files.digest_file, paths)], [text.text], portable, private=False
-        )
-        stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * len(text.text)
+        stage.identity = lambda: Identity([*self._words(stage), files.digest_file(source)], portable=not hides_paths)
+        stage.is_portable = self._names_no_files
+        stage.likely_bytes = lambda: _COMPILE_BYTES
         stage.urgency = 1
+
+    def _names_no_files(self, found: Discovery, outputs: Sequence[bytes]) -> bool:
+        texts = texts_read(found)
+        own = [path for path in texts if path.startswith(tuple(self._context.places.bases.values()))]
+        return not own or not (
+            file_names.names_unnamed_types(texts, own)
+            or file_names.may_be_expanded(texts, own, found.words, outputs[0])
+        )
 
     def _key_on_objects(self, stage: Stage, reads: list[str]) -> None:
         stage.identity = lambda: Identity([*self._words(stage), *map(files.digest_file, reads)])

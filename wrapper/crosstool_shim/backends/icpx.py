@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from crosstool_shim.args import gcc_parser, response
 from crosstool_shim.args import job as jobs
@@ -16,9 +15,6 @@ from crosstool_shim.errors import Uncacheable
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.toolchain import hosts, programs
 
-if TYPE_CHECKING:
-    from crosstool_shim.discovery.evidence import Evidence
-
 _DEVICE_TARGET = "spir64"
 
 
@@ -27,7 +23,7 @@ class Icpx(TwoPass):
 
     @property
     def root(self) -> str:
-        return os.path.dirname(os.path.dirname(os.path.realpath(self.tool.path)))
+        return os.path.dirname(os.path.dirname(self.system.real_path(self.tool.path)))
 
     @property
     def bundler(self) -> str:
@@ -37,7 +33,7 @@ class Icpx(TwoPass):
         named = job.value("-fsycl-host-compiler")
         if not named:
             return self.tool.path
-        return hosts.pinned(*(self.pin or (named, "-fsycl-host-compiler")), cxx=True)
+        return hosts.pinned(*(self.pin or (named, "-fsycl-host-compiler")), self.system, cxx=True)
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         if "-sycl_compile" not in job.names:
@@ -53,9 +49,17 @@ class Icpx(TwoPass):
         targets = words_of(arg for arg in args if arg.text.startswith(("-fsycl-", "-Xsycl", "-Xs", "-O", "-fno-fast")))
         link = self.command(["-fsycl", "-fsycl-link", "-fPIC", *targets, compiled, "-o", linked], env)
         archive = Command(
-            [programs.require("ar", "-sycl_compile", "Install binutils."), "rcsD", packed, compiled, linked]
+            [
+                programs.require("ar", "-sycl_compile", "Install binutils.", self.system),
+                "rcsD",
+                packed,
+                compiled,
+                linked,
+            ]
         )
-        place = Command([programs.require("mv", "-sycl_compile", "Install coreutils."), "-f", "--", packed, job.output])
+        place = Command(
+            [programs.require("mv", "-sycl_compile", "Install coreutils.", self.system), "-f", "--", packed, job.output]
+        )
         marks = [arg for arg in job.args if arg.name == "-sycl_compile"]
         self.trace.translated(
             "sycl-archive",
@@ -70,7 +74,11 @@ class Icpx(TwoPass):
         plain = set(values_of(job.args, "-fsycl-targets")) <= {_DEVICE_TARGET} and "-fsycl-device-only" not in job.names
         nameable = not set(job.sources[0].words[0]) & set('"\n') and job.sources[0].value != "-"
         return (
-            job.is_sycl and "-fsycl-host-compiler" in job.names and plain and nameable and os.path.isfile(self.bundler)
+            job.is_sycl
+            and "-fsycl-host-compiler" in job.names
+            and plain
+            and nameable
+            and self.system.is_file(self.bundler)
         )
 
     def pass_commands(self, job: Job, passes: Passes, env: Mapping[str, str]) -> list[Command]:
@@ -96,8 +104,3 @@ class Icpx(TwoPass):
             f"-input={host_object}",
         ]
         return [self.command(device, env), Command(host, env), Command(bundle, env)]
-
-    def add_own_parts(self, evidence: Evidence) -> None:
-        real = os.path.realpath(self.tool.path)
-        named = (os.environ.get(name, "") for name in ("ICXCFG", "ICPXCFG"))
-        evidence.sought += [f"{real}.cfg", f"{self.root}/bin/compiler/clang", *filter(None, named)]

@@ -11,13 +11,14 @@ from crosstool_shim import depfiles
 from crosstool_shim.args import archs, gcc_parser, languages, nvcc_options, nvcc_parser, nvcc_values
 from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
-from crosstool_shim.args.model import NVCC, UNKNOWN, Arg, Trait, words_of
+from crosstool_shim.args.model import GCC, NVCC, UNKNOWN, Arg, Trait, words_of
 from crosstool_shim.args.table import Table
 from crosstool_shim.backends import nvcc_commas
 from crosstool_shim.backends.base import Backend, outputs_of, sysroot_flags, title_of
+from crosstool_shim.backends.nvcc_preprocessing import NvccPreprocessor
 from crosstool_shim.backends.nvcc_translation import Translation, for_host
 from crosstool_shim.binaries.contents import DeviceCode
-from crosstool_shim.discovery.recipe import CompileRecipe, Scanner
+from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import MissingTool, Uncacheable
 from crosstool_shim.plan import Command, Depfile, Expansion, Step
 from crosstool_shim.toolchain import cuda, hosts, identify, machine, programs
@@ -38,6 +39,12 @@ _VARIABLES = (
         "NVLINK_FLAGS",
     ),
 )
+#: What the device tools were seen to read, from CUDA 12.0 to 13. It serves where they can't be watched: on a farm,
+#: and for an entry of the first epoch.
+STAGE_VARIABLES = (
+    *("EDG_BASE", "USR_INCLUDE", "EDG_MODULES_PATH", "NVVMCCWIZ", "NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION"),
+    *("NVVM_IR_VER_CHK", "LLVM_OVERRIDE_PRODUCER", "DUMP_KNOBS_TO_FILE"),
+)
 
 
 class Nvcc(Backend):
@@ -55,12 +62,14 @@ class Nvcc(Backend):
         return self.toolkit.version
 
     def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
-        args = gcc_parser.parse(words, self.table, origin)
+        args = gcc_parser.parse(words, self.table, origin, self.system)
         # A rule that is written for nvcc may name an option that no table has.
         return [arg._replace(dialect=NVCC) if arg.option is UNKNOWN else arg for arg in args]
 
-    def parse_command(self, words: Sequence[str]) -> list[Arg] | None:
-        return nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table)) if self.toolkit.new_options else None
+    def parse_command(self, words: Sequence[str], args: list[Arg]) -> list[Arg]:
+        if any(arg.option is UNKNOWN or arg.dialect == GCC for arg in args) and self.toolkit.new_options:
+            return nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table, system=self.system))
+        return args
 
     def archs(self, job: Job) -> list[str]:
         text = " ".join(arg.value or "" for arg in job.args if arg.has(Trait.ARCH))
@@ -87,7 +96,7 @@ class Nvcc(Backend):
     def fact(self, name: str, job: Job) -> str:
         match name:
             case "gpu":
-                return machine.nvidia_gpus(f"{self.toolkit.bin}/__nvcc_device_query")
+                return machine.nvidia_gpus(f"{self.toolkit.bin}/__nvcc_device_query", self.system)
             case "supported_archs":
                 return ", ".join(self.toolkit.archs)
             case "newest_standard":
@@ -111,14 +120,14 @@ class Nvcc(Backend):
         """The host compiler, and whether nvcc must be told to use it."""
         cxx = self.languages(job) != {languages.C}
         if self.pin:
-            return Tool(hosts.pinned(*self.pin, cxx=cxx), f"pinned by {self.pin[1]}"), True
+            return Tool(hosts.pinned(*self.pin, self.system, cxx=cxx), f"pinned by {self.pin[1]}"), True
         named, by = job.value("-ccbin") or "", "-ccbin"
         if not named:
-            named, by = os.environ.get("NVCC_CCBIN", ""), "NVCC_CCBIN"
+            named, by = self.system.variable("NVCC_CCBIN"), "NVCC_CCBIN"
         if not named:
             return self._default_host
-        bare = programs.without_launcher(named)
-        path = programs.resolve(f"{bare}/gcc" if os.path.isdir(bare) else bare)
+        bare = programs.without_launcher(named, self.system)
+        path = programs.resolve(f"{bare}/gcc" if self.system.is_folder(bare) else bare, self.system)
         if os.path.basename(bare) in programs.ENTRY_POINTS:
             return self._default_host[0], True
         return Tool(path or bare, f"named by {by}"), bare != named
@@ -126,11 +135,11 @@ class Nvcc(Backend):
     @functools.cached_property
     def _default_host(self) -> tuple[Tool, bool]:
         memo = self.context.memo
-        path = programs.on_path("gcc", first=[self.toolkit.bin])
+        path = programs.on_path("gcc", self.system, first=[self.toolkit.bin])
         default = identify.identify(path, memo) if path else None
         if path and default and self.toolkit.takes(default):
             # Past a link to the shim, which would start a second shim for each of nvcc's passes.
-            return Tool(path, "nvcc's default"), programs.is_shadowed_by_shim("gcc")
+            return Tool(path, "nvcc's default"), programs.is_shadowed_by_shim("gcc", self.system)
         instead = f"the default, {default.kind} {default.version}, is too new" if default else "there is no gcc on PATH"
         for other, _ in hosts.supported(self.toolkit, memo):
             return Tool(other, f"the newest installed that CUDA {self.version()} takes; {instead}"), True
@@ -150,15 +159,21 @@ class Nvcc(Backend):
             source + ".ii",
         ]
         words += ["-Xcudafe", "--error_limit=1"]  # CUDA 12.0 can take half a second for each error.
-        return Command([self.tool.path, *words], dict.fromkeys(nvcc_parser.FLAG_VARIABLES, ""))
+        return Command([self.tool.path, *words], dict.fromkeys(nvcc_parser.FLAG_VARIABLES, ""), needs_own_tmpdir=True)
 
     def prepared(self, args: Sequence[Arg]) -> list[Arg]:
-        before, after = (nvcc_parser.parse_variable(name, self.table) for name in nvcc_parser.FLAG_VARIABLES)
+        before, after = (
+            nvcc_parser.parse_variable(name, self.table, self.system) for name in nvcc_parser.FLAG_VARIABLES
+        )
         reason = "Its words are put on the command line, where the rules see them."
         self.trace.translated("nvcc-variables", reason, [], words_of([*before, *after]))
         result: list[Arg] = []
         for arg in (*before, *args, *after):
-            mended = nvcc_commas.rejoined(arg) if arg.name == "-Xcompiler" and "," in (arg.value or "") else None
+            mended = (
+                nvcc_commas.rejoined(arg, self.system)
+                if arg.name == "-Xcompiler" and "," in (arg.value or "")
+                else None
+            )
             self.trace.translated(
                 "host-flag-commas", "nvcc would cut this flag at its commas.", [arg], words_of(mended or [arg])
             )
@@ -170,18 +185,20 @@ class Nvcc(Backend):
             return [self.uncached(job, [self.command(words_of(job.args), env)], Uncacheable("probe"))]
         translation = Translation(self._with_host(job), self.context)
         words = translation.words()
-        emptied = {name: "" for name in nvcc_parser.FLAG_VARIABLES if os.environ.get(name)}
-        command = self.command(words, {**emptied, **env})._replace(files=translation.files)
+        emptied = {name: "" for name in nvcc_parser.FLAG_VARIABLES if self.system.variable(name)}
+        command = self.command(words, {**emptied, **env})._replace(
+            files=translation.files, needs_own_tmpdir=not self.tool.launcher
+        )
         step = self._step(job, words, command)
         if translation.files and job.depfile:
             prefix, depfile = self.context.scratch.prefix, job.depfile
-            return [step._replace(finish=lambda: depfiles.amend_file(depfile, (), prefix, phony="-MP" in job.names))]
+            return [step._replace(finish=lambda _: depfiles.amend_file(depfile, (), prefix, phony="-MP" in job.names))]
         return [step]
 
     def _with_host(self, job: Job) -> Job:
         host, must_say = self._host(job)
         if self.trace.wanted:
-            version = identify.identify(host.path, self.context.memo).version if os.path.isfile(host.path) else ""
+            version = identify.identify(host.path, self.context.memo).version if self.system.is_file(host.path) else ""
             self.trace.chose(Choice("host compiler", host.path, version, host.why))
         given = [arg for arg in job.args if arg.name == "-ccbin"]
         if not must_say and len(given) < 2:
@@ -196,22 +213,18 @@ class Nvcc(Backend):
         outputs = outputs_of(job)
         seen = Job([_as_meant(arg) for arg in nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table))])
         plain = command._replace(argv=command.argv[len(self.tool.launcher) :])
-
-        def make_scanner() -> Scanner:
-            from crosstool_shim.backends.nvcc_scan import NvccScanner
-
-            return NvccScanner(plain, seen, self.context.scratch)
-
-        recipe = CompileRecipe(seen, [plain], [*outputs.values(), job.depfile or ""], self.context, make_scanner)
+        preprocessor = NvccPreprocessor(plain, seen, self.context)
+        recipe = CompileRecipe(seen, [plain], self.context, preprocessor)
+        recipe.late_variables = STAGE_VARIABLES
         recipe.variables = _VARIABLES
         if "native" in self.archs(job):
             recipe.more_fields = lambda: {"machine GPU": self.fact("gpu", job)}
-        depfile = Depfile(job.depfile, _depfile_target(seen)) if job.depfile and job.sources else None
+        depfile = Depfile(job.depfile, depfile_target(seen)) if job.depfile and job.sources else None
 
         def expand() -> Expansion:
             from crosstool_shim.backends.nvcc_stages import NvccExpansion
 
-            return NvccExpansion(plain, recipe, depfile, self.context)
+            return NvccExpansion(plain, recipe, preprocessor, depfile, self.context)
 
         splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {languages.CUDA} and not self.tool.launcher
         return Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)
@@ -228,5 +241,5 @@ def _as_meant(arg: Arg) -> Arg:
     return arg._replace(value=nvcc_values.inside_double_quotes(arg.value or "")) if arg.name == "-o" else arg
 
 
-def _depfile_target(job: Job) -> str:
+def depfile_target(job: Job) -> str:
     return job.value("-MT") or job.named_output or jobs.stem(job.sources[0].words[0]) + ".o"

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from crosstool_shim.args import gcc_parser, nvcc_values
 from crosstool_shim.args.model import Arg
+from crosstool_shim.system.interface import System
 
 #: Alone, these are errors to gcc, so a command that holds one did not work.
 _LISTS = ("-Wl", "-Wa", "-Wp")
 _NEXT_DRIVER_FLAG = r"-W|-f\w\w|-pthread|-std="
 
 
-def rejoined(arg: Arg) -> list[Arg] | None:
+def rejoined(arg: Arg, system: System) -> list[Arg] | None:
     """The host compiler's flags as they were meant, or None if nvcc reads them so already."""
     items = nvcc_values.split_list(arg.value or "", escapes=True)
     joined: list[str] = []
@@ -25,7 +25,7 @@ def rejoined(arg: Arg) -> list[Arg] | None:
             last.startswith("-")
             and "=" in last
             and not item.startswith(("-", "@", '"', "'"))
-            and not os.path.exists(item)
+            and not system.exists(item)
         )
         if in_list or stray:
             joined[-1] += "," + item

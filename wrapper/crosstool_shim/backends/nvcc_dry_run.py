@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
-from crosstool_shim.backends.nvcc_scan import dry_run_commands
+from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.errors import Unsplittable
 from crosstool_shim.pipeline import FOLDER
+from crosstool_shim.system.interface import System
+from crosstool_shim.toolchain import cuda, programs
 from crosstool_shim.tuples import NamedTuple
 
 PREPROCESS, FRONT_END, CICC, PTXAS, FATBINARY, HOST = "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary", "host"
@@ -50,7 +53,7 @@ class Line(NamedTuple):
         return self._replace(argv=[f"{option}={value}" if word.startswith(f"{option}=") else word for word in words])
 
 
-def read(text: str) -> tuple[list[Line], str]:
+def read(text: str, system: System) -> tuple[list[Line], str]:
     """The commands, and nvcc's own warnings. Raises Unsplittable for any line that is not understood."""
     warnings = ""
     for printed in text.splitlines():
@@ -60,7 +63,7 @@ def read(text: str) -> tuple[list[Line], str]:
             re.match(r"#\$ \w+=", printed) or printed.startswith(_FILTER) or _is_plain(printed[3:])
         ):
             raise Unsplittable("unknown_line")
-    lines = [Line(_tool_of(argv), argv) for argv in dry_run_commands(text)]
+    lines = [Line(_tool_of(argv), argv) for argv in commands_in(text, system)]
     order = "".join(f"{line.tool} " for line in lines)
     device = f"(?:{PREPROCESS} |{CICC} |{PTXAS} )"
     written: set[str] = set()
@@ -76,6 +79,19 @@ def read(text: str) -> tuple[list[Line], str]:
     if not re.fullmatch(rf"(?:{PREPROCESS} )+{re.escape(FRONT_END)} {device}+{FATBINARY} {HOST} ", order):
         raise Unsplittable("unknown_line")
     return lines, warnings
+
+
+def commands_in(text: str, system: System) -> Iterator[list[str]]:
+    """The tools that nvcc would run, each by the path that nvcc's own PATH gives it."""
+    variables = cuda.dryrun_variables(text)
+    own_folders = [
+        folder for folder in variables.get("PATH", "").split(":") if folder not in programs.search_path(system)
+    ]
+    for line in re.findall(r"(?m)^#\$ (?!\w+=|--|rm )(.+)$", text):
+        name, *words = shell_words(line) or [""]
+        name = re.sub(r"\$(\w+)", lambda found: variables.get(found[1], found[0]), name)
+        paths = () if "/" in name else (f"{folder}/{name}" for folder in own_folders)
+        yield [next(programs.usable(paths, system), name), *words]
 
 
 def _is_plain(command: str) -> bool:

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Mapping, Sequence
 
+from crosstool_shim import conditions
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Trait, words_of
-from crosstool_shim.backends import gcc_scan, staging
+from crosstool_shim.backends import gcc_preprocessing, staging
 from crosstool_shim.backends.nvcc_dry_run import CICC, Line
 from crosstool_shim.backends.nvcc_paths import DevicePaths
-from crosstool_shim.discovery import key, tools
-from crosstool_shim.discovery.evidence import Evidence
-from crosstool_shim.discovery.preprocessed import asks_for_file_names
+from crosstool_shim.context import Context
+from crosstool_shim.discovery import key
+from crosstool_shim.discovery.observation import Observation
+from crosstool_shim.discovery.preprocessed import Preprocessed, asks_for_file_names
+from crosstool_shim.errors import Uncacheable
+from crosstool_shim.found import Discovery
 from crosstool_shim.pipeline import FOLDER, Parcel
 from crosstool_shim.places import BAZEL_PWD
 from crosstool_shim.plan import Command
 from crosstool_shim.system import files
 from crosstool_shim.system.process import Result
-from crosstool_shim.system.scratch import Scratch
 from crosstool_shim.toolchain import programs
 
 _LIBRARY_FOLDER = "NVVMIR_LIBRARY_DIR"
@@ -31,20 +35,31 @@ _KEEP_MACROS = "-fdirectives-only"
 _RAW_STRING = rb'R"[^\s()\\"]*\('
 #: clang names a type that has no name by its line and column.
 _NAMED_BY_COLUMN = rb"\((lambda|unnamed|anonymous)[ \w]* at "
+#: What follows these is text or an output's name, even if a file of that name happens to exist.
+_NO_INPUT_FOLLOWS = {
+    *("-o", "-D", "-U", "-x", "-dumpbase", "-dumpdir", "-auxbase", "-auxbase-strip", "-main-file-name"),
+    *("--orig_src_file_name", "--orig_src_path_name"),
+}
+_NO_INPUT_INSIDE = ("-D", "-fdebug-", "-ffile-", "-fmacro-", "-fcoverage-", "-frandom-seed")
 
 
-def for_device(line: Line, job: Job, paths: DevicePaths, env: Mapping[str, str]) -> Parcel | None:
-    if _names_files([line.argv]):
+def for_device(
+    line: Line, job: Job, paths: DevicePaths, env: Mapping[str, str], unsent: Sequence[str]
+) -> Parcel | None:
+    """`unsent` are the variables that the tool would read here."""
+    if _names_files([line.argv]) or any(name in os.environ for name in unsent):
         return None
+    found = Discovery()
+    found.add(conditions.VARIABLE, *unsent)
     if line.tool == CICC:
         if paths.embedded and not paths.mapped and _records_working_folder(line, job):
             return None
         folders = {_LIBRARY_FOLDER: env[_LIBRARY_FOLDER]} if _LIBRARY_FOLDER in env else {}
-        return Parcel([line.argv], line.reads, folders=folders)
+        return Parcel([line.argv], line.reads, folders=folders, found=found)
     # ptxas looks at each source that line information names. A mapped one is nowhere.
     sources = paths.sources_named([files.read(path) for path in line.reads])
     is_sendable = all(paths.mapped and path.startswith(BAZEL_PWD) for path in sources)
-    return Parcel([line.argv], line.reads) if is_sendable else None
+    return Parcel([line.argv], line.reads, found=found) if is_sendable else None
 
 
 def _records_working_folder(line: Line, job: Job) -> bool:
@@ -52,19 +67,32 @@ def _records_working_folder(line: Line, job: Job) -> bool:
     return relative or "-G" in job.names or "-olto" in line.argv or "-lto" in line.argv
 
 
-def for_host(argv: Sequence[str], preprocessed: str, job: Job, scratch: Scratch) -> Parcel | None:
+def for_host(
+    argv: Sequence[str], preprocessed: str, job: Job, observation: Observation, context: Context
+) -> Parcel | None:
     """The compiler proper and the assembler, as the driver would start them here: that resolves `native`."""
-    driver = programs.resolve(argv[0]) or argv[0]
-    staging.check_driver(driver)
+    driver = programs.resolve(argv[0], context.system) or argv[0]
+    staging.check_driver(driver, context.system)
     text = files.read(preprocessed)
     args = gcc_parser.parse_words([(word, "") for word in argv[1:]])
     if key.has_debug_information(job) or asks_for_file_names(text) or b"__builtin_COLUMN" in text:
         return None
-    if any(arg.has(Trait.RAW_PATHS) or arg.option.uncacheable for arg in args):
+    if Preprocessed(text).includes_in_assembler or any(
+        arg.has(Trait.RAW_PATHS) or arg.option.uncacheable for arg in args
+    ):
         return None
     kept = (arg for arg in args if not arg.is_input and arg.name not in ("-x", "-pipe", "-include", "-imacros"))
     start = [driver, *words_of(kept), "-x", "c++-cpp-output"]
-    commands = _parts([*start, preprocessed], scratch)
+    found = Discovery()
+
+    def ask(words: Sequence[str], stdout_path: str | None = None) -> str:
+        result, seen = observation.ask(Command(list(words)), stdout_path)
+        found.update(seen)
+        if result.status:
+            raise Uncacheable("scan_failed")
+        return result.text
+
+    commands = _parts(ask([*start, preprocessed, "-###"]))
     is_clang = "-cc1" in commands[0]
     bound = (word for words in commands for word in words if re.fullmatch(_HOST_BOUND, word))
     if _names_files(commands) or any(is_clang or not word.startswith("-fopenmp") for word in bound):
@@ -73,25 +101,32 @@ def for_host(argv: Sequence[str], preprocessed: str, job: Job, scratch: Scratch)
         # Unoptimised code depends on what came from a macro, so gcc must expand them itself.
         if re.search(_RAW_STRING, text):
             return None
-        scan = gcc_scan.preprocessing(Command([driver, *argv[1:]]))
-        gcc_scan.ask(scan._replace(argv=[*scan.argv, _KEEP_MACROS]), scratch, preprocessed := f"{FOLDER}/host-macros.i")
-        commands = _parts([*start, _KEEP_MACROS, preprocessed], scratch)
+        scan = gcc_preprocessing.preprocessing(Command([driver, *argv[1:]]))
+        ask([*scan.argv, _KEEP_MACROS], preprocessed := f"{FOLDER}/host-macros.i")
+        commands = _parts(ask([*start, _KEEP_MACROS, preprocessed, "-###"]))
 
     def is_exact(result: Result, outputs: Sequence[bytes]) -> bool:
         # A diagnostic would quote the source, which the worker lacks.
         return not result.text and not (is_clang and re.search(_NAMED_BY_COLUMN, outputs[0]))
 
-    return Parcel(commands, [preprocessed], is_exact=is_exact)
+    return Parcel(commands, [preprocessed], is_exact=is_exact, found=found)
 
 
-def _parts(argv: list[str], scratch: Scratch) -> list[list[str]]:
-    listing = Evidence()
-    gcc_scan.add_listing(Command(argv), listing, scratch)
-    assembly = re.escape(scratch.folder) + r"/[\w-]+\.s"
-    return [[re.sub(assembly, f"{FOLDER}/host.s", word) for word in words] for words in listing.commands]
+def _parts(listing: str) -> list[list[str]]:
+    """The compiler hands the assembler a temporary file, which gets a lasting name."""
+    commands = gcc_preprocessing.listed_commands(listing)
+    if not commands:
+        raise Uncacheable("unknown_compiler")
+    return [
+        [f"{FOLDER}/host.s" if re.fullmatch(r"/.*/[\w-]+\.s", word) else word for word in words] for words in commands
+    ]
 
 
 def _names_files(commands: Sequence[Sequence[str]]) -> bool:
-    evidence = Evidence()
-    evidence.commands += map(list, commands)
-    return any(not os.path.abspath(path).startswith(FOLDER) for path in tools.named_inputs(evidence, ()))
+    """Whether a command names a file of this machine, such as a plugin, which a worker would lack."""
+    for before, word in (pair for argv in commands for pair in itertools.pairwise(argv)):
+        if before not in _NO_INPUT_FOLLOWS and not word.startswith(_NO_INPUT_INSIDE):
+            pieces = [*re.split("[=,]", word)[1:], word.partition("=")[2]] if word[:1] == "-" else [word.lstrip("@")]
+            if any(os.path.isfile(path) and not os.path.abspath(path).startswith(FOLDER) for path in pieces):
+                return True
+    return False

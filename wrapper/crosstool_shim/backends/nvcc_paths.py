@@ -25,8 +25,7 @@ class DevicePaths:
     def applied_to(self, line: Line) -> Line:
         if line.tool in (FRONT_END, CICC):
             # The module id hashes this.
-            source = line.value("--orig_src_path_name")
-            lasting = self._places.identity(source) if self._job.relocatable else self._places.portable(source)
+            lasting = self._places.portable(line.value("--orig_src_path_name"))
             line = line.with_value("--orig_src_path_name", re.sub(r"^<(\w+)>", r"/\1", lasting))
         if self.mapped and line.tool == CICC:
             line = line.with_value("--orig_src_file_name", self._map(line.value("--orig_src_file_name")))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -10,66 +9,77 @@ from collections.abc import Callable, Sequence
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Trait, leaves, words_of
-from crosstool_shim.backends import gcc_scan, nvcc_dry_run, nvcc_host_stage, nvcc_parcels, nvcc_quoting, staging
+from crosstool_shim.backends import (
+    gcc_preprocessing,
+    nvcc_dry_run,
+    nvcc_host_stage,
+    nvcc_parcels,
+    nvcc_quoting,
+    staging,
+)
 from crosstool_shim.backends.nvcc_dry_run import CICC, FATBINARY, FRONT_END, HOST, PREPROCESS, PTXAS, Line
 from crosstool_shim.backends.nvcc_paths import DevicePaths
-from crosstool_shim.backends.nvcc_scan import NvccScanner
+from crosstool_shim.backends.nvcc_preprocessing import NvccPreprocessor
 from crosstool_shim.context import Context
 from crosstool_shim.discovery import key
-from crosstool_shim.discovery.evidence import Evidence
+from crosstool_shim.discovery.observation import Observation, answer_of
 from crosstool_shim.discovery.preprocessed import Preprocessed, asks_for_file_names
 from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import Unsplittable
 from crosstool_shim.pipeline import FOLDER, Identity, Parcel, Pipeline, Stage
 from crosstool_shim.plan import Command, Depfile
-from crosstool_shim.stages import tools
 from crosstool_shim.system import files
 from crosstool_shim.toolchain import cuda
 
 #: A file with no external symbol gets an id that ends in a hash of a time, and a process id.
 _RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
+_ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
 #: Peak memory, as seen on small files and on Thrust.
 _BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
 
 
 class NvccExpansion:
-    def __init__(self, command: Command, recipe: CompileRecipe, depfile: Depfile | None, context: Context) -> None:
-        scanner = recipe.scanner()
-        assert isinstance(scanner, NvccScanner)
-        self._scanner = scanner
+    def __init__(
+        self,
+        command: Command,
+        recipe: CompileRecipe,
+        preprocessor: NvccPreprocessor,
+        depfile: Depfile | None,
+        context: Context,
+    ) -> None:
+        self._preprocessor = preprocessor
         self._command = command
         self._recipe = recipe
         self._job: Job = recipe.job
         self._depfile = depfile
         self._context = context
-        self.folder = scanner.kept
+        self.folder = preprocessor.folder
         self._paths = DevicePaths(self._job, context)
         self._writers: dict[str, Stage] = {}
         self._stages: list[Stage] = []
         self._id_was_replaced = False
-        self._tool_digest = functools.cache(self._digest_of_tools)
+        self._id_is_unique = False
 
     def abandon(self) -> None:
         self._recipe.paths_are_mapped = False
         for name in files.listing(self.folder):
             files.remove(f"{self.folder}/{name}")
 
-    def pipeline(self) -> Pipeline:
+    def pipeline(self, observation: Observation) -> Pipeline:
+        self._observation = observation
         job = self._job
-        staging.check_driver(self._command.argv[0])
+        staging.check_driver(self._command.argv[0], self._context.system)
         if any(
             arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) or arg.name in ("-S", "-src-in-ptx", "-flto")
             for arg in leaves(job.args)
         ):
             raise Unsplittable("option")
-        self._command.prepare()
-        text = gcc_scan.ask(self._keeping(["--dryrun"]), self._context.scratch).text
-        lines, warnings = nvcc_dry_run.read(text)
+        text = answer_of(self._keeping(["--dryrun"]), observation).text
+        lines, warnings = nvcc_dry_run.read(text, self._context.system)
         # Under -G, ptxas records its files' names.
         if not ("-G" in job.names and self._context.settings.text("stages") == "check"):
             lines = nvcc_dry_run.with_lasting_names(lines)
         self._variables = cuda.dryrun_variables(text)
-        self._scanner.adopt(self._variables, [line.argv for line in lines])
         self._keyed = staging.keyed_variables(self._recipe)
         self._lines = [self._paths.applied_to(line) for line in lines]
         adders = {PREPROCESS: self._add_preprocessor, FRONT_END: self._add_front_end, CICC: self._add_cicc}
@@ -82,7 +92,7 @@ class NvccExpansion:
         self._add_host(self._lines[-1])
         self._recipe.paths_are_mapped = self._paths.mapped
         env = {**self._variables, **self._command.env}
-        return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference)
+        return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference, needs_own_tmpdir=True)
 
     def _line_of(self, tool: str) -> Line:
         return next(line for line in self._lines if line.tool == tool)
@@ -93,7 +103,7 @@ class NvccExpansion:
     def _reference(self) -> Command | None:
         if self._id_was_replaced or self._paths.mapped:
             return None
-        source = self._line_of(FRONT_END).value("--orig_src_path_name")
+        source = self._front_end.value("--orig_src_path_name")
         return self._keeping(["-Xcudafe", nvcc_quoting.shell_word(f"--orig_src_path_name={source}")])
 
     def _add(self, line: Line) -> Stage:
@@ -107,7 +117,7 @@ class NvccExpansion:
             stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
         if line.tool in (CICC, PTXAS):
             stage.parcel = lambda: self._with_env(
-                nvcc_parcels.for_device(line, self._job, self._paths, self._variables)
+                nvcc_parcels.for_device(line, self._job, self._paths, self._variables, self._recipe.late_variables)
             )
             if self._paths.mapped:
                 stage.cwd, stage.shown = "/", self._paths.restored
@@ -133,16 +143,8 @@ class NvccExpansion:
         texts = [files.read(path) for path in line.reads]
         hides_paths = self._paths.embedded and not self._paths.mapped and line.tool != FRONT_END
         portable = not hides_paths and not any(map(asks_for_file_names, texts))
-        named = tuple(word for word in stage.argv if FOLDER not in word)
         stamps = self._paths.source_stamps(texts) if line.tool == PTXAS else []
-        return Identity([*stage.argv, self._tool_digest(named), *stamps, *self._keyed], texts, portable)
-
-    def _digest_of_tools(self, argv: tuple[str, ...]) -> str:
-        evidence = Evidence()
-        evidence.commands.append(list(argv))
-        if os.path.basename(argv[0]) == CICC:
-            self._scanner.add_device_libraries(evidence)
-        return tools.digest(evidence, [], self._context)
+        return Identity([*stage.argv, *stamps, *self._keyed], texts, portable)
 
     def _add_preprocessor(self, line: Line) -> None:
         # The front end, which all else waits for, reads the host's text.
@@ -150,6 +152,21 @@ class NvccExpansion:
 
     def _add_front_end(self, line: Line) -> None:
         first = self._add(line)
+        self._front_end = line
+
+        def choose_id() -> bool:
+            """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
+            (text,) = line.reads
+            if self._job.relocatable or re.search(_ANONYMOUS_NAMESPACE, files.read(text)):
+                self._id_is_unique = True
+                name = os.path.basename(line.value("--orig_src_path_name"))
+                self._front_end = line.with_value(
+                    "--orig_src_path_name", f"/{files.digest_text(self._recipe.unit())}/{name}"
+                )
+                first.argv = self._front_end.argv
+            return True
+
+        first.prepare = choose_id
         id_file, host_source = line.value("--module_id_file_name"), line.value("--gen_c_file_name")
         again = Stage(
             f"{FRONT_END} with a lasting id", [word for word in line.argv if word != "--gen_module_id_file"], [first]
@@ -163,8 +180,8 @@ class NvccExpansion:
             found = re.fullmatch(_RANDOM_ID, files.read_text(id_file))
             if found:
                 self._id_was_replaced = True
-                exported = self._job.relocatable or b"\nnamespace _GLOBAL__N_" in files.read(host_source)
-                files.write(id_file, f"{found[1]}_{staging.unit_id(self._recipe, unique=exported)[:8]}_1".encode())
+                lasting = staging.unit_id(self._recipe, unique=self._id_is_unique)
+                files.write(id_file, f"{found[1]}_{lasting[:8]}_1".encode())
                 first.is_stored = False  # Its outputs are about to be overwritten.
             return bool(found)
 
@@ -190,7 +207,7 @@ class NvccExpansion:
         assert self._depfile
         listed = {self._job.sources[0].words[0]: False}
         for line in (each for each in self._lines if each.tool == PREPROCESS):
-            for path, system in self._scanner.text_of(os.path.basename(line.writes[0])).files.items():
+            for path, system in self._preprocessor.text_of(os.path.basename(line.writes[0])).files.items():
                 listed.setdefault(path, system)
         words = [path.replace(" ", "\\ ") for path, system in listed.items() if not system or "-MD" in self._job.names]
         phony = "".join(f"\n{word}:\n" for word in words[1:]) * ("-MP" in self._job.names)
@@ -224,10 +241,10 @@ class NvccExpansion:
                 files.write(stub, text)
             return True
 
-        scan = gcc_scan.preprocessing(Command(line.argv)).argv
+        scan = gcc_preprocessing.preprocessing(Command(line.argv)).argv
         # A worker gets the preprocessed text, so the preprocessor's warnings must show here.
-        unwanted = ("-v", "-w") if self._context.settings.text("remote.executor") else ("-v",)
-        words = [word for word in scan if word not in unwanted] + ["-MD", "-MF", f"{FOLDER}/host.d", "-o", preprocessed]
+        unwanted = ("-w",) if self._context.settings.text("remote.executor") else ()
+        words = [word for word in scan if word not in unwanted] + ["-o", preprocessed]
         scanning = Stage(
             "host preprocessing",
             words,
@@ -236,25 +253,28 @@ class NvccExpansion:
         scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
         compiling = Stage(HOST, line.with_value("-o", host_object).argv, [scanning])
         compiling.outputs = [host_object]
+        compiling.also_reads = [stub, fatbinary.value("--embedded-fatbin")]
         scanning.urgency = compiling.urgency = 3
         compiling.identity = lambda: self._host_identity(compiling, preprocessed, [source, stub], debugging=debugging)
         compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
         compiling.parcel = lambda: self._with_env(
             None
             if scanning.result.text
-            else nvcc_parcels.for_host(compiling.argv, preprocessed, self._job, self._context.scratch)
+            else nvcc_parcels.for_host(compiling.argv, preprocessed, self._job, self._observation, self._context)
         )
         self._stages += [scanning, compiling]
-        output = line.value("-o")
-        self._add_in_process(
-            "object",
-            lambda: files.write_atomically(output, embedding.put_into(files.read(host_object))),
-            list(self._stages),
-        )
+
+        def write_object() -> None:
+            whole = embedding.put_into(files.read(host_object))
+            if not self._id_is_unique:
+                staging.check_unexported(self._recipe, whole)
+            files.write_atomically(line.value("-o"), whole)
+
+        self._add_in_process("object", write_object, list(self._stages))
 
     def _host_identity(self, stage: Stage, preprocessed: str, sources: list[str], *, debugging: bool) -> Identity:
         text = Preprocessed(files.read(preprocessed))
-        if text.includes_in_assembler or not text.has_markers:
+        if not text.has_markers:
             raise Unsplittable("option")
         args = gcc_parser.parse_words([(word, "") for word in stage.argv[1:]])
         whole = [files.read(path) for path in sources]
@@ -263,17 +283,9 @@ class NvccExpansion:
         words += [self._context.places.cwd, self._context.places.logical_cwd] * debugging
         # Columns reach debug information, and preprocessing loses them.
         whole[0] = nvcc_host_stage.without_device_bodies(whole[0])
-        headers = [
-            files.digest_file(path)
-            for path in text.files
-            if debugging and os.path.isfile(path) and not path.startswith(FOLDER)
-        ]
         hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
         portable = not hides_paths and not text.asks_for_file_names
-        digest = tools.digest(self._scanner.host_evidence, [], self._context)
-        return Identity(
-            [stage.argv[0], *words, digest, *headers, *self._keyed], [text.text, *whole], portable, private=False
-        )
+        return Identity([stage.argv[0], *words, *self._keyed], [text.text, *whole], portable)
 
 
 def _is_final(printed: bytes) -> bool:
@@ -281,4 +293,4 @@ def _is_final(printed: bytes) -> bool:
     errors = re.findall(
         rb"(?m)^(.*?)(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error", re.sub(rb"\x1b\[[0-9;]*[mK]", b"", printed)
     )
-    return bool(errors) and os.fsencode(FOLDER) not in printed
+    return bool(errors) and os.fsencode(FOLDER) not in printed and b"No space left" not in printed

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -28,6 +27,7 @@ class Translation:
     def __init__(self, job: Job, context: Context) -> None:
         self.job = job
         self.trace = context.trace
+        self._system = context.system
         self.scratch = context.scratch
         self.files: dict[str, str] = {}
         own = [arg for arg in job.args if arg.dialect == GCC and not arg.side]
@@ -158,7 +158,7 @@ class Translation:
         path = arg.words[0]
         if self._position_matters:
             return self._kept_in_place(arg, [path])
-        if self._links and not path.endswith(_SUFFIXES_NVCC_LINKS) and os.path.isfile(path):
+        if self._links and not path.endswith(_SUFFIXES_NVCC_LINKS) and self._system.is_file(path):
             words = _for_linker([path])
             self.trace.translated("linker-input", "nvcc rejects an input whose suffix it does not know.", [arg], words)
             return words

@@ -21,6 +21,8 @@ def as_driver_flags(args: Sequence[Arg], kind: str, trace: Trace) -> list[Arg]:
     found = re.fullmatch(r"(-MM?D),([^,]+)((?:,-MP|,-M[TQ],[^,]+)*)", text)
     if not found or job.phase != jobs.COMPILE or len(job.sources) != 1 or job.names & {"-MD", "-MMD", "-MF"}:
         return list(args)
+    if kind != "gcc" and (len(given) > 1 or found[3]):
+        return list(args)  # clang takes the file's name only from a list of two.
     words = [found[1], "-MF", found[2], *found[3].split(",")[1:]]
     if kind == "gcc" and not {"-MT", "-MQ"} & {*words, *job.names}:
         words += ["-MQ", jobs.stem(job.sources[0].words[0]) + ".o"]  # Its preprocessor is not told of -o.

@@ -11,14 +11,15 @@ from crosstool_shim.args import job as jobs
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import leaves, values_of
 from crosstool_shim.reach import Reach
+from crosstool_shim.system.interface import System
 
 _SYSTEM_OPTIONS = ("-isystem", "-idirafter", "-isystem-after", "-cxx-isystem")
 _SYSTEM_VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
-def reach_of(job: Job, env: Mapping[str, str]) -> Reach:
+def reach_of(job: Job, env: Mapping[str, str], system: System) -> Reach:
     def listed(*names: str) -> list[str]:
-        values = (env.get(name, os.environ.get(name)) for name in names)
+        values = (env.get(name, system.variable(name)) for name in names)
         return [folder for value in values if value for folder in value.split(":")]
 
     sources = [arg.words[0] for arg in job.sources if arg.words[0] not in ("-", os.devnull)]
@@ -27,27 +28,29 @@ def reach_of(job: Job, env: Mapping[str, str]) -> Reach:
         (job.value("-iprefix") or "") + name for name in values_of(job.args, "-iwithprefix", "-iwithprefixbefore")
     ]
     folders = [*values_of([*job.args, *passed_on], "-I", "-iquote"), *prefixed, *listed("CPATH")]
-    system = [*values_of([*job.args, *passed_on], *_SYSTEM_OPTIONS), *listed(*_SYSTEM_VARIABLES)]
+    system_folders = [*values_of([*job.args, *passed_on], *_SYSTEM_OPTIONS), *listed(*_SYSTEM_VARIABLES)]
     lists_only = job.phase == jobs.DEPENDENCIES
     depfile = (job.value("-MF") or job.named_output) if lists_only else job.depfile
     to_stdout = lists_only and depfile in (None, "-")
     targets = [*values_of(job.args, "-MT"), *map(depfiles.escape, values_of(job.args, "-MQ"))]
     targets = targets or [depfiles.escape(jobs.stem(source) + ".o") for source in sources]
     return Reach(
+        system,
         title=" ".join([job.phase, *sources]),
         cwd=os.getcwd(),
         sources=sources,
         forced=values_of(job.args, "-include", "-imacros"),
         folders=[
-            (job.value("--sysroot") or "") + each[1:] if each[:1] == "=" else each for each in (*folders, *system)
+            (job.value("--sysroot") or "") + each[1:] if each[:1] == "=" else each
+            for each in (*folders, *system_folders)
         ],
         depfile="" if to_stdout else depfile or "",
         listed_target=" ".join(targets) if to_stdout else "",
-        unlisted=system if job.names & {"-MMD", "-MM"} else [],
+        unlisted=system_folders if job.names & {"-MMD", "-MM"} else [],
     )
 
 
-def kept_names(job: Job, kind: str) -> list[str]:
+def kept_names(job: Job, kind: str, system: System) -> list[str]:
     """Intermediate files that are named after the source alone, as each path without its suffixes."""
     texts = {arg.text.lstrip("-") for arg in leaves(job.args) if arg.option.uncacheable}
     folders = []
@@ -56,5 +59,5 @@ def kept_names(job: Job, kind: str) -> list[str]:
     if texts & {"objtemp", "save-temps=obj"} or (kind == "gcc" and folders):
         folders.append(os.path.dirname(job.output or ""))
     return [
-        os.path.join(os.path.realpath(folder), jobs.stem(arg.words[0])) for folder in folders for arg in job.sources
+        os.path.join(system.real_path(folder), jobs.stem(arg.words[0])) for folder in folders for arg in job.sources
     ]

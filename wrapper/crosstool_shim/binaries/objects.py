@@ -13,7 +13,7 @@ import struct
 from collections.abc import Iterator
 
 from crosstool_shim.binaries.contents import DeviceCode
-from crosstool_shim.system import files
+from crosstool_shim.system.interface import System
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 _ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
@@ -26,50 +26,42 @@ _ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _MAX_THIN_DEPTH = 8
 
 
-def inspect(path: str, depth: int = 0) -> DeviceCode:
+def inspect(path: str, system: System, depth: int = 0) -> DeviceCode:
     """What can't be read holds nothing, and the linker reports it."""
     code = DeviceCode()
-    if not os.path.isfile(path):
+    if not system.is_file(path):
         return code
     try:
-        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if data[:8] not in _ARCHIVES:
                 _read_object(data, 0, code)
-                for named in named_by(path) if data[:4] != b"\x7fELF" and depth < _MAX_THIN_DEPTH else ():
-                    code.add(inspect(named, depth + 1))
                 return code
             for start, name in _members(data):
                 if name is None:
                     _read_object(data, start, code)
                 elif depth < _MAX_THIN_DEPTH:
-                    code.add(inspect(os.path.join(os.path.dirname(path), name), depth + 1))
+                    code.add(inspect(os.path.join(os.path.dirname(path), name), system, depth + 1))
     except (OSError, ValueError, IndexError, OverflowError, struct.error):
         pass
     return code
 
 
-def is_archive(path: str) -> bool:
-    return files.head(path, 8) in _ARCHIVES
+def is_archive(path: str, system: System) -> bool:
+    return system.head(path, 8) in _ARCHIVES
 
 
-def self_contained_start(path: str) -> bytes:
+def self_contained_start(path: str, system: System) -> bytes:
     """The magic number of an object or a regular archive. Other inputs may stand for further files."""
-    start = files.head(path, 8)
+    start = system.head(path, 8)
     return next(filter(start.startswith, (b"\x7fELF", _ARCHIVES[0])), b"")
 
 
-def named_by(path: str) -> list[str]:
-    """The files that a thin archive or a linker script stands for. Nothing for any other file."""
-    start = files.head(path, 1 << 20)
-    if start.startswith(b"!<thin>\n"):
-        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
-    if b"\0" in start or start.startswith(_ARCHIVES):
+def thin_members(path: str, system: System) -> list[str]:
+    """The files that a thin archive stands for. Nothing for any other file."""
+    if system.head(path, 8) != _ARCHIVES[1]:
         return []
-    lists = re.findall(r"\b(?:INPUT|GROUP)\s*\(([^)]*)", re.sub(r"(?s)/\*.*?\*/", " ", os.fsdecode(start)))
-    names = [quoted or plain for text in lists for quoted, plain in re.findall(r'"([^"]*)"|([^\s,(]+)', text)]
-    places = ((os.path.join(os.path.dirname(path), name), name) for name in names)
-    return [found for each in places if (found := next(filter(os.path.isfile, each), ""))]
+    with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
 
 
 def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:

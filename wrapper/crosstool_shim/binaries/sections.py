@@ -6,7 +6,8 @@ import struct
 
 _HEADER = struct.Struct("<IIQQQQIIQQ")
 _NAME, _TYPE, _OFFSET, _SIZE, _LINK, _ALIGN = 0, 1, 4, 5, 6, 8
-_NO_BITS = 8
+_NO_BITS, _SYMBOL_TABLE, _LOCAL = 8, 2, 0
+_GPU_MACHINES = (b"\xbe\0", b"\xe0\0")
 _FILE_HEADER_BYTES, _TABLE_AT, _COUNT_AT = 64, 40, 60
 
 
@@ -35,6 +36,17 @@ def contents(data: bytes) -> list[tuple[bytes, list[int], bytes]]:
         (name, header[:_OFFSET] + header[_SIZE:], _body(data, header))
         for header, name in zip(headers, names, strict=True)
     ]
+
+
+def exported_names(data: bytes) -> list[bytes]:
+    """The symbols that are not local. A GPU's own module has none, since it is loaded by itself. Raises ValueError."""
+    headers, _ = _table(data)
+    names = []
+    for table in (header for header in headers if header[_TYPE] == _SYMBOL_TABLE and data[18:20] not in _GPU_MACHINES):
+        strings = _body(data, headers[table[_LINK]])
+        symbols = struct.iter_unpack("<IB19x", _body(data, table))
+        names += [strings[start : strings.index(b"\0", start)] for start, info in symbols if info >> 4 != _LOCAL]
+    return names
 
 
 def differences(first: bytes, second: bytes) -> list[str]:

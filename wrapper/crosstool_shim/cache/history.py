@@ -6,13 +6,16 @@ import os
 from collections.abc import Iterator
 
 from crosstool_shim.cache.entry import Difference
+from crosstool_shim.errors import Uncacheable
 from crosstool_shim.storage import layout
-from crosstool_shim.storage.store import Storage, encode_json, get_json
+from crosstool_shim.storage.store import Store, encode_json, get_json
 from crosstool_shim.system import files
 from crosstool_shim.tuples import NamedTuple
 
 #: A key field's label starts with one of these, which gives its counter.
 FLAGS, SOURCE, VARIABLE, TOOL, MACHINE, PATH = "flag", "source", "variable", "tool", "machine", "path"
+#: The counters of compiles that ran, and that the observer could not vouch for.
+BLIND = ("escaped", "not_a_file", "side_effect")
 
 
 class Build(NamedTuple):
@@ -24,18 +27,35 @@ class Build(NamedTuple):
     entry: str  # empty if nothing was stored
 
 
-def last(storage: Storage, output: str) -> Build | None:
-    kept = get_json(storage, name_for(output))
+def last(store: Store, output: str) -> Build | None:
+    kept = get_json(store, name_for(output))
     return Build(**kept) if kept else None
 
 
-def note(storage: Storage, output: str, build: Build) -> None:
+def note(store: Store, output: str, build: Build) -> None:
     data = encode_json(build._asdict())
     try:
-        if storage.get(name_for(output)) != data:
-            storage.put(name_for(output), data)
+        if store.get(name_for(output)) != data:
+            store.put(name_for(output), data)
     except OSError:
         pass
+
+
+def note_blindness(store: Store, refusal: Uncacheable) -> None:
+    """Keeps the latest case of each kind that the observer could not follow, for `shim doctor`."""
+    if refusal.counter in BLIND:
+        try:
+            store.put(_blindness_name(refusal.counter), encode_json(refusal.detail))
+        except OSError:
+            pass
+
+
+def last_blindness(store: Store, counter: str) -> str:
+    return str(get_json(store, _blindness_name(counter)) or "")
+
+
+def _blindness_name(counter: str) -> str:
+    return f"{files.digest_text('blind', counter)}.{layout.LAST}"
 
 
 def name_for(output: str) -> str:

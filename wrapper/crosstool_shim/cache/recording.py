@@ -1,127 +1,124 @@
-"""Turns a finished step into an entry, unless an input moved under it."""
+"""Turns what a step was seen to do into an entry, unless an input moved under it."""
 
 from __future__ import annotations
 
 import os
 import stat
-import time
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from crosstool_shim import conditions
+from crosstool_shim import conditions, depfiles
+from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.entry import Entry
-from crosstool_shim.cache.observer import Observer
 from crosstool_shim.errors import Uncacheable
-from crosstool_shim.places import Places
-from crosstool_shim.plan import Discovery, Step
+from crosstool_shim.found import Discovery
+from crosstool_shim.plan import BESIDE, DEPFILE, Step
 from crosstool_shim.storage import layout
-from crosstool_shim.storage.store import Storage
+from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files
 from crosstool_shim.system.process import Result
 
-DEPFILE = "depfile"
-_WHOLE_SECOND_SLACK_NS = 2 * 10**9
+
+def outputs_of(step: Step, found: Discovery, scratch: str) -> dict[str, bytes]:
+    """By role, the main one first. Raises Uncacheable for a write that a hit could not repeat."""
+    declared = {role: files.in_real_folder(path) for role, path in step.paths_by_role.items()}
+    main = next(iter(declared.values()))
+    # The observer passes over our own folder, where nothing can be left from an earlier build.
+    written = found.written | {path for path in declared.values() if path.startswith(os.path.realpath(scratch))}
+    if main not in written or not os.path.isfile(main):
+        raise Uncacheable("no_output", f"{next(iter(step.outputs.values()))} was not written")
+    paths = {role: path for role, path in declared.items() if path in written and os.path.lexists(path)}
+    stem = os.path.splitext(main)[0]
+    for path in sorted(written.difference(declared.values())):
+        ending = path.removeprefix(stem)
+        mode = os.lstat(path).st_mode
+        if ending[:1] not in "._-" or "/" in ending or not stat.S_ISREG(mode) or mode & 0o111:
+            raise Uncacheable("side_effect", f"it leaves {path}")
+        paths[BESIDE + ending] = path
+        found.add(conditions.NAME, conditions.OUTPUT)
+    for path in filter(files.is_special, paths.values()):
+        raise Uncacheable("special_file", path)
+    outputs = {role: files.read(path) for role, path in paths.items()}
+    if step.depfile and DEPFILE in outputs and depfiles.targets(os.fsdecode(outputs[DEPFILE])) != step.depfile.target:
+        found.add(conditions.NAME, conditions.OUTPUT, conditions.TARGET)  # We could not spell another name its way.
+    return outputs
 
 
-class Start:
-    """The moment before a step ran."""
-
-    def __init__(self) -> None:
-        self._file_time = time.clock_gettime_ns(files.FILE_CLOCK)
-        self._steady_time = time.monotonic_ns()
-        self._folders_checked: set[str] = set()
-
-    def milliseconds(self) -> int:
-        return (time.monotonic_ns() - self._steady_time) // 10**6
-
-    def precedes(self, status: os.stat_result) -> bool:
-        # Some file systems keep only whole seconds, or even ones.
-        slack = 0 if status.st_ctime_ns % 10**9 else _WHOLE_SECOND_SLACK_NS
-        return status.st_ctime_ns + slack >= self._file_time
-
-    def check_clock(self) -> None:
-        by_wall = (time.clock_gettime_ns(files.FILE_CLOCK) - self._file_time) // 10**6
-        if by_wall < self.milliseconds() - 100:
-            raise Uncacheable("input_changed", "the clock went back, so an edit could pass unseen")
-
-    def stamp_if_unchanged(self, path: str) -> str:
-        """The stamp of a file that has led to the same content since before the step."""
-        try:
-            status = os.stat(path)
-            moved = self.precedes(status) or self._route_changed(path)
-        except OSError:
-            raise Uncacheable("input_missing", path) from None
-        if not stat.S_ISREG(status.st_mode):
-            raise Uncacheable("special_file", path)
-        if moved:
-            raise Uncacheable("input_changed", path)
-        return files.stamp_of(status)
-
-    def _route_changed(self, path: str) -> bool:
-        while path not in self._folders_checked and path not in ("", "/", "/proc/self/cwd"):
-            self._folders_checked.add(path)
-            status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode):
-                if self.precedes(status) or self._route_changed(os.path.join(os.path.dirname(path), os.readlink(path))):
-                    return True
-            elif self.precedes(status) and status.st_ctime_ns != status.st_mtime_ns:
-                return True  # A folder was renamed. A new file in it would have set both times.
-            path = os.path.dirname(path)
-        return False
-
-
-def record(step: Step, found: Discovery, result: Result, start: Start, observer: Observer, storage: Storage) -> Entry:
+def entry_of(found: Discovery, outputs: Mapping[str, bytes], result: Result, checker: Checker, store: Store) -> Entry:
     """Stores the outputs, and returns the entry that names them."""
     if result.stdout or result.stderr:
         found.add(conditions.TERMINAL, "")
-    places = observer.places
-    checks: list[Any] = []
+    places = checker.places
+    checks = checks_of(found, checker)
+    missing: dict[str, set[str]] = {}
+    for folder, paths in found.missing.items():
+        missing.setdefault(places.portable(folder), set()).update(paths)
+    blobs = {role: f"{files.digest(data)}.{layout.BLOB}" for role, data in outputs.items()}
+    printed = os.fsdecode(result.stdout), os.fsdecode(result.stderr)
+    missing_in_order = {folder: sorted(paths) for folder, paths in missing.items()}
+    entry = Entry(checks, sorted(found.names), missing_in_order, blobs, "", *printed, places.bases, 0)
+    for path in entry.appeared(checker):
+        raise Uncacheable("input_changed", path)
+    for role, data in outputs.items():
+        store.put(blobs[role], data)
+    return entry
+
+
+def checks_of(found: Discovery, checker: Checker) -> list[Any]:
+    checks = []
     for kind, local in found.conditions:
-        subject = places.portable(local)
-        value = observer.value(kind, subject)
-        # Taken after the content, so that an edit in between shows.
-        stamp = start.stamp_if_unchanged(local) if kind in (conditions.FILE, conditions.TOOL) else ""
-        if kind == conditions.EXISTS and os.path.isfile(local):
-            start.stamp_if_unchanged(local)
-        checks.append((kind, subject, value, stamp))
-    start.check_clock()
-    return Entry(
-        checks,
-        sorted(found.names),
-        {places.portable(folder): sorted(paths) for folder, paths in found.missing.items()},
-        _store_outputs(step, start, storage),
-        step.depfile.target if step.depfile else "",
-        os.fsdecode(result.stdout),
-        os.fsdecode(result.stderr),
-        places.bases,
-        0,
-    )
+        if kind == conditions.FILE and (conditions.UNLINKED, local) in found.conditions:
+            continue
+        subject = "\0".join(map(checker.places.portable, local.split("\0")))
+        value = checker.value(kind, subject)
+        checks.append((kind, subject, value, _stamp(local, found, checker) if kind in conditions.CONTENTS else ""))
+    return checks
 
 
-def stamped(entry: Entry, start: Start, places: Places) -> Entry:
-    """For one from another machine, whose files' contents were checked after `start`."""
+def _stamp(path: str, found: Discovery, checker: Checker) -> str:
+    """Taken after the content, so that an edit at any time since the tool opened the file shows."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        raise Uncacheable("input_missing", path) from None
+    stamp = files.stamp_of(status)
+    if stamp != found.stamps.get(path, stamp):
+        raise Uncacheable("input_changed", path)
+    if path in found.checksums:
+        import zlib
+
+        data = files.read(path)
+        digest = checker.value(conditions.FILE, checker.places.portable(path))
+        if zlib.adler32(data) != found.checksums[path] or files.digest(data) != digest:
+            raise Uncacheable("input_changed", path)
+    return stamp if checker.system.clock.is_settled(status) else ""
+
+
+def stamps_before(entry: Entry, checker: Checker) -> dict[str, str]:
+    """For an entry whose conditions are about to be checked."""
+    paths = (checker.places.local(subject) for kind, subject, _, _ in entry.conditions if kind in conditions.CONTENTS)
+    return {path: files.stamp(path) for path in paths}
+
+
+def stamped(entry: Entry, before: Mapping[str, str], checker: Checker) -> Entry:
+    """For one from another machine, whose files' contents were checked after `before` was taken."""
+    found = Discovery()
+    found.stamps = dict(before)
 
     def stamp(subject: str) -> str:
         try:
-            return start.stamp_if_unchanged(places.local(subject))
+            return _stamp(checker.places.local(subject), found, checker)
         except Uncacheable:
             return ""
 
-    kinds = (conditions.FILE, conditions.TOOL)
+    kinds = conditions.CONTENTS
     checks = [(kind, name, value, stamp(name) if kind in kinds else "") for kind, name, value, _ in entry.conditions]
     return entry._replace(conditions=checks)
 
 
-def paths_by_role(step: Step) -> dict[str, str]:
-    return {**step.outputs, **({DEPFILE: step.depfile.path} if step.depfile else {})}
-
-
-def _store_outputs(step: Step, start: Start, storage: Storage) -> dict[str, str]:
-    blobs = {}
-    for position, (role, path) in enumerate(paths_by_role(step).items()):
-        if os.path.isfile(path) and start.precedes(os.stat(path)):
-            data = files.read(path)
-            blobs[role] = f"{files.digest(data)}.{layout.BLOB}"
-            storage.put(blobs[role], data)
-        elif position == 0:
-            raise Uncacheable("no_output", f"{path} was not written")
-    return blobs
+def edited(found: Discovery) -> Iterator[str]:
+    """The files that a tool read, and that have been written since. A new hard link changes only ctime."""
+    for path in dict.fromkeys(path for run in found.runs for path in run.reads):
+        then, now = found.stamps.get(path, "").split(":"), files.stamp(path).split(":")
+        if len(now) == len(then) > 1 and (then[:2], then[3:]) != (now[:2], now[3:]):
+            yield path

@@ -8,10 +8,9 @@ from collections.abc import Callable
 
 from crosstool_shim import depfiles
 from crosstool_shim.cache.entry import Entry
-from crosstool_shim.cache.recording import DEPFILE, paths_by_role
 from crosstool_shim.places import Places
-from crosstool_shim.plan import Step
-from crosstool_shim.storage.store import Storage
+from crosstool_shim.plan import BESIDE, DEPFILE, Depfile, Step
+from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files, process
 
 
@@ -33,20 +32,41 @@ class Delivery:
         process.show(2, self.stderr)
 
 
-def delivery_of(entry: Entry, step: Step, storage: Storage, places: Places) -> Delivery | None:
-    """None if a blob is gone."""
+def paths_of(entry: Entry, step: Step) -> dict[str, str] | None:
+    """Where each of the entry's outputs goes, the main one first. None if the step has no place for one."""
+    paths = step.paths_by_role
+    main_role, main = next(iter(paths.items()))
+    for role in entry.outputs:
+        if role.startswith(BESIDE) and re.fullmatch(r"[._-][^/\0]*", ending := role.removeprefix(BESIDE)):
+            paths[role] = os.path.splitext(main)[0] + ending
+    if main_role not in entry.outputs or not entry.outputs.keys() <= paths.keys():
+        return None
+    return {role: path for role, path in paths.items() if role in entry.outputs}
+
+
+def delivery_of(entry: Entry, step: Step, store: Store, places: Places) -> Delivery | None:
+    """None if a blob is gone, or something that is no file stands in an output's place."""
     moves = moves_from(entry.bases, places)
     outputs = []
-    for role, path in reversed(paths_by_role(step).items()):
-        if blob := entry.outputs.get(role, ""):
-            data = storage.get(blob)
-            if data is None:
-                return None
-            if role == DEPFILE and step.depfile and (moves or step.depfile.target != entry.depfile_target):
-                text = depfiles.retarget(moved(os.fsdecode(data), moves, depfiles.escape), step.depfile.target)
-                blob, data = "", os.fsencode(text)
-            outputs.append((path, blob, data))
-    return Delivery(outputs, *(os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr)))
+    for role, path in reversed((paths_of(entry, step) or {}).items()):
+        blob = entry.outputs[role]
+        data = store.get(blob)
+        if data is None or files.is_special(path):
+            return None
+        if role == DEPFILE and step.depfile and (moves or step.depfile.target != entry.depfile_target):
+            blob, data = "", os.fsencode(_depfile(os.fsdecode(data), entry, step.depfile, moves))
+        outputs.append((path, blob, data))
+    printed = (os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
+    return Delivery(outputs, *printed) if outputs else None
+
+
+def _depfile(stored: str, entry: Entry, depfile: Depfile, moves: dict[str, str]) -> str:
+    text = moved(stored, moves, depfiles.escape)
+    if moved(entry.depfile_target, moves, depfiles.escape) != depfile.target:
+        text = depfiles.retarget(text, depfile.target)
+    # Longer names break the lines elsewhere. That is done again only if it gives the stored file back.
+    styles = (style for style in depfile.styles if depfiles.wrapped(stored, style) == stored)
+    return next((depfiles.wrapped(text, style) for style in styles), text)
 
 
 def moves_from(bases: dict[str, str], places: Places) -> dict[str, str]:

@@ -10,8 +10,8 @@ from typing import Any
 
 from crosstool_shim import units
 from crosstool_shim.cache import history, reasons
+from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.entry import Entry
-from crosstool_shim.cache.observer import Observer
 from crosstool_shim.commands import output
 from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
@@ -22,6 +22,7 @@ from crosstool_shim.storage import layout
 from crosstool_shim.storage import stats as counters
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.storage.store import Store, get_json
+from crosstool_shim.system.interface import System
 
 _GROUPS = {
     "miss_reasons": counters.MISS,
@@ -111,7 +112,7 @@ def why(options: Namespace) -> int:
             f"there is no record of {options.output} in {store.top or 'any cache'}. Name it as the compiler wrote it.\n"
             "It may have been built without the shim or with the cache off, or its record was cleared or evicted."
         )
-    since = list(dict.fromkeys(_changed_since(build, store, os.path.abspath(options.output))))
+    since = list(dict.fromkeys(_changed_since(build, store)))
     if options.json:
         output.print_json(
             {"output": options.output, "outcome": build.outcome, "reasons": build.reasons, "changed_since": since}
@@ -125,7 +126,7 @@ def why(options: Namespace) -> int:
     return 0
 
 
-def _changed_since(build: history.Build, store: Store, path: str) -> Iterator[str]:
+def _changed_since(build: history.Build, store: Store) -> Iterator[str]:
     """Only files are looked at: this shell's variables need not be the build's."""
     if not build.entry or not os.path.isdir(build.cwd):
         return
@@ -137,9 +138,10 @@ def _changed_since(build: history.Build, store: Store, path: str) -> Iterator[st
     os.chdir(build.cwd)
     try:
         entry = Entry(**kept)
-        places = Places(build.root, os.devnull)
+        system = System()
+        places = Places(build.root, os.devnull, "", system)
         places.adopt(entry.bases)
-        observer = Observer(places, Memo(store), path, str)
-        yield from (each.text for each in entry.on_files_only().differences(observer, confirm=False))
+        checker = Checker(places, Memo(store, system), system)
+        yield from (each.text for each in entry.on_files_only().differences(checker))
     finally:
         os.chdir(here)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import sys
@@ -14,16 +15,24 @@ from crosstool_shim import __version__, units
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.job import Job
 from crosstool_shim.backends import choose
+from crosstool_shim.cache import history, reasons
 from crosstool_shim.commands import output
 from crosstool_shim.context import Context
-from crosstool_shim.errors import MissingTool, UserError
+from crosstool_shim.discovery.observation import Observation
+from crosstool_shim.errors import MissingTool, Uncacheable, UserError
 from crosstool_shim.invocation import Invocation
+from crosstool_shim.observer import library
+from crosstool_shim.observer.log import Log
+from crosstool_shim.plan import Command, Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.remote import checkup
 from crosstool_shim.remote.health import WRITING
 from crosstool_shim.settings import load
 from crosstool_shim.settings.model import Settings
+from crosstool_shim.storage import stats
 from crosstool_shim.system import files, process
+from crosstool_shim.system.interface import System
+from crosstool_shim.system.process import Result
 from crosstool_shim.system.scratch import Scratch
 from crosstool_shim.toolchain import search
 from crosstool_shim.tuples import NamedTuple
@@ -87,6 +96,27 @@ def _cache(settings: Settings) -> dict[str, Any]:
     except OSError as error:
         remedy = "Set SHIM_CACHE_DIR to a folder that you can write to. Builds work without, uncached."
         return {**check, "status": FAILED, "error": f"cannot write there: {error.strerror}", "remedy": [remedy]}
+    return _with_observer(check, Context(settings)) if check["status"] == OK else check
+
+
+def _with_observer(check: dict[str, Any], context: Context) -> dict[str, Any]:
+    try:
+        check["facts"]["observer"] = library.find(context.memo, retry=True)
+        Log().close()
+    except Uncacheable as refusal:
+        return {
+            **check,
+            "status": FAILED,
+            "error": refusal.detail,
+            "remedy": ["Builds work without the observer, uncached."],
+        }
+    counts = stats.read(context.store)
+    check["warnings"] = [
+        f"not cached {count} times since {reasons.describe(counter)}. "
+        f"The last: {history.last_blindness(context.store, counter)}"
+        for counter in history.BLIND
+        if (count := counts.get(f"{stats.UNCACHED}.{counter}"))
+    ]
     return check
 
 
@@ -130,7 +160,7 @@ def _facts(trial: _Trial, settings: Settings) -> dict[str, str]:
 
 
 def _build(words: list[str], check: dict[str, Any]) -> None:
-    planner = Planner(Invocation("shim-c++", words))
+    planner = Planner(Invocation("shim-c++", words, System()))
     trace = planner.context.trace
     trace.wanted = True
     plan = planner.plan()
@@ -141,11 +171,10 @@ def _build(words: list[str], check: dict[str, Any]) -> None:
         toolchain=sorted(choices.values(), key=lambda each: each["role"] == "host compiler"), rules=list(rules)
     )
     check["warnings"] = trace.warnings
-    with planner.context.scratch as scratch:
+    with planner.context.scratch:
         for step in plan:
             for command in step.commands:
-                command.prepare()
-                result = process.ask(command.argv, {"TMPDIR": scratch.folder, **command.env})
+                result = _ask(command, step, planner.context, check["warnings"])
                 if result.status:
                     advice = [
                         line for piece in (step.advise(result) if step.advise else ()) for line in piece.splitlines()
@@ -155,6 +184,21 @@ def _build(words: list[str], check: dict[str, Any]) -> None:
                         status=FAILED, command=command.argv, error=result.text[-3000:], remedy=advice or unknown
                     )
                     return
+
+
+def _ask(command: Command, step: Step, context: Context, warnings: list[str]) -> Result:
+    """A compile runs under the observer, as it would in a build."""
+    if context.caching and not isinstance(step.caching, Uncacheable):
+        with contextlib.suppress(Uncacheable, OSError):
+            result, found = Observation(list(step.paths_by_role.values()), context).ask(command)
+            if found.trouble:
+                warnings.append(
+                    f"its compiles are not cached: {reasons.describe(found.trouble.counter, found.trouble.detail)}"
+                )
+            if not (result.status and found.trouble):
+                return result
+    command.prepare()
+    return process.ask(command.argv, command.env_in(context.scratch))
 
 
 def _lines(check: dict[str, Any]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from crosstool_shim.explanation import compile_commands, generators, questions, 
 from crosstool_shim.plan import Command, Step
 from crosstool_shim.planner import Planner
 from crosstool_shim.settings.preset import Preset
+from crosstool_shim.system.interface import System
 
 
 class _Request:
@@ -73,8 +74,8 @@ def from_compiler_words(name: str, words: list[str], preset: Preset | None) -> i
 
 
 def _explain(request: _Request, words: list[str], preset: Preset | None = None) -> int:
-    called = invocation.read(words, preset)
-    planner = Planner(called, shown_only=True, bare=bypass.is_bypassed())
+    called = invocation.read(words, System(), preset)
+    planner = Planner(called, shown_only=True, bare=bypass.is_bypassed(called.system))
     if bypass.runs_plain(called):
         plan = [
             Step(

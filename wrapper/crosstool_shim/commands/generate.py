@@ -13,18 +13,19 @@ from crosstool_shim.generation.coordinator import Coordinator
 from crosstool_shim.settings import load
 from crosstool_shim.settings.generator import Generator, named_files, overlap
 from crosstool_shim.system import environment, process
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import programs
 
 
 def run(options: Namespace) -> int:
     if not options.words:
         raise UserError("no command is given. Write: shim generate --out FILE --in FILE -- COMMAND...", status=2)
-    here = os.getcwd()
+    here, system = os.getcwd(), System()
     outputs, inputs = ([_named(text, here) for text in texts] for texts in (options.outputs, options.inputs))
     if overlap([each for each in inputs if not each[1]], outputs):
         raise UserError("a file is both an input and an output, which is a cycle. Write to another file.", status=2)
     fields = {"outputs": outputs, "inputs": inputs, "command": options.words, "folder": here}
-    generator = Generator.of({**fields, "deterministic": options.deterministic})
+    generator = Generator.of({**fields, "deterministic": options.deterministic}, system)
     for path in (base for base, _ in outputs if _is_standard_output(base)):
         raise UserError(
             f"{path} is written by a redirection, which no lock can cover. Write: -- sh -c 'COMMAND > FILE'", 2
@@ -33,7 +34,7 @@ def run(options: Namespace) -> int:
     same = [position for position, (identity, _, _) in enumerate(enclosing) if identity == generator.id]
     if same and (len(same) > 1 or same[0] < len(enclosing) - 1 or enclosing[-1][2] == generator.command):
         raise waiting.Cycle([*(name for _, name, _ in enclosing[same[0] :]), generator.name])
-    if same or environment.switched_on("SHIM_DISABLE"):
+    if same or system.switched_on("SHIM_DISABLE"):
         # A declared generator whose command is this one already holds the lock.
         chain = waiting.variable_for([*enclosing, [generator.id, generator.name, generator.command]]) if same else {}
         env = {**chain, environment.ACTIVE: os.environ.get(environment.ACTIVE, "")}
@@ -41,7 +42,9 @@ def run(options: Namespace) -> int:
         for folder in (base if glob else os.path.dirname(base) for base, glob in outputs):
             with contextlib.suppress(OSError):
                 os.makedirs(folder, exist_ok=True)
-        process.replace_self([name if "/" in name else programs.first_on_path(name) or name, *options.words[1:]], env)
+        process.replace_self(
+            [name if "/" in name else programs.first_on_path(name, system) or name, *options.words[1:]], env
+        )
     context = Context(load.load())
     context.generates_only = True
     try:

@@ -11,7 +11,6 @@ from crosstool_shim.commands import output
 from crosstool_shim.errors import UserError, did_you_mean
 from crosstool_shim.rules.model import Rule
 from crosstool_shim.settings import load, model
-from crosstool_shim.system import environment
 
 _BYPASSES = ("SHIM_DISABLE", "SHIM_NO_CACHE", "SHIM_RECACHE")
 _PATTERN_LISTS = ("flags", "any_flag", "no_flag", "remove", "keep_last", "host_only", "device_only", "source")
@@ -67,7 +66,7 @@ def _shown(value: Any) -> str:
 
 def config(options: Namespace) -> int:
     settings = load.load()
-    bypasses = [name for name in _BYPASSES if environment.switched_on(name)]
+    bypasses = [name for name in _BYPASSES if settings.system.switched_on(name)]
     if options.json:
         values = {name: value._asdict() for name, value in settings.values.items()}
         output.print_json({"files": settings.files, "settings": values, "bypasses": bypasses})

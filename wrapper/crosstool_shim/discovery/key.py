@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +14,8 @@ from crosstool_shim.errors import Uncacheable
 from crosstool_shim.places import BAZEL_PWD, SCRATCH, Places
 from crosstool_shim.plan import Command
 from crosstool_shim.settings.model import Settings
-from crosstool_shim.system import files
+from crosstool_shim.system.environment import others_preloaded
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import machine
 
 #: What any gcc or clang reads. A back end adds its own.
@@ -28,13 +28,15 @@ _WITH_DEVICE_PATHS = {"-G", "-lineinfo", "-dlto", "-ltoir", "-optix-ir"}
 _DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS")
 #: Options inside -Wp, -Wa, -Xclang and the like that write files.
 _WRITES_INSIDE = r"-M.*|--MD.*|-a[cdghlmns]*(=.*)?|-dependency-\w+|-emit-pch|-[-\w]*(stats|diagnostic)-file.*|-fdump.*"
+#: Every compiler writes such a name into a depfile as it is, so one entry can serve them all.
+_PLAIN_TARGET = r"(?!\./|.*//)[\w+@=./-]+"
 _PASSING_ON = ("-Wp,", "-Wa,", "-Xpreprocessor", "-Xassembler", "-Xclang")
 
 
-def check_arguments(args: Sequence[Arg]) -> None:
+def check_arguments(args: Sequence[Arg], system: System) -> None:
     """Raises Uncacheable for a command that no key could cover."""
     for name in _DEPENDENCY_VARIABLES:
-        if os.environ.get(name):
+        if system.variable(name):
             raise Uncacheable("dependency_variable", name)
     for arg in args:
         if arg.dialect == NVCC and arg.value and shell_expands(arg.name, arg.words[-1]):
@@ -42,8 +44,6 @@ def check_arguments(args: Sequence[Arg]) -> None:
         for part in (arg, *arg.parts):
             if part.option.uncacheable:
                 raise Uncacheable(part.option.uncacheable, part.text)
-            if part.name == "-finput-charset" and re.match(r"(?i)utf-?(16|32)|ucs|ibm|ebcdic", part.value or ""):
-                raise Uncacheable("hidden_inputs", f"its directives can't be read under {part.text}")
             inside = (part.value or "").split(",") if part.name in _PASSING_ON else ()
             if (part is not arg and part.has(Trait.DEPFILE)) or any(
                 re.fullmatch(_WRITES_INSIDE, word) for word in inside
@@ -53,29 +53,37 @@ def check_arguments(args: Sequence[Arg]) -> None:
 
 def fields(job: Job, commands: Sequence[Command], variables: Sequence[str], context: Context) -> dict[str, str]:
     """`job` is the commands as the compiler will read them."""
-    places = context.places
+    places, system = context.places, context.system
     scratch = places.local(SCRATCH)
     keep_names = job.any_has(Trait.OUTPUT_IN_OBJECT)
     flags = (flag_text(arg, places) for arg in job.args if keep_names or not arg.has(Trait.NAMES_OUTPUT))
     keyed = {history.FLAGS: "\0".join(flags).replace(scratch, SCRATCH)}
     for arg in (*job.sources, *job.link_inputs):
         if not (path := arg.value or "").startswith(scratch):
-            keyed[f"{history.SOURCE} {places.portable(path)}"] = _digest(path)
+            keyed[f"{history.SOURCE} {places.portable(path)}"] = _digest(path, system)
     for number, command in enumerate(commands):
         tool = command.argv[0]
-        routes = dict.fromkeys((places.portable(tool), places.portable(os.path.realpath(tool))))
+        routes = dict.fromkeys((places.portable(tool), places.portable(system.real_path(tool))))
         keyed[f"{history.TOOL} compiler{f' of pass {number + 1}' * bool(number)}"] = " -> ".join(routes)
         for path, text in command.files.items():
             keyed[f"{history.FLAGS} in {places.portable(path)}"] = text.replace(scratch, SCRATCH)
         environment = {
-            **{name: os.environ[name] for name in (*VARIABLES, *variables) if name in os.environ},
+            **{name: value for name in (*VARIABLES, *variables) if (value := system.getenv(name)) is not None},
             **command.env,
         }
+        if "LD_PRELOAD" in environment and not others_preloaded(environment["LD_PRELOAD"]):
+            del environment["LD_PRELOAD"]
         keyed.update(
             {f"{history.VARIABLE} {name}": _variable(name, value, places) for name, value in environment.items()}
         )
+    targets = values_of(job.args, "-MT", "-MQ") or [job.named_output or "default"]
+    if job.depfile and not re.fullmatch(_PLAIN_TARGET, " ".join(targets)):
+        naming = (arg for arg in job.args if arg.name in ("-MT", "-MQ", "-o"))
+        keyed[f"{history.PATH} depfile's target"] = " ".join(
+            f"{arg.name} {places.portable(arg.value or '')}" for arg in naming
+        )
     if re.search(r"-m(arch|tune|cpu)=native|-x[Hh]ost", "\0".join(arg.text for arg in leaves(job.args))):
-        keyed[f"{history.MACHINE} CPU"] = machine.cpu()
+        keyed[f"{history.MACHINE} CPU"] = machine.cpu(system)
     keyed.update((f"{history.PATH} {what}", path) for what, path in _paths_in_object(job, places, context.settings))
     return keyed
 
@@ -136,13 +144,15 @@ def flag_text(arg: Arg, places: Places) -> str:
 
 
 def _variable(name: str, value: str, places: Places) -> str:
+    if name == "LD_PRELOAD":
+        return others_preloaded(value)
     return ":".join(map(places.portable, value.split(":"))) if name.endswith("PATH") else value
 
 
-def _digest(path: str) -> str:
-    if not os.path.isfile(path):
-        raise Uncacheable("special_file" if os.path.exists(path) else "input_missing", path)
+def _digest(path: str, system: System) -> str:
+    if not system.is_file(path):
+        raise Uncacheable("special_file" if system.exists(path) else "input_missing", path)
     try:
-        return files.digest_file(path)
+        return system.digest(path)
     except OSError:
         raise Uncacheable("input_missing", path) from None

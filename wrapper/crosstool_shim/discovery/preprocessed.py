@@ -5,15 +5,11 @@ from __future__ import annotations
 import collections
 import os
 import re
-import time
-
-from crosstool_shim.system import files
 
 _MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.S)
 _NEAR_DIRECTIVE = re.compile(rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))')
 _PIECE_BYTES = 1 << 18
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 class Preprocessed:
@@ -47,22 +43,6 @@ class Preprocessed:
         # A directive may be split between string literals.
         pieces = (re.sub(rb'"\s*"', b"", each.lower()) for each in _NEAR_DIRECTIVE.findall(self.text))
         return any(re.match(rb'(?:incbin\b|include(?:\s|\\t)*\\?")', each) for each in pieces)
-
-    def holds_date(self, since: float) -> bool:
-        """Judged by value, which also catches a macro's name that was pasted together."""
-        days = (time.localtime(moment) for moment in (since, time.time()))
-        return any(f"{_MONTHS[day.tm_mon - 1]} {day.tm_mday:2} {day.tm_year}".encode() in self.text for day in days)
-
-    def holds_time(self, since: float) -> bool:
-        minutes = range(int(since - 1) // 60, int(time.time()) // 60 + 1)
-        return any(time.strftime("%H:%M:", time.localtime(minute * 60)).encode() in self.text for minute in minutes)
-
-    @property
-    def holds_timestamp(self) -> bool:
-        return bool(re.search(rb':\d\d:\d\d \d{4}\\?"', self.text))
-
-    def digest_of_code(self) -> str:
-        return files.digest(_MARKER.sub(b"", b"\n" + self.text))
 
 
 def _count_markers(text: bytes) -> collections.Counter[tuple[bytes, bytes]]:

@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from crosstool_shim.args import gcc_parser, nvcc_options
 from crosstool_shim.args.model import Arg, leaves
-from crosstool_shim.backends import nvcc_scan
+from crosstool_shim.backends import gcc_preprocessing, nvcc_dry_run
 from crosstool_shim.context import Context
-from crosstool_shim.discovery.evidence import Evidence
 from crosstool_shim.errors import UserError, did_you_mean
 from crosstool_shim.explanation import text
 from crosstool_shim.explanation.record import Record
@@ -113,9 +112,10 @@ def _passes(command: Command, context: Context) -> Iterator[tuple[str, list[str]
         printed = process.ask(
             [*argv, "--dryrun" if is_nvcc else "-###"], {**command.env, "TMPDIR": scratch.folder}
         ).text
-    evidence = Evidence()
-    evidence.add_listing("" if is_nvcc else printed)
-    for each in nvcc_scan.dry_run_commands(printed) if is_nvcc else evidence.commands:
+    commands = (
+        nvcc_dry_run.commands_in(printed, context.system) if is_nvcc else gcc_preprocessing.listed_commands(printed)
+    )
+    for each in commands:
         yield _name_of_pass(each), each
 
 

@@ -10,9 +10,8 @@ from crosstool_shim.errors import Interrupted, UserError
 from crosstool_shim.generation import waiting, work
 from crosstool_shim.generation.waiting import Cycle
 from crosstool_shim.generation.work import Claim, Work
-from crosstool_shim.reach import Reach, mentions
+from crosstool_shim.reach import Reach
 from crosstool_shim.settings.generator import Generator, overlap
-from crosstool_shim.system import files
 from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, WAITS, Board, Notice
 
 MAX_DEPTH = 32
@@ -23,7 +22,7 @@ class Coordinator:
         """Without a board it can only answer questions."""
         self.context = context
         self._board = board
-        self.declared = [Generator.of(fields) for fields in context.settings.generators]
+        self.declared = [Generator.of(fields, context.system) for fields in context.settings.generators]
         self.enclosing = waiting.enclosing()
         #: Those that are ours to ignore: the enclosing ones, and those that gave way in a cycle.
         self._passed_over = {identity for identity, _, _ in self.enclosing}
@@ -68,7 +67,7 @@ class Coordinator:
         exempt = [each.id for each in self.declared if each.only_for and each.id not in ids]
         while True:
             ignored = [*exempt, *self._passed_over]
-            notice = self.board.post(COMPILES, {"reach": vars(reach), "needs": ids, "ignores": ignored})
+            notice = self.board.post(COMPILES, {"reach": reach.fields, "needs": ids, "ignores": ignored})
             obstacle = next(self._obstacles(reach, needed, ignored), None)
             if obstacle is None:
                 return notice
@@ -76,7 +75,7 @@ class Coordinator:
             notice.withdraw()
             self.acted = True
             generator = obstacle.generator if isinstance(obstacle, Work) else obstacle
-            self._certain = not self.enclosing or mentions(reach, generator.outputs)
+            self._certain = not self.enclosing or reach.mentions(generator.outputs)
             try:
                 if isinstance(obstacle, Work) and obstacle.is_live:
                     self._wait_for(obstacle)
@@ -147,20 +146,19 @@ class Coordinator:
         self._ran.add(generator.id)
         claim.begin()
         try:
-            Run(generator, self.context, waiting.variable_for(chain), unfinished_since).perform()
+            Run(generator, self.context, waiting.variable_for(chain), unfinished_since, claim.lock).perform()
         except Failure as failure:
             claim.end(f"{failure}\n{failure.printed}".strip())
             raise
         except Interrupted:
             claim.end(f"{generator.title} was interrupted.")
             raise
-        files.wait_for_next_tick()  # Or the compiles that go on at once would take the outputs for changed under them.
         claim.end()
 
     def _wait_for_readers(self, generator: Generator) -> None:
         """Compiles that start from now on see our claim, and wait."""
         for notice, reader in waiting.live(self.board, COMPILES):
-            reach = Reach(**reader["reach"])
+            reach = Reach(self.context.system, **reader["reach"])
             ignored = {generator.id, generator.source} & set(reader["ignores"])
             if not ignored and (generator.id in reader["needs"] or reach.may_read(generator.outputs)):
                 what = f"`{reach.title}` in {reach.cwd}, which may be reading {generator.name}"

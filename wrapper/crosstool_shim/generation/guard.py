@@ -10,7 +10,6 @@ from crosstool_shim import depfiles
 from crosstool_shim.context import Context
 from crosstool_shim.errors import UserError
 from crosstool_shim.reach import Reach, settled
-from crosstool_shim.replay_records import recorder
 from crosstool_shim.system import files, process
 from crosstool_shim.system.board import COMPILES, GENERATORS, NAMES, Board, Notice, line_of
 
@@ -33,21 +32,22 @@ class Guard:
         """`shared_names` are intermediate files that another compile may write too."""
         declared = self._context.settings.generators
         needs_some = self._reach.needs_any(declared)
-        recorder.current.pause()
+        recorder = self._context.recorder
         board = open_board(self._context)
         if board:
-            recorder.current.needs_empty(f"{board.folder}/{GENERATORS}")
-            recorder.current.vetoes.append(lambda: bool(self._read_unforeseen()))
+            recorder.exempt += (board.folder,)
+            recorder.needs_empty(f"{board.folder}/{GENERATORS}")
+            recorder.vetoes.append(lambda: bool(self._read_unforeseen()))
         else:
-            recorder.current.give_up()
+            recorder.give_up()
         try:
             if board and not needs_some:
                 ignores = [each["source"] for each in declared if each["only_for"]]
-                notice = {"reach": vars(self._reach), "needs": [], "ignores": ignores}
+                notice = {"reach": self._reach.fields, "needs": [], "ignores": ignores}
                 self._notices.append(board.post(COMPILES, notice))
-                recorder.current.notice = f"{board.folder}/{COMPILES}", line_of(notice)
+                recorder.notice = f"{board.folder}/{COMPILES}", line_of(notice)
         except OSError:
-            recorder.current.give_up()
+            recorder.give_up()
             return
         if needs_some or (board and board.names(GENERATORS)):
             self._coordinate(board, needs_some)
@@ -58,7 +58,7 @@ class Guard:
         from crosstool_shim.generation.coordinator import Coordinator
 
         if needs_some:
-            recorder.current.give_up()
+            self._context.recorder.give_up()
         if self._notices:
             self._notices.pop(0).withdraw()
         self._coordinator = Coordinator(self._context, board)
@@ -93,7 +93,7 @@ class Guard:
             for each in self._context.settings.generators
             if not each["only_for"] and each["source"] not in foreseen
         )
-        return [each for each in others if self._reach.depfile_names(settled(each["outputs"]))]
+        return [each for each in others if self._reach.depfile_names(settled(each["outputs"], self._context.system))]
 
     def must_run_again(self) -> bool:
         """Ninja deletes depfiles, so what one names may be learnt only after the compile."""

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import signal
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from crosstool_shim.cache import history
+from crosstool_shim.cache.entry import Entry
 from crosstool_shim.cache.steps import CachedStep
 from crosstool_shim.context import Context
 from crosstool_shim.errors import Uncacheable, UserError
-from crosstool_shim.plan import Command, Discovery, Step
+from crosstool_shim.found import Discovery
+from crosstool_shim.plan import Command, Step
 from crosstool_shim.settings import generator as generators
 from crosstool_shim.settings.generator import Contents, Generator, shown
-from crosstool_shim.system import environment, files, process
+from crosstool_shim.storage import layout
+from crosstool_shim.system import environment, files, process, signals
 from crosstool_shim.system.process import Result
 from crosstool_shim.toolchain import programs
 
@@ -32,11 +36,14 @@ class Failure(UserError):
 class Run:
     """Old outputs are taken away first, so that an omitted one shows. They come back if it fails."""
 
-    def __init__(self, generator: Generator, context: Context, env: dict[str, str], unfinished_since: int) -> None:
+    def __init__(
+        self, generator: Generator, context: Context, env: dict[str, str], unfinished_since: int, lock: int
+    ) -> None:
         """`unfinished_since`: when a run began that was killed, or 0."""
         self.generator = generator
         self.context = context
         self.env = env
+        self._lock = lock
         self._unfinished_since = unfinished_since
         self._old: dict[str, tuple[bytes, os.stat_result]] = {}
         self._bystanders: dict[str, str] = {}  # they match a pattern, and are not known to be ours
@@ -92,14 +99,16 @@ class Run:
 
     def _execute(self) -> Result:
         generator = self.generator
-        here = os.open(".", os.O_PATH)
+        here, before = os.open(".", os.O_PATH), signals.processes()
         try:
             os.chdir(generator.folder)
             # The compiles that it starts are not behind a compiler of ours, so rules and the cache apply to them.
             env = {**self.env, "PWD": generator.folder, environment.ACTIVE: os.environ.get(environment.ACTIVE, "")}
             result = process.run_shown(
-                [self._program(), *generator.command[1:]], env, keep_stdout=True, aside=self._aside
+                [self._program(), *generator.command[1:]], env, keep_stdout=True, aside=self._aside, locks=[self._lock]
             )
+            if result.status:
+                self._end_leftovers(before)
         except UserError as error:
             raise Failure(generator, f"did not start: {error}", error.status) from None
         finally:
@@ -118,6 +127,14 @@ class Run:
                 )
         return result
 
+    def _end_leftovers(self, before: set[int]) -> None:
+        """What a failed generator started may still be writing. A daemon has left our process group, and stays."""
+        for name, value in self.env.items():
+            for pid in signals.started_with(f"{name}={value}", before):
+                with contextlib.suppress(OSError):
+                    if os.getpgid(pid) == os.getpgrp():
+                        signals.end_tree(pid, signal.SIGTERM)
+
     @property
     def _aside(self) -> bool:
         """Whether it runs on behalf of a compile, whose standard input and output are not for it."""
@@ -125,7 +142,11 @@ class Run:
 
     def _program(self) -> str:
         name = self.generator.command[0]
-        found = os.path.join(self.generator.folder, name) if "/" in name else programs.first_on_path(name)
+        found = (
+            os.path.join(self.generator.folder, name)
+            if "/" in name
+            else programs.first_on_path(name, self.context.system)
+        )
         if not found:
             local = os.path.exists(os.path.join(self.generator.folder, name))
             raise UserError(f"{name} is not on PATH. {f'Write ./{name}.' if local else 'Install it.'}", 127)
@@ -137,22 +158,22 @@ class Run:
         pack = context.scratch.fresh_path("generated")
         ran = False
 
-        def execute(_commands: Sequence[Command]) -> Result:
+        def execute(_commands: Sequence[Command]) -> tuple[Result, Discovery]:
             nonlocal ran
             result, ran = self._execute(), True
             written = self._written()
             if any(map(os.path.islink, written)):
-                return Result(0)  # With no pack, nothing is stored.
+                return Result(0), Discovery()  # With no pack, nothing is stored.
             listing = [
                 (os.path.relpath(path, folder), os.stat(path).st_mode, os.path.getsize(path)) for path in written
             ]
             files.write_atomically(pack, b"".join([json.dumps(listing).encode(), b"\n", *map(files.read, written)]))
-            return Result(0, b"", result.stdout + result.stderr)
+            return Result(0, b"", result.stdout + result.stderr), Discovery()
 
         context.scratch.make()
         recipe = _Recipe(self.generator, list(inputs), context)
         step = Step(f"generate {self.generator.name}", [], recipe, {"generated": pack})
-        CachedStep(step, recipe, context.store, context.memo, context.places).run(execute)
+        CachedStep(step, recipe, context).run(execute)
         if not ran:
             listing, _, data = files.read(pack).partition(b"\n")
             start = 0
@@ -187,14 +208,20 @@ def _signal_name(number: int) -> str:
 class _Recipe:
     """The user has said that the outputs follow from the command and the inputs."""
 
+    #: Nothing was predicted for these, so they have stayed sound.
+    epoch = layout.FIRST_EPOCH
+
     def __init__(self, generator: Generator, inputs: list[str], context: Context) -> None:
         self._generator = generator
         self._inputs = inputs
         self._places = context.places
+        self._system = context.system
 
     def key_fields(self) -> dict[str, str]:
         generator, portable = self._generator, self._places.portable
-        program = programs.first_on_path(generator.command[0]) if "/" not in generator.command[0] else None
+        program = (
+            programs.first_on_path(generator.command[0], self._system) if "/" not in generator.command[0] else None
+        )
         contents = generators.contents_of([*self._inputs, *filter(None, [program])])
         outputs = (f"{portable(base)}/{glob}" for base, glob in generator.outputs)
         return {
@@ -206,11 +233,11 @@ class _Recipe:
     def watched(self, commands: Sequence[Command]) -> Sequence[Command]:
         return commands
 
-    def discover(self) -> Discovery:
-        return Discovery()
-
-    def files_seen(self) -> list[str]:
-        return []
-
-    def preprocessed_digest(self) -> str:
+    def unit(self) -> str:
         return ""
+
+    def complete(self, found: Discovery, outputs: Mapping[str, bytes], messages: str) -> None:
+        pass
+
+    def confirm(self, entry: Entry, outputs: Mapping[str, bytes]) -> Discovery:
+        return Discovery()

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from crosstool_shim.settings.generator import Generator
-from crosstool_shim.system import files
+from crosstool_shim.system import file_clock, files
 from crosstool_shim.system.board import GENERATORS, Board, Notice
 
 _HOLDERS = "holders"
@@ -17,26 +17,30 @@ _TOGETHER_SECONDS = 0.2
 
 
 class Claim:
-    """Our own. The generator inherits the lock, so an orphan keeps the next run out until it has ended."""
+    """Our own. The generator does not inherit the lock, since a daemon that it starts would keep it for good."""
 
     def __init__(self, board: Board, generator: Generator, unfinished_since: int) -> None:
         name = os.urandom(8).hex()
         self._holder = board.hold(_HOLDERS, name)
         self._notice = board.hold(GENERATORS, name)
-        self._board, self._name = board, name
+        self._generator = generator
         self._notice.add({"generator": generator._asdict(), "since": unfinished_since})
 
+    @property
+    def lock(self) -> int:
+        """A descriptor. While it is open, the generator counts as being at work."""
+        return self._notice.descriptor
+
     def begin(self) -> None:
-        os.set_inheritable(self._notice.descriptor, True)
-        self._notice.add({"began": time.clock_gettime_ns(files.FILE_CLOCK)})
+        base, glob = self._generator.outputs[0]
+        mark = file_clock.new_file_in(base if glob else os.path.dirname(base)) or file_clock.new_file_in(
+            self._generator.folder
+        )
+        self._notice.add({"began": mark.st_ctime_ns if mark else 1})
 
     def end(self, failure: str = "") -> None:
         self._notice.add({"ended": failure})
-        self._notice.close()
-        # After a failure, what the generator started may still be writing.
-        left = self._board.find(GENERATORS, self._name)
-        if left and not (failure and left.is_held()):
-            left.withdraw()
+        self._notice.withdraw()
         self._holder.withdraw()
 
 

@@ -14,7 +14,7 @@ from crosstool_shim.settings import load, locate
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
 from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import environment, files
+from crosstool_shim.system import files
 from crosstool_shim.toolchain import identify, programs, search
 from crosstool_shim.toolchain.programs import Tool
 
@@ -46,8 +46,10 @@ def write(folder: str, bazel_version: str) -> list[str]:
     workspace.write(f"{folder}/command", freezing.script(Preset(), "shim"), executable=True)
 
     host = preset.values["toolchain.host_compiler"]
-    is_gcc = identify.kind_of(host, Memo(load.open_store(settings))) == "gcc"
-    tools = {name: programs.on_path(name, [os.path.dirname(host)]) or "/bin/false" for name in _BINUTILS}
+    is_gcc = identify.kind_of(host, Memo(load.open_store(settings), settings.system)) == "gcc"
+    tools = {
+        name: programs.on_path(name, settings.system, [os.path.dirname(host)]) or "/bin/false" for name in _BINUTILS
+    }
     filled = {
         **loads(bazel_version, bzlmod="+" in os.path.basename(folder)),
         "cpu": _starlark({"x86_64": "k8"}.get(os.uname().machine, os.uname().machine)),
@@ -59,7 +61,7 @@ def write(folder: str, bazel_version: str) -> list[str]:
     for name in ("BUILD.bazel", "defs.bzl"):
         text = string.Template(workspace.template(f"bazel/repository/{name}.in").decode()).substitute(filled)
         workspace.write(f"{folder}/{name}", os.fsencode(text))
-    user = environment.xdg_folder("XDG_CONFIG_HOME", ".config")
+    user = locate.xdg_folder("XDG_CONFIG_HOME", ".config", settings.system)
     sought = [f"{top}/{name}" for top in filter(None, (os.getcwd(), user)) for name in locate.NAMES]
     return [*inputs, *settings.files, *sought]
 

@@ -7,6 +7,8 @@ import os
 from crosstool_shim import conditions
 from crosstool_shim.args import gcc_parser
 from crosstool_shim.args.model import Trait, leaves
+from crosstool_shim.backends import gcc_preprocessing
+from crosstool_shim.discovery.observation import Observation, answer_of
 from crosstool_shim.discovery.recipe import CompileRecipe
 from crosstool_shim.errors import Uncacheable, UserError
 from crosstool_shim.invocation import Invocation
@@ -14,7 +16,8 @@ from crosstool_shim.planner import Planner
 from crosstool_shim.settings import locate
 from crosstool_shim.settings.model import Settings
 from crosstool_shim.settings.preset import Preset
-from crosstool_shim.system import files, process
+from crosstool_shim.system import files
+from crosstool_shim.system.interface import System
 
 _TRIALS = {
     "toolchain.host_compiler": [["a.c"], ["a.cc"]],
@@ -44,7 +47,7 @@ class Survey:
             self.include_folders.update(path for path in paths if os.path.isabs(path) and os.path.exists(path))
 
     def _try(self, preset: Preset, name: str, flags: list[str]) -> None:
-        planner = Planner(Invocation("shim-cc", [], preset=preset))
+        planner = Planner(Invocation("shim-cc", [], System(), preset=preset))
         with planner.context.scratch as scratch:
             source = scratch.path(name)
             files.write_atomically(source, _CODE.get(os.path.splitext(name)[1], "").encode())
@@ -52,12 +55,17 @@ class Survey:
             step = planner.plan()[-1]
             if not isinstance(recipe := step.caching, CompileRecipe):
                 return
-            for command in recipe.watched(step.commands):
-                command.prepare()
-                process.ask(command.argv, {"TMPDIR": scratch.folder, **command.env})
-            for search in recipe.scanner().evidence().search_paths:
-                for folder in filter(os.path.isabs, (*search.quoted, *search.angled)):
+            try:
+                observation = Observation([scratch.path("a.o")], planner.context)
+            except Uncacheable:
+                observation = None  # Then only the compilers' own programs are watched for changes.
+            for command in recipe.preprocessor.commands(None):
+                verbose = answer_of(command._replace(argv=[*command.argv, "-v"]), None, os.devnull).text
+                for folder in filter(os.path.isabs, gcc_preprocessing.search_folders(verbose)):
                     # Bazel resolves `..` and no link, and gcc may resolve both.
                     self.include_folders.update((os.path.normpath(folder), os.path.realpath(folder)))
-            read = (path for kind, path in recipe.discover().conditions if kind in (conditions.FILE, conditions.TOOL))
-            self.files.update(filter(os.path.isabs, read))
+            for command in step.commands if observation else ():
+                answer_of(command, observation)
+            self.files.update(
+                filter(os.path.isabs, observation.found.subjects(*conditions.CONTENTS) if observation else ())
+            )

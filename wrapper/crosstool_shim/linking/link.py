@@ -15,7 +15,7 @@ from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.errors import MissingTool, Uncacheable, UserError
 from crosstool_shim.linking import for_gcc, runtimes
 from crosstool_shim.plan import Step
-from crosstool_shim.replay_records import recorder
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import search
 
 _ORIGIN = "the link's inputs"
@@ -41,15 +41,18 @@ class Link:
         self.driver = driver
         self.context = driver.context
         self.trace = driver.trace
+        self.system = driver.system
         self.args = list(args)
         self.compiled = compiled
         self.code = DeviceCode()
-        found = (each for each in inputs.files_of(args) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES)
-        self.contents = [(each, objects.inspect(each.path)) for each in found]
+        found = (
+            each for each in inputs.files_of(args, self.system) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES
+        )
+        self.contents = [(each, objects.inspect(each.path, self.system)) for each in found]
         for each, code in self.contents:
             # A relink's objects are new, and its plan is the same while they hold no kernels.
-            if recorder.current.is_on and code.is_empty and (start := objects.self_contained_start(each.path)):
-                recorder.current.holds_while_without(each.path, start, objects.MARKS)
+            if code.is_empty and (start := objects.self_contained_start(each.path, self.system)):
+                self.system.matters_only_for(each.path, start, objects.MARKS)
             code.sycl &= not code.sycl_linked
         for code in (*(code for _, code in self.contents), *(backend.device_code(job) for _, backend, job in compiled)):
             self.code.add(code)
@@ -94,7 +97,7 @@ class Link:
         held = [(each.path, code) for each, code in self.contents]
         held += [(path, backend.device_code(job)) for path, backend, job in self.compiled]
         paths = [path for path, code in held if code.sycl or code.hip_relocatable is not None]
-        steps, self.args = for_gcc.plan(self.code, _opened(paths), self.args, self.context)
+        steps, self.args = for_gcc.plan(self.code, _opened(paths, self.system), self.args, self.context)
         return steps
 
     def _choose_driver(self, job: Job) -> None:
@@ -135,18 +138,30 @@ class Link:
         if not set(named) & set(held):
             words += [f"--offload-arch={arch}" for arch in held]
         self._add(words, "hip-device-link", "An input holds relocatable HIP code, which must be linked for its GPUs.")
-        for (arg, path), code in self.contents:
-            if code.hip_relocatable is not None and (not arg.is_input or objects.named_by(path)):
-                self._name_by_path(arg, path)
+        for each, code in self.contents:
+            is_indirect = not each.arg.is_input or each.is_in_script or objects.thin_members(each.path, self.system)
+            if code.hip_relocatable is not None and is_indirect:
+                self._name_by_path(each.arg)
 
-    def _name_by_path(self, arg: Arg, path: str) -> None:
+    def _name_by_path(self, arg: Arg) -> None:
         if arg not in self.args:
             return
-        items = [word for each, word in inputs.named(self.args) if each is arg] if inputs.linker_words(arg) else [path]
-        found = {each.path for each, code in self.contents if each.arg == arg and code.hip_relocatable is not None}
-        paths = {f"-l{os.path.basename(each)[3:-2]}": each for each in found} | {each: each for each in found}
-        spelled = {item: objects.named_by(each) or [each] for item, each in paths.items()}
-        words = [word for item in items for word in spelled.get(item, ["-Xlinker", item])]
+        held = [(each.path, code) for each, code in self.contents if each.arg == arg]
+        if any(each.is_in_script for each, _ in self.contents if each.arg == arg):
+            # The script stays for the libraries that it names. Its objects can't be linked twice.
+            paths = _opened([path for path, code in held if code.hip_relocatable is not None], self.system)
+            only_archives = all(objects.is_archive(path, self.system) for path, _ in held)
+            words = [*paths, *arg.words] if only_archives else _opened([path for path, _ in held], self.system)
+        else:
+            found = [path for path, code in held if code.hip_relocatable is not None]
+            items = (
+                [word for each, word in inputs.named(self.args, self.system) if each is arg]
+                if inputs.linker_words(arg)
+                else found
+            )
+            by_item = {f"-l{os.path.basename(each)[3:-2]}": each for each in found} | {each: each for each in found}
+            spelled = {item: _opened([each], self.system) for item, each in by_item.items()}
+            words = [word for item in items for word in spelled.get(item, ["-Xlinker", item])]
         self.trace.translated(
             "hip-archive", "hipcc finds kernels only in a regular archive that is named by its path.", [arg], words
         )
@@ -154,12 +169,12 @@ class Link:
         self.args[position : position + 1] = gcc_parser.parse(words, origin=_ORIGIN)
 
     def _keep_linked_sycl(self) -> None:
-        for (arg, path), code in self.contents:
+        for (arg, path, _), code in self.contents:
             if (
                 code.sycl_linked
                 and arg in self.args
                 and (arg.is_input or arg.name == "-l")
-                and objects.is_archive(path)
+                and objects.is_archive(path, self.system)
             ):
                 words = ["-Wl,--push-state,--whole-archive", *arg.words, "-Wl,--pop-state"]
                 self.trace.translated(
@@ -211,11 +226,11 @@ class Link:
                 ]
         # nvcc goes by the suffix.
         copies = {
-            self.context.scratch.fresh_path("input.a" if objects.is_archive(path) else "input.o"): path
-            for path in _opened(paths)
+            self.context.scratch.fresh_path("input.a" if objects.is_archive(path, self.system) else "input.o"): path
+            for path in _opened(paths, self.system)
             if not path.endswith((".o", ".a"))
         }
-        paths = [*(path for path in _opened(paths) if path not in copies.values()), *copies]
+        paths = [*(path for path in _opened(paths, self.system) if path not in copies.values()), *copies]
         args = [
             *nvcc_parser.parse(["-dlink"]),
             *given,
@@ -243,6 +258,6 @@ def _as_link_targets(archs: list[Arg]) -> list[Arg]:
     return nvcc_parser.parse([word.replace("lto_", "sm_") for word in words_of(archs)], origin=_ORIGIN)
 
 
-def _opened(paths: list[str]) -> list[str]:
-    """No device linker reads a linker script, and not all read a thin archive."""
-    return list(dict.fromkeys(each for path in paths for each in objects.named_by(path) or [path]))
+def _opened(paths: list[str], system: System) -> list[str]:
+    """Not every device linker reads a thin archive."""
+    return list(dict.fromkeys(each for path in paths for each in objects.thin_members(path, system) or [path]))

@@ -14,6 +14,7 @@ from crosstool_shim.binaries import inputs
 from crosstool_shim.binaries.contents import DeviceCode
 from crosstool_shim.context import Context
 from crosstool_shim.errors import MissingTool
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import cuda, identify, runtime_paths, search
 from crosstool_shim.toolchain.programs import Tool
 
@@ -49,14 +50,18 @@ def flags(code: DeviceCode, driver: Backend, args: Sequence[Arg]) -> list[Arg]:
 def _cuda(job: Job, code: DeviceCode, context: Context) -> list[str]:
     tool = search.find(search.CUDA, context.settings)
     toolkit = cuda.toolkit(_nvcc_for(tool, context), context.memo)
-    words = [f"-L{folder}" for folder in dict.fromkeys(toolkit.library_folders) if _is_own_folder(folder)]
-    words += [f"-L{folder}/stubs" for folder in toolkit.library_folders[:1] if os.path.isdir(f"{folder}/stubs")]
-    if (code.registrations_needed or job.relocatable) and toolkit.library("libcudadevrt.a"):
+    words = [
+        f"-L{folder}" for folder in dict.fromkeys(toolkit.library_folders) if _is_own_folder(folder, context.system)
+    ]
+    words += [
+        f"-L{folder}/stubs" for folder in toolkit.library_folders[:1] if context.system.is_folder(f"{folder}/stubs")
+    ]
+    if (code.registrations_needed or job.relocatable) and toolkit.library("libcudadevrt.a", context.system):
         words.append("-lcudadevrt")
-    if inputs.names_library(job.args, "cudart", "cudart_static") or job.value("-cudart") == "none":
+    if inputs.names_library(job.args, context.system, "cudart", "cudart_static") or job.value("-cudart") == "none":
         return words
-    if job.value("-cudart") == "shared" or not toolkit.library("libcudart_static.a"):
-        return [*words, *_shared(toolkit.library("libcudart.so") or "")]
+    if job.value("-cudart") == "shared" or not toolkit.library("libcudart_static.a", context.system):
+        return [*words, *_shared(toolkit.library("libcudart.so", context.system) or "", context.system)]
     return [*words, "-lcudart_static", "-lrt", "-lpthread", "-ldl"]
 
 
@@ -64,38 +69,51 @@ def _nvcc_for(tool: Tool, context: Context) -> str:
     """SHIM_NVCC may name clang, which brings no runtime."""
     if identify.kind_of(tool.path, context.memo) == "nvcc":
         return tool.path
-    return search.discover(search.CUDA).path
+    return search.discover(search.CUDA, context.system).path
 
 
 def _hip(job: Job, code: DeviceCode, context: Context) -> list[str]:
-    if inputs.names_library(job.args, "amdhip64"):
+    if inputs.names_library(job.args, context.system, "amdhip64"):
         return []
-    return _shared(runtime_paths.hip_library(context.settings, context.memo)) or ["-lamdhip64"]
+    return _shared(runtime_paths.hip_library(context.settings, context.memo), context.system) or ["-lamdhip64"]
 
 
 def _sycl(job: Job, code: DeviceCode, context: Context) -> list[str]:
     """icpx's code calls its own math and string libraries too."""
     folder = runtime_paths.sycl_folder(context.settings)
-    own = [f"-l{name}" for name in ("svml", "imf", "intlc") if os.path.exists(f"{folder}/lib{name}.so")]
-    return [*_shared(f"{folder}/libsycl.so"), "-Wl,--push-state,--as-needed", *own, "-lm", "-Wl,--pop-state"]
+    own = [f"-l{name}" for name in ("svml", "imf", "intlc") if context.system.exists(f"{folder}/lib{name}.so")]
+    return [
+        *_shared(f"{folder}/libsycl.so", context.system),
+        "-Wl,--push-state,--as-needed",
+        *own,
+        "-lm",
+        "-Wl,--pop-state",
+    ]
 
 
 def _computecpp(job: Job, code: DeviceCode, context: Context) -> list[str]:
     tool = search.find(search.SYCL, context.settings, names=("compute++",))
-    if inputs.names_library(job.args, "ComputeCpp") or identify.kind_of(tool.path, context.memo) != "computecpp":
+    if (
+        inputs.names_library(job.args, context.system, "ComputeCpp")
+        or identify.kind_of(tool.path, context.memo) != "computecpp"
+    ):
         return []
-    root = os.path.dirname(os.path.dirname(os.path.realpath(tool.path)))
-    return [*_shared(f"{root}/lib/libComputeCpp.so"), "-lOpenCL"]
+    root = os.path.dirname(os.path.dirname(context.system.real_path(tool.path)))
+    return [*_shared(f"{root}/lib/libComputeCpp.so", context.system), "-lOpenCL"]
 
 
-def _shared(path: str) -> list[str]:
+def _shared(path: str, system: System) -> list[str]:
     """With a run path where the loader would not look, so that the program starts."""
     if not path:
         return []
     folder, name = os.path.split(path)
     library = f"-l{name[3:-3]}" if name.endswith(".so") else f"-l:{name}"
-    return [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder, library] if _is_own_folder(folder) else [library]
+    return (
+        [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder, library]
+        if _is_own_folder(folder, system)
+        else [library]
+    )
 
 
-def _is_own_folder(folder: str) -> bool:
-    return os.path.isdir(folder) and not re.fullmatch(_SYSTEM_FOLDERS, folder)
+def _is_own_folder(folder: str, system: System) -> bool:
+    return system.is_folder(folder) and not re.fullmatch(_SYSTEM_FOLDERS, folder)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from crosstool_shim.context import Context
 from crosstool_shim.errors import RemoteTrouble, Uncacheable, Unsplittable
+from crosstool_shim.found import Discovery
 from crosstool_shim.pipeline import Parcel, Stage
 from crosstool_shim.remote.health import EXECUTING
 from crosstool_shim.remote.server import Server, open_server
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
 class Away:
     """A stage on the farm. `descriptor` becomes readable once it is over. Only `collect` writes files."""
 
-    def __init__(self, stage: Stage, parcel: Parcel, execution: Execution, server: Server) -> None:
+    def __init__(self, stage: Stage, parcel: Parcel, execution: Execution, server: Server, found: Discovery) -> None:
         self.stage = stage
+        #: Its inputs are what was sent.
+        self.found = found
         self.began = time.time()
         self._parcel = parcel
         self._execution = execution
@@ -116,18 +119,19 @@ class Executor:
             parcel = stage.parcel()
         except (Uncacheable, Unsplittable):
             parcel = None
-        execution = parcel and self.server.attempt(EXECUTING, lambda: self._execution(parcel, stage.outputs))
+        found = Discovery()
+        execution = parcel and self.server.attempt(EXECUTING, lambda: self._execution(parcel, stage.outputs, found))
         if parcel and execution:
-            return Away(stage, parcel, execution, self.server)
+            return Away(stage, parcel, execution, self.server, found)
         self.server.traffic["stages_kept"] += 1
         return None
 
-    def _execution(self, parcel: Parcel, outputs: Sequence[str]) -> Execution | None:
+    def _execution(self, parcel: Parcel, outputs: Sequence[str], found: Discovery) -> Execution | None:
         from crosstool_shim.remote.packing import Unsendable
         from crosstool_shim.remote.reapi.execution import Execution
 
         try:
-            action = self._packer.action(parcel, outputs)
+            action = self._packer.action(parcel, outputs, found)
         except Unsendable:
             return None
         return Execution(

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Mapping, Sequence
 
+from crosstool_shim import conditions
+from crosstool_shim.found import Discovery, Run
 from crosstool_shim.pipeline import FOLDER, Parcel
 from crosstool_shim.remote.reapi.blobs import Digest
 from crosstool_shim.remote.reapi.execution import Action
 from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import files, process
+from crosstool_shim.system import environment, files, process
 from crosstool_shim.toolchain import programs
 
 _TOOLS = ".tools"
@@ -35,39 +38,48 @@ class Packer:
         self._env = {**os.environ, **env}
         self._platform = platform
 
-    def action(self, parcel: Parcel, outputs: Sequence[str]) -> Action:
-        """Raises Unsendable."""
-        if self._env.get("LD_PRELOAD") or self._env.get("LD_AUDIT"):
+    def action(self, parcel: Parcel, outputs: Sequence[str], found: Discovery) -> Action:
+        """`found` gets what is sent, as the conditions of the result. Raises Unsendable."""
+        if environment.others_preloaded(self._env.get("LD_PRELOAD", "")) or self._env.get("LD_AUDIT"):
             raise Unsendable
         inputs = {inside(path): (path, Digest.of_file(path)) for path in parcel.reads}
-        argv = [*self._tool("bash", ".", inputs), "--norc", "-c", _RUNNER, "stage"]
+        argv = [*self._tool("bash", ".", inputs, Discovery()), "--norc", "-c", _RUNNER, "stage"]
         for program, *words in parcel.commands:
-            command = [*self._tool(program, FOLDER, inputs), *words]
+            command = [*self._tool(program, FOLDER, inputs, found), *words]
+            found.runs.append(Run([program, *words], []))
             argv += [str(len(command)), *command]
         env = {**parcel.env, "TMPDIR": FOLDER, "LC_ALL": "C"}
         for variable, folder in parcel.folders.items():
             env[variable] = f"{FOLDER}/{_TOOLS}/{variable}"
+            found.add(conditions.LISTING, folder)
             for name in files.listing(folder):
-                inputs[f"{_TOOLS}/{variable}/{name}"] = self._lasting(f"{folder}/{name}")
+                inputs[f"{_TOOLS}/{variable}/{name}"] = self._lasting(f"{folder}/{name}", found)
+        if parcel.found:
+            found.update(parcel.found)
         try:
             "".join([*argv, *inputs, *outputs, *env.values()]).encode()
         except UnicodeError:
             raise Unsendable from None  # The protocol's strings are UTF-8.
         return Action(argv, env, inputs, list(map(inside, outputs)), self._platform)
 
-    def _tool(self, name: str, top: str, inputs: dict[str, tuple[str, Digest]]) -> list[str]:
+    def _tool(self, name: str, top: str, inputs: dict[str, tuple[str, Digest]], found: Discovery) -> list[str]:
         """Adds a program to `inputs`, and returns the words that start it."""
         folders = self._env.get("PATH", os.defpath).split(":")
-        path = name if "/" in name else programs.on_path(name, first=folders) or ""
+        path = name if "/" in name else programs.on_path(name, self._memo.system, first=folders) or ""
         if files.head(path, 4) != b"\x7fELF":
             raise Unsendable
+        if "/" not in name:
+            found.add(conditions.PROGRAM, name)
+            for folder in itertools.takewhile(lambda folder: f"{folder}/{name}" != path, folders):
+                found.add(conditions.TYPE, f"{folder}/{name}")
         home = f"{_TOOLS}/{os.path.basename(name)}"
-        inputs[program := f"{home}/bin/{os.path.basename(name)}"] = self._lasting(path)
+        inputs[program := f"{home}/bin/{os.path.basename(name)}"] = self._lasting(path, found)
         loader, libraries = self._needs(os.path.realpath(path))
-        inputs.update((f"{home}/lib/{library}", self._lasting(where)) for library, where in libraries)
+        inputs.update((f"{home}/lib/{library}", self._lasting(where, found)) for library, where in libraries)
+        found.add(conditions.LIBRARY, *(library for library, _ in libraries))
         if not loader:
             return [f"{top}/{program}"]
-        inputs[f"{home}/bin/loader"] = self._lasting(loader)
+        inputs[f"{home}/bin/loader"] = self._lasting(loader, found)
         options = ["--inhibit-cache", "--inhibit-rpath", "", "--library-path", f"{top}/{home}/lib"]
         return [f"{top}/{home}/bin/loader", *options, f"{top}/{program}"]
 
@@ -75,7 +87,7 @@ class Packer:
         search = self._env.get("LD_LIBRARY_PATH", "")
 
         def ask() -> tuple[tuple[str, list[tuple[str, str]]], list[str]]:
-            ldd = programs.on_path("ldd", first=["/usr/bin"])
+            ldd = programs.on_path("ldd", self._memo.system, first=["/usr/bin"])
             text = process.ask([ldd, program], {"LD_LIBRARY_PATH": search}).text if ldd else "not found"
             if "not found" in text:
                 raise Unsendable
@@ -86,7 +98,9 @@ class Packer:
 
         return self._memo.remember(["loader and libraries", program, search], ask)
 
-    def _lasting(self, path: str) -> tuple[str, Digest]:
+    def _lasting(self, path: str, found: Discovery) -> tuple[str, Digest]:
+        found.add(conditions.TOOL, path)
+        found.stamps[path] = files.stamp(path)
         real = os.path.realpath(path)
         return real, Digest(
             *self._memo.remember(["sha256", real], lambda: (Digest.of_file(real), ()), files.stamp(real))

@@ -46,8 +46,9 @@ class SharedCache:
         for group in filter(None, (names[:1], names[1:])):
             yield from (Entry(**record).without_stamps() for record in self._records(group) if record)
 
-    def stages(self, names: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        return ((name, record) for name, record in zip(names, self._records(names), strict=True) if record)
+    def stages(self, names: Sequence[str]) -> Iterator[tuple[str, Entry]]:
+        found = zip(names, self._records(names), strict=True)
+        return ((name, Entry(**record).without_stamps()) for name, record in found if record)
 
     def bring(self, blobs: Iterable[str]) -> bool:
         """Puts them in the local cache. False if one can't be had."""

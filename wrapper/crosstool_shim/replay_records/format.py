@@ -7,6 +7,7 @@ call as a text, then items, then `.`. An item is a letter, a text that is its su
 |---|---|---|
 | S, L | size, mtime, ctime, inode | the file has that stamp; L does not follow a link |
 | T, Y | file type, or 0 | the path has that type, or none; Y does not follow a link |
+| I | device, inode | the path leads to that file |
 | A | mode, answer | access() gives that answer |
 | D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
 | N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |
@@ -30,12 +31,11 @@ from __future__ import annotations
 import os
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 END = b"."
 _ENCODING = sys.getfilesystemencoding()
 _START = struct.Struct("=BQ")
-_STAMP = struct.Struct("=QqqQ")
 
 
 def number(*values: int) -> bytes:
@@ -56,5 +56,12 @@ def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
     return _START.pack(ord(kind), len(data)) + data + b"\0" + b"".join(fields)
 
 
-def stamp(status: os.stat_result) -> bytes:
-    return _STAMP.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Sequence[str | bytes]]) -> bytes:
+    """From an answer as `System` keeps it."""
+    fields = [
+        (part % (1 << 64)).to_bytes(8, sys.byteorder)
+        if isinstance(part, int)
+        else text(part if isinstance(part, str | bytes) else b"".join(os.fsencode(each) + b"\0" for each in part))
+        for part in answer
+    ]
+    return item(kind, subject, *fields)

@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from crosstool_shim.replay_records import format, witness
+from crosstool_shim.replay_records import format
+from crosstool_shim.replay_records.audit import Audit
 from crosstool_shim.storage import journal, stats
-from crosstool_shim.system import files
+from crosstool_shim.system import files, interface, own_code
+from crosstool_shim.system.interface import System
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.replay import Delivery
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from crosstool_shim.storage.store import Store
 
 _SEAL_BYTES = 24
+_ON_CONTENTS = (interface.STAMP, interface.WITHOUT)
 
 
 class Recorder:
@@ -24,15 +27,16 @@ class Recorder:
         """With no path, it does nothing."""
         self._path = path
         self._argv = argv
-        self.witness = witness.Witness()
+        self._code = own_code.statuses() if path else {}
+        self._audit = Audit() if path else None
         #: Each is asked once the outputs are in place, and may forbid a record.
         self.vetoes: list[Callable[[], bool]] = []
         self._checks: list[bytes] = []
         self._empty_folder = ""
+        #: The starts of paths that hold no input: those of the board and the scratch folder.
+        self.exempt: tuple[str, ...] = (interface.BOOT, interface.CPU_INFO)
         #: What tells generators that the step is running: a folder, and the line to post in it.
         self.notice = ("", "")
-        self._without: dict[str, bytes] = {}
-        self.is_watching = False
         #: What the journal says of the step, whatever its outcome.
         self.journal_fields: dict[str, object] = {}
 
@@ -40,19 +44,14 @@ class Recorder:
     def is_on(self) -> bool:
         return bool(self._path)
 
-    def watch(self) -> None:
-        if self.is_on and not self.is_watching:
-            self.is_watching = True
-            self.witness.start()
-
-    def pause(self) -> None:
-        if self.is_watching:
-            self.is_watching = False
-            self.witness.stop()
+    def end_planning(self) -> None:
+        """What is read from now on decides nothing, unless it goes through a `System`."""
+        if self._audit:
+            self._audit.is_on = False
 
     def give_up(self) -> None:
         """For a call that does more than a record can."""
-        self.pause()
+        self.end_planning()
         self._path = ""
 
     def forget(self) -> None:
@@ -63,15 +62,17 @@ class Recorder:
         self._checks.append(format.item("E", folder))
         self._empty_folder = folder
 
-    def holds_while_without(self, path: str, start: bytes, marks: Sequence[bytes]) -> None:
-        """The record of a run outlasts a change to this file, if it keeps its start and gains none of the marks."""
-        self._without[path] = format.text(start) + format.text(b"\0".join([*marks, b""]))
-
     def write_hit(
-        self, store: Store, delivery: Delivery, names: list[str], history: tuple[str, bytes], saved_ms: int
+        self,
+        store: Store,
+        reads: Sequence[System],
+        delivery: Delivery,
+        names: list[str],
+        history: tuple[str, bytes],
+        saved_ms: int,
     ) -> None:
         """`names` are its index and its entry. `history` is the file that tells `shim why` of a hit."""
-        self.pause()
+        self.end_planning()
         outputs = [path for path, _, _ in delivery.outputs]
         checks = [format.item("R", path) for path in outputs]
         checks.append(
@@ -89,27 +90,25 @@ class Recorder:
         used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
         actions += [format.item("u", store.path(name), format.text("")) for name in used]
         actions.append(_journal(store, {**self.journal_fields, "outcome": stats.HIT, "saved_ms": saved_ms}))
-        self._write(store, [*checks, *actions, _count(store, {stats.HIT: 1, stats.SAVED_MS: saved_ms})], outputs)
+        self._write(store, reads, [*checks, *actions, _count(store, {stats.HIT: 1, stats.SAVED_MS: saved_ms})], outputs)
 
-    def write_hand_over(self, store: Store, command: Command) -> None:
-        self.pause()
+    def write_hand_over(self, store: Store, reads: Sequence[System], command: Command) -> None:
+        self.end_planning()
         if not command.env:
-            self._write(store, [_count(store, {f"{stats.UNCACHED}.probe": 1}), _start("x", command)], [])
+            self._write(store, reads, [_count(store, {f"{stats.UNCACHED}.probe": 1}), _start("x", command)], [])
 
-    def write_run(self, store: Store, step: Step, reason: str, history: str) -> None:
+    def write_run(self, store: Store, reads: Sequence[System], step: Step, reason: str, history: str) -> None:
         """For an uncached step. `history` is its file for `shim why`."""
         output = next(iter(step.outputs.values()), "")
-        self.witness.saw_terminal()
-        checks = [format.item("N", path, self.witness.take_stamp(path), rest) for path, rest in self._without.items()]
         around = map(format.text, (output, self._empty_folder, *self.notice))
         actions = [_start("r", step.commands[0]) + b"".join(around)]
         if history and (kept := store.get(history)):
             actions.append(format.item("k", store.path(history), format.text(store.sealed(history, kept))))
         actions.append(_journal(store, {**self.journal_fields, "outcome": stats.UNCACHED, "reason": reason}))
         actions.append(_count(store, {f"{stats.UNCACHED}.{reason}": 1}))
-        self._write(store, [*checks, *actions], [output] if output else [])
+        self._write(store, reads, actions, [output] if output else [])
 
-    def _write(self, store: Store, rest: list[bytes], outputs: list[str]) -> None:
+    def _write(self, store: Store, reads: Sequence[System], rest: list[bytes], outputs: list[str]) -> None:
         name = os.path.basename(self._path)
         # A settings file may have moved the cache to where the launcher does not look.
         if not self.is_on or os.path.abspath(self._path) != store.path(name):
@@ -119,17 +118,22 @@ class Recorder:
         def matters(subject: str) -> bool:
             return subject not in written and not subject.startswith(store.folder)
 
-        if any(map(matters, self.witness.unsure)) or any(veto() for veto in self.vetoes):
+        if any(matters(subject) for each in reads for subject in each.unsure) or any(veto() for veto in self.vetoes):
             return
-        answers = self.witness.answers
-        checks = [
-            format.item(kind[0], subject, answer) for (kind, subject), answer in answers.items() if matters(subject)
-        ]
-        program = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + "/__init__.py"
-        own = [format.item("S", path, format.stamp(os.stat(path))) for path in (program, sys.executable)]
+        answers = [(*question, answer) for each in reads for question, answer in each.answers.items()]
+        if any(map(matters, self._unrecorded({subject for kind, subject, _ in answers if kind in _ON_CONTENTS}))):
+            return
+        code = {**self._code, sys.executable: os.stat(sys.executable)}
+        answers[:0] = [(interface.STAMP, path, interface.stamp_of(status)) for path, status in code.items()]
+        checks = dict.fromkeys(format.check(*answer) for answer in answers if matters(answer[1]))
         used = format.item("u", store.path(name), format.text(""))
         call = format.text(format.ended([os.getcwd(), *self._argv]))
-        store.put(name, b"".join([call, *own, *self._checks, *checks, used, *rest, format.END]))
+        store.put(name, b"".join([call, *self._checks, *checks, used, *rest, format.END]))
+
+    def _unrecorded(self, subjects: set[str]) -> list[str]:
+        """What planning read past `System`."""
+        opened = self._audit.paths - subjects if self._audit else ()
+        return [path for path in opened if not path.startswith(self.exempt)]
 
 
 def _journal(store: Store, fields: dict[str, object]) -> bytes:
@@ -147,13 +151,3 @@ def _start(kind: str, command: Command) -> bytes:
 def _count(store: Store, amounts: dict[str, int]) -> bytes:
     path, in_order = stats.prepare_for_launcher(store, amounts)
     return format.item("c", path, format.text(format.number(*in_order)))
-
-
-#: The recorder of this process's one call.
-current = Recorder()
-
-
-def begin(path: str, argv: Sequence[str]) -> None:
-    global current
-    current = Recorder(path if witness.sees_all() else "", argv)
-    current.watch()

@@ -66,7 +66,7 @@ def _version(fact: str) -> Check:
 
 def _source(globs: list[list[str]], situation: Situation) -> str:
     paths = [source.words[0] for source in situation.job.sources]
-    for resolve in (os.path.abspath, os.path.realpath):
+    for resolve in (os.path.abspath, situation.facts.system.real_path):
         if any(re.fullmatch(regex, resolve(path), re.S) for _, regex in globs for path in paths):
             return ""
     wanted = " or ".join(written for written, _ in globs)
@@ -97,7 +97,7 @@ def _no_flag(unwanted: list[Any], situation: Situation) -> str:
 
 def _env(wanted: dict[str, str], situation: Situation) -> str:
     for name, glob in wanted.items():
-        value = os.environ.get(name, "")
+        value = situation.facts.system.variable(name)
         if not re.fullmatch(".*".join(map(re.escape, glob.split("*"))), value, re.S):
             return f"wants {name} to be {glob or 'unset'}, and it is {'something else' if value else 'unset'}"
     return ""

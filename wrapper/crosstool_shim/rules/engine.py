@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -107,7 +106,7 @@ class _Firing:
     def _replacer(self, words: list[str]) -> Edit:
         def replace(arg: Arg, found: re.Match[str]) -> list[Arg] | None:
             needed = self.rule.actions.get("where_exists")
-            if needed and not os.path.exists(self._fill(needed, found)):
+            if needed and not self.situation.facts.system.exists(self._fill(needed, found)):
                 return None
             kept = [arg] if words[:1] == ["${0}"] else []
             new = self._parse(words[len(kept) :], found)

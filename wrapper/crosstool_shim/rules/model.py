@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from crosstool_shim.args.job import Job
 from crosstool_shim.args.model import Arg
+from crosstool_shim.system.interface import System
 from crosstool_shim.tuples import NamedTuple
 
 COMPILERS = ("gcc", "clang", "nvcc", "hipcc", "icpx", "computecpp", "other")
@@ -67,6 +68,7 @@ class Facts(Protocol):
     """What a rule may ask of the compiler in use. Each answer is worked out only when asked for."""
 
     kind: str
+    system: System
 
     def fact(self, name: str, job: Job) -> str:
         """`version`, `host_family`, `host_version`, `libc`, `gpu`, a setting, or one of PLACEHOLDERS."""

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shlex
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,11 +13,11 @@ from crosstool_shim import reach
 from crosstool_shim.errors import UserError
 from crosstool_shim.reach import Files
 from crosstool_shim.rules.patterns import WILDCARD
-from crosstool_shim.system import files
+from crosstool_shim.system import file_clock, files
+from crosstool_shim.system.file_clock import FileClock
+from crosstool_shim.system.interface import System
 from crosstool_shim.tuples import NamedTuple
 
-#: A file written this lately may be written again with the same times.
-_SETTLED_NS = 2 * 10**9
 _INTERPRETERS = r"(python|pypy|perl|ruby|lua|tclsh)[\d.]*|(ba|da|z|k)?sh|node|g?awk|sed|m4"
 
 #: Each file's digest, and its stamp where that can stand for the digest.
@@ -35,9 +34,9 @@ class Generator(NamedTuple):
     deterministic: bool = False
 
     @staticmethod
-    def of(fields: dict[str, Any]) -> Generator:
+    def of(fields: dict[str, Any], system: System) -> Generator:
         made = Generator(**fields)
-        return made._replace(outputs=reach.settled(made.outputs), inputs=reach.settled(made.inputs))
+        return made._replace(outputs=reach.settled(made.outputs, system), inputs=reach.settled(made.inputs, system))
 
     @property
     def id(self) -> str:
@@ -130,14 +129,14 @@ def overlap(first: Sequence[Files], second: Sequence[Files]) -> bool:
 
 
 def contents_of(paths: Sequence[str]) -> Contents:
-    found = {}
+    found, clock = {}, FileClock()
+    file_clock.wait_for_next_tick()  # A generator may have written them just now.
     for path in paths:
         try:
             status = os.stat(path)
         except OSError as error:
             raise UserError(f"cannot read {shown(path)}: {error.strerror}") from None
-        settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-        found[path] = [_digest(path), files.stamp_of(status) * settled]
+        found[path] = [_digest(path), files.stamp_of(status) if clock.is_settled(status) else ""]
     return found
 
 

@@ -16,38 +16,40 @@ from crosstool_shim.settings.preset import Preset
 from crosstool_shim.storage.memo import Memo
 from crosstool_shim.storage.store import Store
 from crosstool_shim.system import environment, files, runfiles
+from crosstool_shim.system.interface import System
 
 MAX_FILE_BYTES = 8 << 20
-#: Parsed files are kept until they, or the code that parsed them, change.
-_PARSING_CODE = (
-    "settings/schema.py",
-    "settings/values.py",
-    "settings/rule_schema.py",
-    "rules/patterns.py",
-    "args/gcc_options.py",
-)
 
 
-def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Preset | None = None) -> Settings:
-    """`bare` reads no one's files, and has no cache."""
-    settings, preset = Settings(), preset or Preset()
+def load(
+    source_folders: Sequence[str] = (),
+    *,
+    bare: bool = False,
+    preset: Preset | None = None,
+    system: System | None = None,
+) -> Settings:
+    """`bare` reads no one's files, and has no cache. A compile gives the `system` that its record is made from."""
+    system = system or System()
+    settings, preset = Settings(system), preset or Preset()
     starts = [os.getcwd(), *source_folders]
-    project, user = (None, None) if bare or preset.sealed else (locate.project_file(starts), locate.user_file())
+    project, user = (
+        (None, None) if bare or preset.sealed else (locate.project_file(starts, system), locate.user_file(system))
+    )
     contents = {} if bare else {path: os.fsencode(text) for path, text in preset.files}
-    contents.update((path, _read(path)) for path in (user, project) if path)
+    contents.update((path, _read(path, system)) for path in (user, project) if path)
     settings.files = list(contents)
-    if default_cache := environment.xdg_folder("XDG_CACHE_HOME", ".cache"):
+    if default_cache := locate.xdg_folder("XDG_CACHE_HOME", ".cache", system):
         settings.values["cache.dir"] = Value(default_cache, model.BUILT_IN)
-    strongest = {name: Value(value, model.WRAPPER) for name, value in preset.values.items()} | _from_variables()
+    strongest = {name: Value(value, model.WRAPPER) for name, value in preset.values.items()} | _from_variables(system)
     if bare:
         off = {"cache.dir": "", "cache.enabled": False, "log": ""}
         strongest.update({name: Value(value, "SHIM_DISABLE") for name, value in off.items()})
     settings.values.update(strongest)
 
     # A file may move the cache, so parsed files are kept where the variable or the default puts it.
-    memo = Memo(open_store(settings), deferred=True)
+    memo = Memo(open_store(settings), system, deferred=True)
     memo_folder = settings.text("cache.dir")
-    built_in = _layers({path: _read(path) for path in locate.built_in_files(preset.kind)}, memo)
+    built_in = _layers({path: _read(path, system) for path in locate.built_in_files(preset.kind, system)}, memo)
     with environment.Defaults(**({"HOME": preset.home} if preset.home else {})):
         own = _layers(contents, memo)
     for path, layer in zip(contents, own, strict=True):
@@ -63,32 +65,39 @@ def load(source_folders: Sequence[str] = (), *, bare: bool = False, preset: Pres
 
     _find_among_runfiles(settings)
     settings.rules = _rules_in_order(own, built_in)
+    own_ids = {entry[0] for layer in own for entry in layer["rules"]}
+    settings.own_rules = [rule for rule in settings.rules if rule.id in own_ids]
+    settings.switches = [where for layer in own for _, _, where in layer["switches"]]
     settings.generators = [entry for layer in own for entry in layer["generators"]]
     settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
-    if preset.sealed or (preset.kind and os.environ.get("PWD") == BAZEL_PWD):
+    settings.has_passing_root = preset.sealed or system.variable("PWD") == BAZEL_PWD
+    if preset.sealed or (preset.kind and system.variable("PWD") == BAZEL_PWD):
         settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")
     elif not settings.text("root"):
-        root, marker = (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts)
+        root, marker = (
+            (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts, system)
+        )
         if root:
             settings.values["root"] = Value(root, f"it holds {marker}")
     return settings
 
 
 def _find_among_runfiles(settings: Settings) -> None:
+    system = settings.system
     for name, (path, origin) in settings.values.items():
-        if model.KEYS[name].kind == model.PROGRAM and os.path.isabs(path) and not os.path.exists(path):
+        if model.KEYS[name].kind == model.PROGRAM and os.path.isabs(path) and not system.exists(path):
             as_written = os.path.relpath(path, os.path.dirname(origin) or ".")
-            settings.values[name] = Value(runfiles.locate(as_written) or path, origin)
+            settings.values[name] = Value(runfiles.locate(as_written, system) or path, origin)
 
 
 def open_store(settings: Settings) -> Store:
     return Store(settings.text("cache.dir"), settings.number("cache.max_size"), settings.switch("cache.shared"))
 
 
-def _from_variables() -> dict[str, Value]:
+def _from_variables(system: System) -> dict[str, Value]:
     found = {}
     for name, key in model.KEYS.items():
-        if text := os.environ.get(key.variable, "").strip():
+        if text := system.variable(key.variable).strip():
             try:
                 found[name] = Value(values.convert(key.kind, text, os.getcwd()), key.variable)
             except ValueError as error:
@@ -103,18 +112,18 @@ def _layers(contents: dict[str, bytes], memo: Memo) -> list[dict[str, Any]]:
     def parse() -> tuple[list[dict[str, Any]], list[str]]:
         from crosstool_shim.settings import schema
 
-        code = [os.path.join(locate.PACKAGE, name) for name in _PARSING_CODE]
-        return [schema.read(data, path) for path, data in contents.items()], code
+        return [schema.read(data, path) for path, data in contents.items()], []
 
-    question = ["settings", locate.PACKAGE, sys.getfilesystemencoding(), os.environ.get("HOME", ""), *contents]
+    question = ["settings", sys.getfilesystemencoding(), memo.system.variable("HOME"), *contents]
+    question += map(memo.system.real_path, dict.fromkeys(map(os.path.dirname, contents)))
     return memo.remember(question, parse, version=files.digest(b"\0".join(contents.values())))
 
 
-def _read(path: str) -> bytes:
-    if not os.path.isfile(path) and path != os.devnull:
+def _read(path: str, system: System) -> bytes:
+    if not system.is_file(path) and path != os.devnull:
         raise UserError(f"{path} is not a regular file, or is a link to nothing. Replace it or remove it.")
     try:
-        with open(path, "rb") as file:
+        with system.open(path) as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}. Check its permissions.") from None

@@ -6,13 +6,14 @@ import re
 from typing import Any
 
 from crosstool_shim.rules.model import Advice, Rule
+from crosstool_shim.system.interface import System
 from crosstool_shim.tuples import NamedTuple
 
 PROGRAM, PATH, SWITCH, SIZE, SECONDS, COUNT = "program", "path", "switch", "size", "seconds", "count"
 MODE, STANDARD, CUDA_ARCHS, HIP_ARCHS = "mode", "standard", "cuda archs", "hip archs"
 CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET, PAIRS = "cache address", "executor address", "secret", "pairs"
 MAY_HOLD_A_SECRET = (CACHE_ADDRESS, EXECUTOR_ADDRESS, SECRET)
-TIME_OUT = "seconds above zero"
+TIME_OUT, NAME = "seconds above zero", "name"
 BUILT_IN, WRAPPER = "built in", "the wrapper"
 
 
@@ -25,6 +26,7 @@ class Key(NamedTuple):
 
 KEYS = {
     "root": Key(PATH, "SHIM_ROOT", "", "the project's root"),
+    "project": Key(NAME, "SHIM_PROJECT", "", "a name that no other project has, for the ids that objects export"),
     "toolchain.host_compiler": Key(PROGRAM, "SHIM_HOST_COMPILER", "", "pins the host compiler"),
     "toolchain.nvcc": Key(PROGRAM, "SHIM_NVCC", "", "the CUDA compiler"),
     "toolchain.hipcc": Key(PROGRAM, "SHIM_HIPCC", "", "the HIP compiler"),
@@ -61,14 +63,21 @@ class Value(NamedTuple):
 
 
 class Settings:
-    def __init__(self) -> None:
+    def __init__(self, system: System) -> None:
+        #: What they were read through. All that is decided from them reads through it too.
+        self.system = system
         self.values = {name: Value(key.default, BUILT_IN) for name, key in KEYS.items()}
         self.files: list[str] = []
         #: What the user's own file, a wrapper and the variables give, weakest first, even where a project overrides it.
         self.personal: list[tuple[str, Value]] = []
         #: Whether some of the files are copies inside a wrapper.
         self.frozen = False
+        #: Whether the root is a sandbox's, whose path is new for each action.
+        self.has_passing_root = False
         self.rules: list[Rule] = []
+        #: Those of `rules` that are not built in, and where a file turns a rule on or off.
+        self.own_rules: list[Rule] = []
+        self.switches: list[str] = []
         self.advice: list[Advice] = []
         #: The fields of each `generator.Generator`, whose module a compile that needs none never imports.
         self.generators: list[dict[str, Any]] = []

@@ -38,6 +38,8 @@ def convert(kind: str, text: str, folder: str) -> Any:
         if not all(re.fullmatch(r"[^=\s]+=.*", pair) for pair in pairs):
             raise ValueError(f"'{text}' is not a list of properties. Write, for example, OSFamily=linux,pool=large")
         return ",".join(pairs)
+    if kind == model.NAME:
+        return text
     if kind == model.CUDA_ARCHS:
         archs.parse_cuda(text)
     elif kind == model.HIP_ARCHS:

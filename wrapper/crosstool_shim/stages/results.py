@@ -1,20 +1,23 @@
-"""Stages' results in the cache. A key is made of the stage's real inputs, so an entry needs next to no conditions."""
+"""Stages' results in the cache. A key is made of a stage's command and of the files that earlier stages gave it."""
 
 from __future__ import annotations
 
 import itertools
 import os
 import re
-from typing import Any
 
 from crosstool_shim import conditions
-from crosstool_shim.cache import replay
-from crosstool_shim.cache.observer import Observer
+from crosstool_shim.cache import recording, replay
+from crosstool_shim.cache.checker import Checker
+from crosstool_shim.cache.entry import Entry
 from crosstool_shim.context import Context
-from crosstool_shim.pipeline import FOLDER, Identity, Stage
+from crosstool_shim.found import Discovery, Run
+from crosstool_shim.pipeline import Identity, Stage
+from crosstool_shim.places import mentions
 from crosstool_shim.storage import layout
 from crosstool_shim.storage.store import encode_json, get_json
-from crosstool_shim.system import environment, files
+from crosstool_shim.system import files
+from crosstool_shim.system.interface import System
 from crosstool_shim.system.process import Result
 from crosstool_shim.tuples import NamedTuple
 
@@ -26,90 +29,95 @@ _MARKER_END = re.compile(rb"\n# ?(?:line )?\d+ \Z")
 class Keys(NamedTuple):
     exact: str  # for this checkout
     portable: str  # for any; empty if there is none
-    private: bool
 
 
 class Results:
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._store = context.store
         self._shared = context.shared_cache
         self._places = context.places
-        self._observer = Observer(context.places, context.memo, "", str)
-        self._afresh = environment.switched_on("SHIM_RECACHE")
+        self._afresh = context.system.switched_on("SHIM_RECACHE")
+
+    def _checker(self) -> Checker:
+        return Checker(self._places, self._context.memo, System(self._context.system.clock))
 
     def keys(self, identity: Identity) -> Keys:
         bases = self._places.bases
-        words = (
-            [self._places.cwd, self._places.logical_cwd, *identity.words] if not identity.portable else identity.words
-        )
+        words = identity.words if identity.portable else [self._places.cwd, self._places.logical_cwd, *identity.words]
         joined = "\0".join(words)
         for name, folder in bases.items():
             joined = re.sub(re.escape(folder) + r"(?=[/=\0]|\Z)", name, joined)
-        texts = [
-            files.digest(_with_markers_moved(text, {folder: name for name, folder in bases.items()}))
-            for text in identity.texts
-        ]
-        portable = files.digest_text(layout.FORMAT, "stage", joined, *texts)
+        digests, is_portable = [], identity.portable
+        for text in identity.texts:
+            moved = _with_markers_moved(text, {folder: name for name, folder in bases.items()})
+            digests.append(files.digest(moved))
+            # A message that quotes such a line must keep the path that the line has.
+            is_portable &= not any(mentions(moved, folder) for folder in bases.values())
+        portable = files.digest_text(layout.FORMAT, str(layout.EPOCH), "stage", joined, *digests)
         # The two together give back all that was taken out.
         exact = files.digest_text(portable, *words, *(f"{name}={folder}" for name, folder in bases.items()))
-        return Keys(exact, portable * identity.portable, identity.private)
+        return Keys(exact, portable if is_portable else "")
 
-    def restore(self, stage: Stage, keys: Keys) -> Result | None:
+    def restore(self, stage: Stage, keys: Keys) -> tuple[Result, Discovery] | None:
+        """What it printed, and what it rests on."""
         if self._afresh:
             return None
         names = [f"{key}.{layout.STAGE}" for key in (keys.portable, keys.exact) if key]
-        for entry in filter(None, (get_json(self._store, name) for name in names)):
-            if self._holds(stage, entry) and (result := self._deliver(stage, entry)):
-                return result
+        for entry in (Entry(**kept) for name in names if (kept := get_json(self._store, name))):
+            if (found := self._if_it_holds(stage, entry)) and (result := self._deliver(stage, entry)):
+                return result, found
         for name, entry in self._shared.stages(names) if self._shared else ():
-            if self._shared and self._holds(stage, entry) and self._shared.bring(entry["outputs"]):
-                self._store.put(name, encode_json(entry))
+            found = self._if_it_holds(stage, entry)
+            if self._shared and found and self._shared.bring(entry.outputs.values()):
+                self._store.put(name, encode_json(entry._asdict()))
                 self._shared.count("stage_hits")
-                return self._deliver(stage, entry)
+                result = self._deliver(stage, entry)
+                return (result, found) if result else None
         return None
 
-    def _holds(self, stage: Stage, entry: dict[str, Any]) -> bool:
-        values = (self._observer.value(kind, subject) == value for kind, subject, value in entry["conditions"])
-        return len(entry["outputs"]) == len(stage.outputs) and all(values)
+    def _if_it_holds(self, stage: Stage, entry: Entry) -> Discovery | None:
+        checker, local = self._checker(), self._places.local
+        found = Discovery()
+        found.stamps = recording.stamps_before(entry, checker)
+        if list(entry.outputs) != _roles(stage) or not entry.holds(checker):
+            return None
+        for kind, subject, _, _ in entry.conditions:
+            found.add(kind, "\0".join(map(local, subject.split("\0"))))
+        for folder, paths in entry.missing.items():
+            found.add_missing(local(folder), paths)
+        found.names.update(entry.names)
+        found.add(conditions.FILE, *found.subjects(conditions.UNLINKED))
+        found.runs.append(Run(stage.argv, found.subjects(conditions.FILE)))
+        return found
 
-    def _deliver(self, stage: Stage, entry: dict[str, Any]) -> Result | None:
+    def _deliver(self, stage: Stage, entry: Entry) -> Result | None:
         """None if a blob is gone."""
-        moves = replay.moves_from(entry["bases"], self._places)
-        for path, blob in zip(stage.outputs, entry["outputs"], strict=True):
+        moves = replay.moves_from(entry.bases, self._places)
+        for path, blob in zip(stage.outputs, entry.outputs.values(), strict=True):
             if (data := self._store.get(blob)) is None:
                 return None
             files.write(path, _with_markers_moved(data, moves) if path.endswith(_TEXT_SUFFIXES) else data)
-        stdout, stderr = (os.fsencode(replay.moved(entry[stream], moves, str)) for stream in ("stdout", "stderr"))
+        stdout, stderr = (os.fsencode(replay.moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
         return Result(0, stdout, stderr)
 
-    def save(self, stage: Stage, keys: Keys, result: Result) -> None:
-        blobs, portable = [], bool(keys.portable)
-        bases = self._places.bases
-        for path in stage.outputs:
-            data = files.read(path)
-            rest = (
-                _with_markers_moved(data, dict.fromkeys(bases.values(), "")) if path.endswith(_TEXT_SUFFIXES) else data
-            )
-            portable &= not any(os.fsencode(folder) in rest for folder in bases.values())
-            blobs.append(f"{files.digest(data)}.{layout.BLOB}")
-            self._store.put(blobs[-1], data)
-        streams = {"stdout": os.fsdecode(result.stdout), "stderr": os.fsdecode(result.stderr)}
-        entry = {"outputs": blobs, "bases": bases, "conditions": self._behind(result.text), **streams}
-        self._store.put(name := f"{keys.portable if portable else keys.exact}.{layout.STAGE}", encode_json(entry))
-        if self._shared:
-            self._shared.offer(*blobs, name)
-
-    def _behind(self, printed: str) -> list[tuple[str, str, str]]:
-        """A diagnostic may quote a line of the file that it names."""
-        if not printed:
-            return []
-        plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", printed)
-        named = dict.fromkeys(re.findall(r"(?m)^([^\n:]+):\d+:", plain))
-        quoted = [(conditions.FILE, self._places.portable(path)) for path in named if not path.startswith(FOLDER)]
-        return [
-            (kind, subject, self._observer.value(kind, subject))
-            for kind, subject in ((conditions.TERMINAL, ""), *quoted)
+    def save(self, stage: Stage, keys: Keys, result: Result, found: Discovery) -> None:
+        """Raises Uncacheable if an input has changed since the stage read it."""
+        folders = self._places.bases.values()
+        outputs = dict(zip(_roles(stage), map(files.read, stage.outputs), strict=True))
+        is_portable = bool(keys.portable) and stage.is_portable(found, list(outputs.values()))
+        for path, data in zip(stage.outputs, outputs.values(), strict=True):
+            rest = _with_markers_moved(data, dict.fromkeys(folders, "")) if path.endswith(_TEXT_SUFFIXES) else data
+            is_portable &= not any(os.fsencode(folder) in rest for folder in folders)
+        own = [
+            path for run in found.runs for path in run.reads if self._places.portable(os.path.abspath(path))[0] == "<"
         ]
+        is_portable &= not any(mentions(files.head(path, -1), folder) for path in own for folder in folders)
+        entry = recording.entry_of(found, outputs, result, self._checker(), self._store)
+        name = f"{keys.portable if is_portable else keys.exact}.{layout.STAGE}"
+        self._store.put(name, encode_json(entry._asdict()))
+        if self._shared:
+            self._shared.offer(*entry.outputs.values(), name)
 
     def peak_bytes(self, name: str) -> int:
         return int(get_json(self._store, self._peak_name(name)) or 0)
@@ -119,6 +127,10 @@ class Results:
 
     def _peak_name(self, name: str) -> str:
         return f"{files.digest_text('peak', name)}.{layout.MEMO}"
+
+
+def _roles(stage: Stage) -> list[str]:
+    return list(map(str, range(len(stage.outputs))))
 
 
 def _with_markers_moved(text: bytes, moves: dict[str, str]) -> bytes:

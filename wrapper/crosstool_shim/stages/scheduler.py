@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import select
 import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
 from crosstool_shim.context import Context
-from crosstool_shim.errors import Interrupted
+from crosstool_shim.discovery.observation import Observation
+from crosstool_shim.errors import Interrupted, Uncacheable, Unsplittable
+from crosstool_shim.found import Discovery
 from crosstool_shim.generation.guard import open_board
-from crosstool_shim.pipeline import Pipeline, Stage
+from crosstool_shim.observer.watch import Watch
+from crosstool_shim.pipeline import FOLDER, Pipeline, Stage
 from crosstool_shim.stages.budget import Budget, Grant
 from crosstool_shim.stages.results import Keys, Results
-from crosstool_shim.system import environment
 from crosstool_shim.system.process import Captured, Result
 from crosstool_shim.tuples import NamedTuple
 
@@ -26,16 +30,18 @@ _RETRY_MS = 25
 class _Running(NamedTuple):
     stage: Stage
     process: Captured
+    watch: Watch
     grant: Grant
     began: float
 
 
 class Scheduler:
-    def __init__(self, pipeline: Pipeline, context: Context, source: str) -> None:
+    def __init__(self, pipeline: Pipeline, observation: Observation, context: Context, source: str) -> None:
         """`source` tells this compile's stages from another's, for their peak memory."""
         self._pipeline = pipeline
         self._source = source
-        self._env = {"TMPDIR": context.scratch.folder, "CCACHE_DISABLE": "1", **pipeline.env}
+        self._env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
+        self._observation = observation
         self._results = Results(context)
         self._budget = Budget(open_board(context), context.settings)
         self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
@@ -47,10 +53,10 @@ class Scheduler:
         if context.settings.text("remote.executor") and any(stage.parcel for stage in pipeline.stages):
             from crosstool_shim.remote import executor
 
-            self._executor = executor.Executor(context, pipeline.env, afresh=environment.switched_on("SHIM_RECACHE"))
+            self._executor = executor.Executor(context, pipeline.env, afresh=context.system.switched_on("SHIM_RECACHE"))
         self._keys: dict[Stage, Keys] = {}
         self._done: dict[Stage, Result] = {}
-        self._made: list[Stage] = []
+        self._made: dict[Stage, Discovery] = {}
         self.counts: Counter[str] = Counter()
 
     def run(self) -> Result:
@@ -108,7 +114,8 @@ class Scheduler:
         if stage.identity:
             self._keys[stage] = self._results.keys(stage.identity())
             if reused := self._results.restore(stage, self._keys[stage]):
-                self._finish(stage, reused, "reused", began)
+                self._observation.found.update(reused[1])
+                self._finish(stage, *reused, "reused", began)
                 return
         if away := self._executor and self._executor.send(stage):
             self._away.append(away)
@@ -124,7 +131,8 @@ class Scheduler:
         if grant is None:
             return False
         try:
-            self._running.append(_Running(stage, Captured(stage.argv, self._env, stage.cwd), grant, time.time()))
+            watch = self._observation.watch(stage.argv[0], self._env)
+            self._running.append(_Running(stage, Captured(stage.argv, watch.env, stage.cwd), watch, grant, time.time()))
         except BaseException:
             self._budget.release(grant)
             raise
@@ -141,7 +149,11 @@ class Scheduler:
             if result := each.process.step(readable):
                 self._running.remove(each)
                 self._budget.release(each.grant)
-                self._finish(each.stage, result, "ran", each.began)
+                each.watch.without_refusals(result.stderr)
+                found = self._observation.take(each.watch)
+                if each.watch.was_refused:
+                    raise Unsplittable("stage_failed")
+                self._finish(each.stage, result, found, "ran", each.began)
         for away in list(self._away):
             self._collect_from_afar(away, is_over=away.descriptor in readable)
 
@@ -152,28 +164,33 @@ class Scheduler:
         if not is_over:
             away.end()
         if is_over and (result := away.collect()):
-            self._finish(away.stage, result, "remote", away.began)
+            self._observation.found.update(away.found)
+            self._finish(away.stage, result, away.found, "remote", away.began)
         else:
             self._make_ready(away.stage)
 
-    def _finish(self, stage: Stage, result: Result, how: str, began: float) -> None:
+    def _finish(self, stage: Stage, result: Result, found: Discovery, how: str, began: float) -> None:
         stage.result = self._done[stage] = result
         self._activity.add_stage(stage.tool, stage.arch, how, began, result.peak_bytes)
         if stage.identity:
             self.counts[how] += 1
             if how != "reused":
-                self._made.append(stage)
+                self._made[stage] = found
 
-    def save(self, *, private: bool) -> None:
-        """A stage that read the project's files is kept only once those are known not to have changed under it."""
-        try:
-            for stage in self._made:
-                keys, result = self._keys[stage], self._done[stage]
-                if private and result.peak_bytes:
+    def save(self) -> None:
+        for stage, found in self._made.items():
+            result = self._done[stage]
+            # It runs again next time.
+            with contextlib.suppress(OSError, Uncacheable):
+                if result.peak_bytes:
                     # A stage that was killed needed more than it got.
                     peak = result.peak_bytes * (2 if result.status < 0 else 1)
                     self._results.remember_peak(f"{self._source} {stage.name}", peak)
-                if keys.private == private and stage.is_stored and not result.status and not result.truncated:
-                    self._results.save(stage, keys, result)
-        except OSError:
-            pass  # They run again next time.
+                is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
+                if stage.is_stored and is_known and not result.status and not result.truncated:
+                    self._results.save(stage, self._keys[stage], result, found)
+
+    def _read_only_its_own(self, stage: Stage, found: Discovery) -> bool:
+        """Its key covers the intermediate files that its command names, and those that its back end knows of."""
+        words = " ".join([*stage.argv, *stage.also_reads])
+        return all(os.path.basename(path) in words for path in found.intermediates if path.startswith(FOLDER))

@@ -7,7 +7,9 @@ import os
 from crosstool_shim import pipeline as pipelines
 from crosstool_shim.binaries import sections
 from crosstool_shim.context import Context
-from crosstool_shim.errors import Uncacheable, Unsplittable, UserError, say
+from crosstool_shim.discovery.observation import Observation
+from crosstool_shim.errors import Uncacheable, Unsplittable, UserError, is_debugging, say
+from crosstool_shim.found import Discovery
 from crosstool_shim.pipeline import Pipeline
 from crosstool_shim.plan import Expansion, Step
 from crosstool_shim.stages.scheduler import Scheduler
@@ -17,12 +19,12 @@ from crosstool_shim.system.process import Result
 
 
 class Split:
-    def __init__(self, step: Step, expansion: Expansion, context: Context) -> None:
+    def __init__(self, step: Step, expansion: Expansion, observation: Observation, context: Context) -> None:
         self._step = step
         self._expansion = expansion
         self._context = context
         self._output = next(iter(step.outputs.values()))
-        self._scheduler: Scheduler | None = None
+        self._observation = observation
         self._counts: dict[str, int] = {}
 
     def run(self) -> Result | None:
@@ -39,7 +41,7 @@ class Split:
         except (OSError, UserError, Uncacheable):
             reason = "stage_failed"
         except Exception:
-            if os.environ.get("SHIM_DEBUG"):
+            if is_debugging():
                 raise
             reason = "internal_error"
         else:
@@ -47,7 +49,7 @@ class Split:
             process.show(1, result.stdout)
             process.show(2, result.stderr)
             return result
-        self._scheduler = None
+        self._observation.found = Discovery()
         self._expansion.abandon()
         stats.add(self._context.store, {f"{stats.UNSPLIT}.{reason}": 1})
         return None
@@ -55,15 +57,17 @@ class Split:
     def _run(self) -> Result:
         context = self._context
         pipelines.mount(self._expansion.folder)
-        pipeline = self._expansion.pipeline()
+        pipeline = self._expansion.pipeline(self._observation)
         source = context.places.identity(self._step.reach.sources[0]) if self._step.reach else ""
-        scheduler = self._scheduler = Scheduler(pipeline, context, source)
+        scheduler = Scheduler(pipeline, self._observation, context, source)
         result = scheduler.run()
         if context.settings.text("stages") == "check" and not result.status:
             self._check(pipeline)
-        scheduler.save(private=True)
+        scheduler.save()
         if result.status and not (result.status > 0 and pipeline.is_final(result.stderr)):
             raise Unsplittable("stage_failed")
+        # Some of them are written in this process, where the observer does not look.
+        self._observation.found.written.update(map(files.in_real_folder, self._step.paths_by_role.values()))
         self._counts.update({f"{stats.STAGE}.{name}": count for name, count in scheduler.counts.items()})
         return result
 
@@ -93,15 +97,3 @@ class Split:
         for path, data in ours.items():
             files.write_atomically(path, data)
         self._counts[f"{stats.STAGE}.checked"] = 1
-
-    def confirm(self) -> None:
-        """Called once the whole compile is stored, which shows that no input moved under it."""
-        if self._scheduler:
-            try:
-                pipelines.mount(self._expansion.folder)
-                self._scheduler.save(private=False)
-            except (OSError, Unsplittable):
-                pass
-            finally:
-                pipelines.unmount()
-            self._context.store.settle()

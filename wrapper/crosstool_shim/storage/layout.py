@@ -13,6 +13,10 @@ from crosstool_shim.tuples import NamedTuple
 
 #: Enters every key. A change of format gets a new folder beside this one.
 FORMAT = "v1"
+#: Enters the key of every compile and stage, and is raised to retire entries that turn out to be unsound.
+EPOCH = 2
+#: Its keys hold no number. Its compiles' conditions were predicted, and are confirmed before they are trusted.
+FIRST_EPOCH = 1
 SHARDS = 256
 #: Results kept for one key: the same source and flags, with other headers or tools.
 MAX_VARIANTS = 24

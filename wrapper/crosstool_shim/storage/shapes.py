@@ -9,19 +9,21 @@ from typing import Any
 from crosstool_shim.storage import layout
 
 _BLOB = rf"[0-9a-f]{{40}}\.{layout.BLOB}"
-_PRINTED = {"stdout": str, "stderr": str, "bases": {str: str}}
+_ENTRY = {
+    "conditions": [(str, str, str, str)],
+    "names": [str],
+    "missing": {str: [str]},
+    "outputs": {str: _BLOB},
+    "depfile_target": str,
+    "stdout": str,
+    "stderr": str,
+    "bases": {str: str},
+    "milliseconds": int,
+}
 BY_KIND: dict[str, Any] = {
     layout.INDEX: [rf"[0-9a-f]{{40}}\.{layout.ENTRY}"],
-    layout.STAGE: {"outputs": [_BLOB], "conditions": [(str, str, str)], **_PRINTED},
-    layout.ENTRY: {
-        "conditions": [(str, str, str, str)],
-        "names": [str],
-        "missing": {str: [str]},
-        "outputs": {str: _BLOB},
-        "depfile_target": str,
-        "milliseconds": int,
-        **_PRINTED,
-    },
+    layout.STAGE: _ENTRY,
+    layout.ENTRY: _ENTRY,
 }
 
 

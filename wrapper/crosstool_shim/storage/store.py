@@ -7,22 +7,12 @@ import json
 import os
 import stat
 import time
-from typing import Any, Protocol
+from typing import Any
 
 import zstandard
 
 from crosstool_shim.storage import layout
 from crosstool_shim.system import files
-
-
-class Storage(Protocol):
-    """What the cache of steps needs from a place that keeps results."""
-
-    def get(self, name: str) -> bytes | None:
-        """None if absent, unreadable or damaged."""
-
-    def put(self, name: str, data: bytes) -> None:
-        """Raises OSError."""
 
 
 class Store:
@@ -40,6 +30,7 @@ class Store:
         return f"{self.folder}/{name[:2]}/{name}"
 
     def get(self, name: str) -> bytes | None:
+        """None if absent, unreadable or damaged."""
         payload = self._payload(name)
         if payload is None:
             return None
@@ -47,6 +38,7 @@ class Store:
         return zstandard.decompress(payload)
 
     def put(self, name: str, data: bytes) -> None:
+        """Raises OSError."""
         self.prepare()
         if name.endswith(layout.BLOB) and self._payload(name) is not None:
             return self._touch(name)
@@ -143,8 +135,8 @@ class Store:
             pass
 
 
-def get_json(storage: Storage, name: str) -> Any:
-    data = storage.get(name)
+def get_json(store: Store, name: str) -> Any:
+    data = store.get(name)
     return None if data is None else json.loads(data)
 
 

@@ -19,11 +19,12 @@ class Tally:
     def __init__(self, path: str, mode: int, patience: float) -> None:
         self._name = os.path.basename(path)
         self._descriptor = _open(path, mode)
+        self._lock_folder = ""
         try:
-            _lock(self._descriptor, fcntl.LOCK_EX, patience)
+            self._lock_folder = _lock(path, self._descriptor, fcntl.LOCK_EX, patience)
             self.data = _decode(self._name, os.pread(self._descriptor, _MAX_BYTES, 0))
         except BaseException:
-            os.close(self._descriptor)
+            _unlock(self._descriptor, self._lock_folder)
             raise
 
     def __enter__(self) -> dict[str, Any]:
@@ -35,7 +36,7 @@ class Tally:
             os.pwrite(self._descriptor, sealed, 0)
             os.ftruncate(self._descriptor, len(sealed))
         finally:
-            os.close(self._descriptor)
+            _unlock(self._descriptor, self._lock_folder)
 
 
 def read(path: str) -> dict[str, Any]:
@@ -43,13 +44,14 @@ def read(path: str) -> dict[str, Any]:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except OSError:
         return {}
+    lock_folder = ""
     try:
-        _lock(descriptor, fcntl.LOCK_SH, 1.0)
+        lock_folder = _lock(path, descriptor, fcntl.LOCK_SH, 1.0)
         return _decode(os.path.basename(path), os.pread(descriptor, _MAX_BYTES, 0))
     except OSError:
         return {}
     finally:
-        os.close(descriptor)
+        _unlock(descriptor, lock_folder)
 
 
 def _open(path: str, mode: int) -> int:
@@ -63,16 +65,48 @@ def _open(path: str, mode: int) -> int:
         return descriptor
 
 
-def _lock(descriptor: int, kind: int, patience: float) -> None:
-    """Never blocks for good: the holder may have been stopped."""
+def _lock(path: str, descriptor: int, kind: int, patience: float) -> str:
+    """Never blocks for good: the holder may have been stopped. Returns the folder that is the lock, if one is."""
     deadline = time.monotonic() + patience
     while True:
         try:
-            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            return ""
         except BlockingIOError:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(0.002)
+        except OSError:
+            return _lock_by_folder(f"{path}.lock", patience)
+
+
+def _lock_by_folder(folder: str, patience: float) -> str:
+    """For a file system without flock, such as Lustre by default. The launcher does the same.
+
+    Nothing removes it when its holder is killed, so whoever waits in vain takes it over.
+    """
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            os.mkdir(folder)
+            return folder
+        except FileExistsError:
+            if not patience:
+                raise BlockingIOError from None
+            if time.monotonic() >= deadline:
+                return folder
+            time.sleep(0.002)
+        except OSError:
+            return ""  # It is read-only, so no one writes.
+
+
+def _unlock(descriptor: int, folder: str) -> None:
+    os.close(descriptor)  # First, since that is when another machine sees the data.
+    try:
+        if folder:
+            os.rmdir(folder)
+    except OSError:
+        pass
 
 
 def _decode(name: str, data: bytes) -> dict[str, Any]:

@@ -3,12 +3,28 @@
 from __future__ import annotations
 
 import os
+import re
 
 #: The compilers that enclosing shims are running, separated by colons.
 ACTIVE = "SHIM_ACTIVE"
+#: While our own Python starts, the caller's PYTHON* variables have the first before their names, and the second is set.
+HIDDEN, HIDING = "SHIM_HIDDEN_", "SHIM_HIDING"
+#: Where the observer's library finds its log.
+OBSERVER = "SHIM_OBSERVER"
 
 
-def undo_locale_coercion() -> None:
+def restore() -> None:
+    """Makes the environment the caller's again."""
+    if os.environ.pop(HIDING, None) is None:
+        return _undo_locale_coercion()
+    for name in [name for name in os.environ if name.startswith("PYTHON")]:
+        del os.environ[name]
+    for name in [name for name in os.environ if name.startswith(HIDDEN)]:
+        os.environ[name.removeprefix(HIDDEN)] = os.environ.pop(name)
+    return None
+
+
+def _undo_locale_coercion() -> None:
     """Python sets LC_CTYPE when it starts in the C locale, which would change the quotes in gcc's messages."""
     if os.environ.get("LC_CTYPE") not in ("C.UTF-8", "C.utf8", "UTF-8"):
         return
@@ -23,19 +39,23 @@ def undo_locale_coercion() -> None:
         del os.environ["LC_CTYPE"]
 
 
-def switched_on(name: str) -> bool:
-    return os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no", "off")
+def is_on(value: str) -> bool:
+    return value.strip().lower() not in ("", "0", "false", "no", "off")
 
 
-def active_compilers() -> list[str]:
-    return [path for path in os.environ.get(ACTIVE, "").split(":") if path]
+def compilers_in(active: str) -> list[str]:
+    return [path for path in active.split(":") if path]
+
+
+def others_preloaded(value: str) -> str:
+    """LD_PRELOAD without the observer of a shim above us."""
+    return re.sub(r"[^: ]*/[^/: ]*shim-observer-[^/: ]*\.so:?", "", value)
 
 
 def for_child(program: str, overrides: dict[str, str] | None = None) -> dict[str, str]:
     """The environment of a tool that we start. A shim that it calls in turn sees that it is nested."""
-    # Copied as bytes, which a witness does not take for reading each variable.
-    inherited = {os.fsdecode(name): os.fsdecode(value) for name, value in os.environb.items()}
-    return {**inherited, ACTIVE: ":".join([*active_compilers(), program]), **(overrides or {})}
+    active = [*compilers_in(os.environ.get(ACTIVE, "")), program]
+    return {**os.environ, ACTIVE: ":".join(active), **(overrides or {})}
 
 
 class Defaults:
@@ -50,14 +70,3 @@ class Defaults:
     def __exit__(self, *_: object) -> None:
         for name in self._added:
             del os.environ[name]
-
-
-def xdg_folder(variable: str, fallback: str) -> str | None:
-    """The shim's folder under an XDG base folder. None without a home, as under Bazel."""
-    base = os.environ.get(variable, "")
-    if not os.path.isabs(base):
-        home = os.environ.get("HOME")
-        if not home:
-            return None
-        base = os.path.join(home, fallback)
-    return os.path.join(base, "shim")

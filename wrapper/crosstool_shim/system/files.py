@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import stat
-import time
+from typing import BinaryIO
 
 from blake3 import blake3
 
 DIGEST_BYTES = 20
-#: CLOCK_REALTIME_COARSE, the clock that the kernel stamps files with.
-FILE_CLOCK = 5
 
 
 def digest(data: bytes) -> str:
@@ -22,10 +20,14 @@ def digest_text(*parts: str) -> str:
 
 
 def digest_file(path: str) -> str:
-    hasher = blake3()
     with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            hasher.update(block)
+        return digest_stream(file)
+
+
+def digest_stream(file: BinaryIO) -> str:
+    hasher = blake3()
+    while block := file.read(1 << 20):
+        hasher.update(block)
     return hasher.hexdigest(DIGEST_BYTES)
 
 
@@ -62,32 +64,11 @@ def stamp(path: str) -> str:
         return "absent"
 
 
-def wait_for_next_tick() -> None:
-    """After it, all that has been written is older than the file clock."""
-    now = time.time_ns()
-    for _ in range(20):
-        if time.clock_gettime_ns(FILE_CLOCK) > now:
-            break
-        time.sleep(0.001)
-
-
-def is_executable(path: str) -> bool:
-    return os.access(path, os.X_OK) and os.path.isfile(path)
-
-
 def is_special(path: str) -> bool:
     """Whether something other than a regular file stands there, so that replacing it would destroy it."""
     try:
         return not stat.S_ISREG(os.lstat(path).st_mode)
     except OSError:
-        return False
-
-
-def is_file_like(path: str) -> bool:
-    """What a preprocessor would try to read: it passes over a folder."""
-    try:
-        return not stat.S_ISDIR(os.stat(path).st_mode)
-    except (OSError, ValueError):
         return False
 
 
@@ -98,21 +79,23 @@ def listing(folder: str) -> list[str]:
         return []
 
 
-def names_in(folder: str) -> set[str] | None:
-    """Case is folded for the file systems that ignore it. None for a folder that can be entered but not listed."""
-    try:
-        return {"", ".", "..", *map(str.lower, os.listdir(folder))}
-    except FileNotFoundError:
-        return set()
-    except OSError:
-        return None
-
-
 def remove(path: str) -> None:
     try:
         os.unlink(path)
     except OSError:
         pass
+
+
+def remove_file_or_empty_folder(path: str) -> None:
+    try:
+        os.rmdir(path)
+    except OSError:
+        remove(path)
+
+
+def in_real_folder(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def write(path: str, data: bytes) -> None:

@@ -6,11 +6,12 @@ import errno
 import os
 import select
 import signal
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn
 
 from crosstool_shim.errors import Interrupted, UserError
 from crosstool_shim.system import environment, files, signals
+from crosstool_shim.system.watchdog import Watchdog
 from crosstool_shim.tuples import NamedTuple
 
 #: Output past this is shown but not kept.
@@ -47,6 +48,7 @@ class Captured:
                 argv[0] if "/" in argv[0] else _on_path(argv[0], env.get("PATH") or os.environ.get("PATH", os.defpath))
             )
             self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
+            self._watchdog = Watchdog(self._child)
         finally:
             os.chdir(here)
             for descriptor in (here, *(writer for _, writer in channels.values())):
@@ -67,6 +69,7 @@ class Captured:
         for descriptor in self.descriptors:
             os.close(descriptor)
         _, status, usage = os.wait4(self._child, 0)
+        self._watchdog.dismiss()
         kept = bytes(self._kept[1]), bytes(self._kept[2])
         return Result(
             os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, usage.ru_maxrss << 10
@@ -82,10 +85,11 @@ class Captured:
 
     def end(self, signal_number: int) -> None:
         signals.end_tree(self._child, signal_number)
+        self._watchdog.dismiss()
 
 
 def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:
-    for number in signals.IGNORED_BY_PYTHON:
+    for number in signals.reset_for_tools:
         signal.signal(number, signal.SIG_DFL)
     try:
         os.execve(argv[0], [called or argv[0], *argv[1:]], environment.for_child(argv[0], env))
@@ -100,9 +104,32 @@ def ask(argv: Sequence[str], env: dict[str, str] | None = None, stdout_path: str
     return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=False, stdout_path=stdout_path)
 
 
-def run_shown(argv: Sequence[str], env: dict[str, str], *, keep_stdout: bool, aside: bool = False) -> Result:
-    """Run a tool for the caller, who sees its output as it comes. `aside` keeps it off standard input and output."""
-    return _run(argv, env, shown=True, keep_stdout=keep_stdout, aside=aside)
+def run_shown(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    keep_stdout: bool,
+    aside: bool = False,
+    sift: Callable[[bytes], bytes] = bytes,
+    locks: Sequence[int] = (),
+) -> Result:
+    """Run a tool for the caller, who sees its output as it comes, after `sift`.
+
+    `aside` keeps it off standard input and output. If we are killed, so is the tool, unless there are `locks`: those
+    descriptors are then kept open until it has ended.
+    """
+    return _run(argv, dict(env), shown=True, keep_stdout=keep_stdout, aside=aside, sift=sift, locks=locks)
+
+
+def run_bare(argv: Sequence[str], env: Mapping[str, str]) -> Result:
+    """With the caller's own streams, for when no more can be had, not even a pipe."""
+    mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+    child = _spawn(argv, environment.for_child(argv[0], dict(env)), [], mask)
+    try:
+        return Result(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    except Interrupted as interrupt:
+        signals.end_tree(child, interrupt.signal_number)
+        raise
 
 
 def show(descriptor: int, data: bytes) -> None:
@@ -122,6 +149,8 @@ def _run(
     keep_stdout: bool = True,
     stdout_path: str | None = None,
     aside: bool = False,
+    sift: Callable[[bytes], bytes] = bytes,
+    locks: Sequence[int] = (),
 ) -> Result:
     channels = {2: _terminal_like(2) if shown and os.isatty(2) else os.pipe()}
     actions: list[tuple[object, ...]] = []
@@ -134,29 +163,32 @@ def _run(
     if aside or not shown:
         actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
     actions += [(os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()]
-    child = 0
+    child, watchdog = 0, None
     # Blocked until we hold the child's id: an interrupt in between would orphan it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)
     try:
         try:
             child = _spawn(argv, environment.for_child(argv[0], env), actions, [int(number) for number in mask])
+            watchdog = Watchdog(child, locks) if shown else None
         finally:
             for _, writer in channels.values():
                 os.close(writer)
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        return _collect(child, {reader: stream for stream, (reader, _) in channels.items()}, shown)
-    except Interrupted as interrupt:
+        return _collect(child, {reader: stream for stream, (reader, _) in channels.items()}, shown, sift)
+    except BaseException as error:
         if child:
-            signals.end_tree(child, interrupt.signal_number)
+            signals.end_tree(child, error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL)
         raise
     finally:
+        if watchdog:
+            watchdog.dismiss()
         for reader, _ in channels.values():
             os.close(reader)
 
 
 def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object, ...]], mask: list[int]) -> int:
     def start(words: Sequence[str]) -> int:
-        defaults = signals.IGNORED_BY_PYTHON
+        defaults = signals.reset_for_tools
         return os.posix_spawn(words[0], list(words), env, file_actions=actions, setsigdef=defaults, setsigmask=mask)
 
     try:
@@ -168,7 +200,8 @@ def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object,
 
 
 def _on_path(name: str, path: str) -> str:
-    return next(filter(files.is_executable, (f"{folder or '.'}/{name}" for folder in path.split(":"))), name)
+    paths = (f"{folder or '.'}/{name}" for folder in path.split(":"))
+    return next((each for each in paths if os.access(each, os.X_OK) and os.path.isfile(each)), name)
 
 
 def _with_interpreter(argv: Sequence[str]) -> list[str]:
@@ -176,7 +209,7 @@ def _with_interpreter(argv: Sequence[str]) -> list[str]:
     return ["/bin/sh", *argv]
 
 
-def _collect(child: int, streams: dict[int, int], shown: bool) -> Result:
+def _collect(child: int, streams: dict[int, int], shown: bool, sift: Callable[[bytes], bytes]) -> Result:
     kept = {1: bytearray(), 2: bytearray()}
     truncated = False
     status: int | None = None
@@ -197,6 +230,7 @@ def _collect(child: int, streams: dict[int, int], shown: bool) -> Result:
                 poller.unregister(reader)
                 del streams[reader]
                 continue
+            data = sift(data)
             if shown:
                 show(streams[reader], data)
             if len(kept[streams[reader]]) < MAX_KEPT_BYTES:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from crosstool_shim.system import signals
+
 
 class Scratch:
     """Named at once, so that a plan can mention it, and made only when something runs."""
@@ -16,6 +18,7 @@ class Scratch:
         self.prefix = self.folder + ("-" if shown_only else "/")
         self._made = False
         self._handed_out = 0
+        self._processes_before: set[int] | None = None
 
     def fresh_path(self, name: str) -> str:
         self._handed_out += 1
@@ -29,15 +32,25 @@ class Scratch:
             os.mkdir(self.folder, 0o700)
             self._made = True
 
+    def lend(self) -> dict[str, str]:
+        """The variable that gives a tool a temporary folder which no other call shares. Empty if there is no room."""
+        folder = f"{self.folder}-tmp"
+        if self._processes_before is None:
+            try:
+                os.mkdir(folder, 0o700)
+            except OSError:
+                return {}
+            self._processes_before = signals.processes()
+        return {"TMPDIR": folder}
+
     def remove(self) -> None:
         if self._made:
-            try:
-                os.rmdir(self.folder)  # It is often empty, and shutil is slow to import.
-            except OSError:
-                import shutil
-
-                shutil.rmtree(self.folder, ignore_errors=True)
-            self._made = False
+            _remove_tree(self.folder)
+        # A daemon that the tool started goes on using the folder, which is then its own.
+        lent = f"{self.folder}-tmp"
+        if self._processes_before is not None and not signals.started_with(f"TMPDIR={lent}", self._processes_before):
+            _remove_tree(lent)
+        self._made, self._processes_before = False, None
 
     def __enter__(self) -> Scratch:
         self.make()
@@ -45,6 +58,15 @@ class Scratch:
 
     def __exit__(self, *_: object) -> None:
         self.remove()
+
+
+def _remove_tree(folder: str) -> None:
+    try:
+        os.rmdir(folder)  # It is often empty, and shutil is slow to import.
+    except OSError:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _temporary_folder() -> str:

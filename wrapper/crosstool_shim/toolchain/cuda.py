@@ -10,7 +10,8 @@ from crosstool_shim import versions
 from crosstool_shim.args import nvcc_options
 from crosstool_shim.args.nvcc_values import shell_words
 from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import files, process
+from crosstool_shim.system import process
+from crosstool_shim.system.interface import System
 from crosstool_shim.toolchain import identify
 from crosstool_shim.toolchain.identify import Identity
 from crosstool_shim.tuples import NamedTuple
@@ -31,33 +32,37 @@ class Toolkit(NamedTuple):
         newest = self.newest_hosts.get(host.kind)
         return newest is None or versions.parse(host.version)[0] <= newest
 
-    def library(self, stem: str) -> str | None:
+    def library(self, stem: str, system: System) -> str | None:
         """The first file of that name, or that adds a version to it."""
         for folder in self.library_folders:
-            for name in files.listing(folder):
+            for name in system.listing(folder):
                 if name == stem or name.startswith(stem + "."):
                     return f"{folder}/{name}"
         return None
 
 
 def toolkit(nvcc: str, memo: Memo) -> Toolkit:
+    system = memo.system
+
     def probe() -> tuple[Toolkit, list[str] | None]:
         version = re.search(r"\bV(\d+(?:\.\d+)+)", process.ask([nvcc, "--version"], _NO_FLAGS).text)
         manual = process.ask([nvcc, "--help"], _NO_FLAGS).text
         profile = dryrun_variables(process.ask([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS).text)
-        here = profile.get("_HERE_") or os.path.dirname(os.path.realpath(nvcc))
-        config = _first_file(_folders(profile, "INCLUDES", "-I", here, "include"), "crt/host_config.h", "host_config.h")
+        here = profile.get("_HERE_") or os.path.dirname(system.real_path(nvcc))
+        config = _first_file(
+            system, _folders(profile, "INCLUDES", "-I", here, "include"), "crt/host_config.h", "host_config.h"
+        )
         libraries = [*_folders(profile, "LIBRARIES", "-L", here, "lib64"), f"{os.path.dirname(here)}/lib"]
         found = Toolkit(
             version[1] if version else "",
             here,
             [folder for folder in libraries if not folder.endswith("/stubs")],
-            newest_hosts(files.read_text(config)),
+            newest_hosts(system.read_text(config)),
             sorted(set(re.findall(r"'sm_(\w+)'", manual)), key=lambda arch: (int(arch.rstrip("af")), arch)),
             re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
             [row for row in nvcc_options.listed_in_help(manual) if row[0] not in nvcc_options.TABLE.by_spelling],
         )
-        rests_on = [*identify.behind(nvcc), f"{here}/nvcc", f"{here}/nvcc.profile", config]
+        rests_on = [*identify.behind(nvcc, system), f"{here}/nvcc", f"{here}/nvcc.profile", config]
         return found, rests_on if version else None
 
     return Toolkit(*memo.remember(["cuda", *identify.question_about(nvcc, memo)], probe))
@@ -85,6 +90,6 @@ def _folders(profile: dict[str, str], variable: str, flag: str, here: str, usual
     return [os.path.normpath(folder) for folder in (*named, f"{here}/../{target}", f"{here}/../{usual}", *system)]
 
 
-def _first_file(folders: list[str], *names: str) -> str:
+def _first_file(system: System, folders: list[str], *names: str) -> str:
     paths = (f"{folder}/{name}" for folder in folders for name in names)
-    return next((path for path in paths if os.path.isfile(path)), "")
+    return next((path for path in paths if system.is_file(path)), "")

@@ -7,7 +7,9 @@ import re
 from collections.abc import Sequence
 
 from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import files, process
+from crosstool_shim.system import process
+from crosstool_shim.system.interface import System
+from crosstool_shim.toolchain import scripts
 from crosstool_shim.tuples import NamedTuple
 
 _BY_NAME = {"nvcc": r"nvcc(-[\d.]+)?", "hipcc": r"hipcc(-[\d.]+|\.bin|\.pl)?", "computecpp": r"compute\+\+"}
@@ -37,16 +39,16 @@ def identify(path: str, memo: Memo, sysroot_flags: Sequence[str] = ()) -> Identi
     def probe() -> tuple[Identity, list[str] | None]:
         banner = process.ask([path, "--version"]).text
         if kind := next((kind for kind, mark in _BY_BANNER.items() if mark in banner), ""):
-            return Identity(kind), behind(path)
+            return Identity(kind), behind(path, memo.system)
         command = [path, *sysroot_flags, "-E", "-dD", "-v", "-x", "c", os.devnull]
         answer = process.ask([*command, "-include", "limits.h"], QUIET_ENVIRONMENT)
         text = (process.ask(command, QUIET_ENVIRONMENT) if answer.status else answer).text
         identity = _from_macros(dict(re.findall(r"(?m)^#define (__\w+) (\d+)$", text)))
         identity = identity if identity.version or identity.libc else _from_banner(banner)
         parts = re.findall(r'(?m)^# 1 "(.*/features\.h)"', text) + re.findall(r'(?m)^ "?(/[^"\s]+)"? -(?:E|cc1) ', text)
-        return identity, None if identity.kind == "other" else behind(path) + parts
+        return identity, None if identity.kind == "other" else behind(path, memo.system) + parts
 
-    if not files.is_executable(path):
+    if not memo.system.is_executable(path):
         return Identity("other")  # Whoever runs it says so.
     return Identity(*memo.remember(["identity", *question_about(path, memo), *sysroot_flags], probe))
 
@@ -59,23 +61,20 @@ def question_about(path: str, memo: Memo) -> list[str]:
     """What makes one probe of a program differ from another. A script may pick its compiler by the environment."""
 
     def variables() -> tuple[list[str], list[str]]:
-        from crosstool_shim.toolchain import scripts
-
-        reach = scripts.Reach(path)
+        reach = scripts.Reach(path, memo.system)
         return sorted(reach.variables) + ["PATH"] * bool(reach.programs), reach.files + reach.looked_for
 
     absolute = os.path.abspath(path)
-    if os.path.basename(os.path.realpath(path)) in ("ccache", "sccache", "distcc", "icecc"):
-        return [absolute, os.environ.get("PATH", "")]
+    if os.path.basename(memo.system.real_path(path)) in ("ccache", "sccache", "distcc", "icecc"):
+        return [absolute, memo.system.variable("PATH")]
     names = memo.remember(["variables", absolute], variables)
-    return [absolute, *(f"{name}={os.environ[name]}" for name in names if name in os.environ)]
+    values = ((name, memo.system.getenv(name)) for name in names)
+    return [absolute, *(f"{name}={value}" for name, value in values if value is not None)]
 
 
-def behind(path: str) -> list[str]:
+def behind(path: str, system: System) -> list[str]:
     """The files whose change renews what is known about a program."""
-    from crosstool_shim.toolchain import scripts
-
-    reach = scripts.Reach(path)
+    reach = scripts.Reach(path, system)
     return [os.path.abspath(each) for each in reach.files + reach.looked_for]
 
 

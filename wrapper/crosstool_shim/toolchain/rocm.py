@@ -7,8 +7,9 @@ import re
 
 from crosstool_shim import versions
 from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import files, process
-from crosstool_shim.toolchain import identify
+from crosstool_shim.system import process
+from crosstool_shim.system.interface import System
+from crosstool_shim.toolchain import identify, scripts
 from crosstool_shim.tuples import NamedTuple
 
 #: The variables that choose which installation hipcc uses.
@@ -31,6 +32,8 @@ class Rocm(NamedTuple):
 
 
 def installation(hipcc: str, memo: Memo) -> Rocm:
+    system = memo.system
+
     def probe() -> tuple[Rocm, list[str] | None]:
         # With an architecture named, hipcc does not go looking for a GPU.
         env = {"HIP_PLATFORM": "amd", "HIPCC_VERBOSE": "1", "HCC_AMDGPU_TARGET": "gfx900"}
@@ -38,29 +41,26 @@ def installation(hipcc: str, memo: Memo) -> Rocm:
         version = re.search(r"HIP version\s*: *(\d+(?:\.\d+)*)", text)
         command = re.search(r'hipcc-cmd: +"?([^"\s]+)', text)
         clang = command[1] if command else ""
-        here = os.path.dirname(os.path.realpath(hipcc))
-        roots = [os.environ.get("HIP_PATH"), os.environ.get("ROCM_PATH"), os.path.dirname(here), "/usr"]
+        here = os.path.dirname(system.real_path(hipcc))
+        roots = [system.variable("HIP_PATH"), system.variable("ROCM_PATH"), os.path.dirname(here), "/usr"]
         folders = [
             f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
         ]
-        runtime = next((path for folder in folders if os.path.exists(path := f"{folder}/libamdhip64.so")), "")
+        runtime = next((path for folder in folders if system.exists(path := f"{folder}/libamdhip64.so")), "")
         names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
         parts = [f"{here}/{name}" for name in names]
-        found = Rocm(version[1] if version else "", clang, runtime, _archs(clang), parts)
-        return found, [hipcc, os.path.realpath(hipcc), clang, runtime, *parts] if version and runtime else None
+        found = Rocm(version[1] if version else "", clang, runtime, _archs(clang, system), parts)
+        return found, [hipcc, system.real_path(hipcc), clang, runtime, *parts] if version and runtime else None
 
-    location = [os.environ.get(name, "") for name in LOCATION_VARIABLES]
-    question = [os.path.abspath(hipcc)] if is_stock(hipcc) else identify.question_about(hipcc, memo)
-    return Rocm(*memo.remember(["rocm", *question, *location], probe, files.stamp(hipcc)))
-
-
-def is_stock(hipcc: str) -> bool:
-    """ROCm's own Perl script, whose reach is known, as opposed to someone's script in front of it."""
-    return os.path.isfile(os.path.join(os.path.dirname(os.path.realpath(hipcc)), "hipvars.pm"))
+    location = [system.variable(name) for name in LOCATION_VARIABLES]
+    question = (
+        [os.path.abspath(hipcc)] if scripts.is_stock_hipcc(hipcc, system) else identify.question_about(hipcc, memo)
+    )
+    return Rocm(*memo.remember(["rocm", *question, *location], probe, system.stamp(hipcc)))
 
 
-def _archs(clang: str) -> list[str]:
-    if not files.is_executable(clang):
+def _archs(clang: str, system: System) -> list[str]:
+    if not system.is_executable(clang):
         return []
     text = process.ask([clang, "--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"]).text
     return list(dict.fromkeys(re.findall(r"\bgfx[\w-]+", text)))

@@ -1,0 +1,143 @@
+"""Planning and a lookup read files and variables only through `System`, so a launcher's record misses none."""
+
+import ast
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import support
+from support import BIN, COMPILERS, GCC, REPOSITORY, starts_python
+
+PACKAGE = REPOSITORY / "wrapper/crosstool_shim"
+READS = (
+    r"open|(io|codecs)\.open|os\.(environb?|getenvb?|open|l?stat|access|listdir|scandir|walk|readlink|isatty)"
+    r"|os\.path\.(l?exists|is(file|dir|link|mount)|realpath|samefile|get[acm]?(time|size)|expand(user|vars))"
+    r"|files\.(read|head|read_text|stamp|listing|digest_file|is_special|in_real_folder)|(pathlib|shutil)\b.*|glob\.i?glob|Path"
+)
+#: Where a direct read decides nothing that a record stands in for. All else must go through `System`.
+MAY_READ = {
+    "the interface, and what it is built on": "system/ replay_records/",
+    "the cache's own files": "storage/ cache/history cache/replay",
+    "runs after a miss": "observer/ stages/ remote/ execution runner pipeline plan depfiles cache/recording "
+    "discovery/(calendar|inputs|interpreters|lookups|migration|recipe|writes) binaries/executables "
+    "backends/(hip_stages|nvcc_(stages|host_stage|parcels|paths|preprocessing))",
+    "leaves no record": "commands/ explanation/ integration/ report/ generation/(?!guard) settings/generator entry wrapper_entry",
+}
+#: Single reads elsewhere, each with what vouches for it.
+EXCEPTIONS = {
+    ("errors", "os.environ"): "SHIM_DEBUG only shows a fault",
+    ("generation/guard", "os.path.isfile"): "a depfile that this call has written",
+    ("settings/locate", "os.path.isdir"): "how the shim is installed",
+    ("settings/values", "os.path.expanduser"): "HOME is read for every call",
+    (
+        "settings/rule_schema",
+        "os.path.realpath",
+    ): "a settings file's own folder, whose real path is in the memo's question",
+}
+
+
+def test_no_module_on_that_path_reads_by_itself():
+    allowed = "|".join(
+        pattern if pattern.endswith(("/", "(?!guard)")) else pattern + "$"
+        for text in MAY_READ.values()
+        for pattern in text.split()
+    )
+    found = set()
+    for path in PACKAGE.rglob("*.py"):
+        module = str(path.relative_to(PACKAGE).with_suffix(""))
+        nodes = [] if re.match(allowed, module) else list(ast.walk(ast.parse(path.read_text())))
+        names = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute | ast.Name)]
+        names += [
+            f"{node.module}.{each.name}" for node in nodes if isinstance(node, ast.ImportFrom) for each in node.names
+        ]
+        found.update((module, name) for name in names if re.fullmatch(READS, name))
+    assert found == EXCEPTIONS.keys()
+
+
+def paths_past_the_record(project, words):
+    """What strace sees Python use on its way to a record that the record does not name."""
+    for path in project.cache.rglob("*.replay"):
+        path.unlink()
+    project.run("strace", "-qq", "-s4096", "-e", "trace=%file", "-o", "../calls", "shim", *words)
+    (record,) = (project.store.get(path.name) for path in project.cache.rglob("*.replay"))
+    # Python's own start is over once it imports the shim.
+    calls = project.read("../calls").decode().partition("/crosstool_shim/")[2]
+    paths = set(re.findall(r'(?m)^(?!getcwd)\w+\((?:AT_FDCWD, )?"([^"]+)"', calls))
+    paths -= {str(project / name) for name in ("main.o", "main.d", "a.out")}
+    own = (sys.prefix, sys.base_prefix, REPOSITORY / "wrapper", project.cache, project.top / "locks", project.temporary)
+    runtime = r"/proc/(self|\d+)/.*|/etc/(ld\.so\.\w+|localtime)|.*/(locale|gconv)(/.*)?|.*/lib[\w+-]+\.so[.\d]*|.*\.shim-\w+\.tmp"
+    installation = {str(top) for each in own for top in (each, *Path(each).parents)}
+    return sorted(
+        path
+        for path in paths - installation
+        if os.fsencode(path) + b"\0" not in record
+        and not path.startswith(tuple(map(str, own)))
+        and not re.fullmatch(runtime, path)
+    )
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_strace_sees_no_path_of_a_hit_that_its_record_lacks(project, compiler):
+    rule = "rules: [{id: a, reason: b, when: {source: 'src/**'}, add: ['@more']}]"
+    project.write({f"src/{compiler.source}": "#include <stddef.h>\n", "shim.yaml": rule, "flags": "-DA", "more": "-DB"})
+    words = compiler.command("@flags", "-Iinc", "-MD", source=f"src/{compiler.source}")
+    project.build(*words)
+    assert paths_past_the_record(project, words) == []
+
+
+def test_strace_sees_no_path_of_a_link_that_its_record_lacks(project):
+    project.write({"main.cpp": "int main() {}", "libscript.so": "INPUT(-lm)"}).run(*GCC.command())
+    words = ["shim-c++", "main.o", "-L.", "-lscript"]
+    support.wait_until(lambda: not starts_python(project, *words)[0])
+    assert paths_past_the_record(project, words) == []
+
+
+@pytest.fixture
+def editable(project):
+    """A copy of the package, behind the launcher."""
+    top = project.top / "editable"
+    for name in ("wrapper", "flag_rules"):
+        shutil.copytree(REPOSITORY / name, top / name)
+    (top / "bin").mkdir()
+    shutil.copy(BIN / "shim", top / "bin")
+    script = f"#!{sys.executable}\nimport sys\nsys.path.insert(0, '{top}/wrapper')\nfrom crosstool_shim.entry import shim\nshim()\n"
+    (top / "bin/shim-python").write_text(script)
+    (top / "bin/shim-python").chmod(0o755)
+    project.write({"main.cpp": "int value = VALUE;\n", "value": "1"}).first_on_path(top / "bin")
+    return top / "wrapper/crosstool_shim"
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "__import__('pathlib').Path('value').read_text()",
+        "os.read(os.open('value', os.O_RDONLY), 9).decode()",
+        "len(list(os.scandir('.')))",
+    ],
+    ids=["pathlib", "os.open", "scandir"],
+)
+def test_a_read_past_the_interface_leaves_no_record(project, editable, reading):
+    planner = editable / "planner.py"
+    line = "        paths = (arg.words[0]"
+    planner.write_text(
+        planner.read_text().replace(
+            line, f'        self.args.append(gcc_parser.make(f"-DVALUE={{{reading}}}"))\n{line}'
+        )
+    )
+    assert [starts_python(project, *GCC.command())[0] for _ in range(3)] == [True] * 3
+
+
+@pytest.mark.parametrize("name", ["backends/gcc_like.py", "settings/yaml_tree.py", "report/tables.py"])
+def test_records_and_memos_expire_with_any_of_the_shims_code(project, editable, name):
+    words = GCC.command("-DVALUE=1")
+    assert [starts_python(project, *words)[0] for _ in range(2)] == [True, False]
+    memos = set(project.cache.rglob("*.memo"))
+    with open(editable / name, "a") as file:
+        file.write("# edited\n")
+    assert starts_python(project, *words)[0]
+    assert set(project.cache.rglob("*.memo")) > memos
+    assert project.last("main.o").outcome == "hit"

@@ -1,0 +1,47 @@
+"""Asks a compiler that speaks gcc's dialect for its preprocessed text, or for the commands that it would run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from crosstool_shim.args import gcc_parser
+from crosstool_shim.args.model import Trait
+from crosstool_shim.args.nvcc_values import shell_words
+from crosstool_shim.discovery.recipe import Preprocessor
+from crosstool_shim.plan import Command
+
+if TYPE_CHECKING:
+    from crosstool_shim.discovery.observation import Observation
+
+_ENDS_OR_WRITES = ("-c", "-S", "-o", "-emit-llvm", "-sycl-ih")
+
+
+class GccPreprocessor(Preprocessor):
+    def __init__(self, passes: Callable[[], Sequence[Command]], is_complete: Callable[[], bool]) -> None:
+        self._passes = passes
+        self._is_complete = is_complete
+
+    def is_complete(self) -> bool:
+        return self._is_complete()
+
+    def commands(self, observation: Observation | None) -> list[Command]:
+        return list(self._passes())
+
+
+def preprocessing(command: Command) -> Command:
+    args = gcc_parser.parse_words([(word, "") for word in command.argv[1:]])
+    kept = (arg for arg in args if arg.name not in _ENDS_OR_WRITES and not arg.has(Trait.DEPFILE | Trait.SHAPES_TEXT))
+    return command._replace(argv=[command.argv[0], *(word for arg in kept for word in arg.words), "-E", "-w"])
+
+
+def listed_commands(listing: str) -> list[list[str]]:
+    """From `-###`, which indents each command by a space."""
+    return [shell_words(line) for line in listing.split("\n") if re.match(r" [^ (]", line)]
+
+
+def search_folders(verbose: str) -> list[str]:
+    """From `-v`, which prints a list for each pass."""
+    lists = re.findall(r'(?s)#include "\.\.\." search starts here:\n(.*?)End of search list\.', verbose)
+    return [line[1:] for text in lists for line in text.split("\n") if line.startswith(" ")]

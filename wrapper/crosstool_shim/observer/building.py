@@ -1,0 +1,25 @@
+"""Builds the preloaded library. The wheel's build hook runs this file too, so it imports nothing of ours."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+_SOURCES = ("observer.c", "log.h")
+
+
+def library_name() -> str:
+    """It follows the source, so a library that is out of date is never found."""
+    checksum = 0
+    for name in _SOURCES:
+        with open(f"{FOLDER}/{name}", "rb") as file:
+            checksum = zlib.crc32(file.read(), checksum)
+    return f"shim-observer-{checksum:08x}-{os.uname().machine}.so"
+
+
+def arguments(output: str) -> list[list[str]]:
+    """For a C or C++ compiler, to be tried in turn. dlopen's wrapper needs -O2, for its tail call."""
+    words = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-x", "c", f"{FOLDER}/{_SOURCES[0]}", "-o", output]
+    # Before glibc 2.34, dlsym is in libdl. Naming it lets a library that is built on a newer system load there.
+    return [[*words, "-Wl,--push-state,--no-as-needed", "-l:libdl.so.2", "-Wl,--pop-state"], [*words, "-ldl"]]
