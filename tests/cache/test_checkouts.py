@@ -11,7 +11,10 @@ WITH_FILE = PLAIN + "const char *name() { return __FILE__; }\n"
 
 def checkouts(tmp_path, compiler, text, marker=".git/HEAD", settings=None):
     files = {f"src/{compiler.source}": text, "inc/value.h": "#define VALUE 1\n", "build/x": "", marker: ""}
-    return [Project(tmp_path, name).write({**files, **(settings or {})}) for name in ("first", "the-second")]
+    pair = [Project(tmp_path, name).write({**files, **(settings or {})}) for name in ("first", "the-second")]
+    for each in pair if compiler is HIPCC else ():
+        each.env["SHIM_PROJECT"] = "one"  # Under a newer clang, every HIP object exports its id.
+    return pair
 
 
 def build(project, compiler, *flags, cwd="build"):

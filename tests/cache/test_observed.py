@@ -149,6 +149,8 @@ def test_a_python_wrapper_and_the_module_that_it_imports(project):
     (project / "cxx").chmod(0o755)
     command = ["./cxx", *GCC.command()[1:]]
     follows(project, command, lambda: project.env.update(more_flags="-DCHANGED"))
+    (project / "main.o").unlink()
+    assert project.build(*command) == "hit"
     assert project.write({"flags.py": "WORDS = []\n"}).build(*command) == "miss"
 
 

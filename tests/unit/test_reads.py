@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import support
+from crosstool_shim.system import files
+from crosstool_shim.system.interface import System
 from support import BIN, COMPILERS, GCC, REPOSITORY, starts_python
 
 PACKAGE = REPOSITORY / "wrapper/crosstool_shim"
@@ -141,3 +143,10 @@ def test_records_and_memos_expire_with_any_of_the_shims_code(project, editable, 
     assert starts_python(project, *words)[0]
     assert set(project.cache.rglob("*.memo")) > memos
     assert project.last("main.o").outcome == "hit"
+
+
+@pytest.mark.parametrize("head", [files.head, System().head])
+def test_a_device_or_a_pipe_is_never_read(head, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert head(str(tmp_path / "pipe"), -1) == b""
+    assert head("/dev/zero", 8) == b""

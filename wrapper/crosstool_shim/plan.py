@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 #: The roles of outputs. BESIDE starts that of a file which is named after the main one, and its name's end follows.
 DEPFILE, BESIDE = "depfile", "beside "
+BESIDE_ENDING = r"[._-][^/\0]*"
 
 
 class Command(NamedTuple):

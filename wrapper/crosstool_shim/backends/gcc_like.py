@@ -219,7 +219,8 @@ class GccLike(Backend):
             try:
                 # Nothing was observed, or the passes were not clang's.
                 for text in recipe.preprocess() if not read else ():
-                    read.update({path: system and read.get(path, True) for path, system in text.files.items()})
+                    for path, system in text.files.items():
+                        read[path.removeprefix("./")] = system and read.get(path.removeprefix("./"), True)
             except Uncacheable:
                 pass
             wanted = [name for name, system in read.items() if not system or job.names & {"-M", "-MD"}]

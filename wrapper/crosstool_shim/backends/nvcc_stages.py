@@ -82,6 +82,8 @@ class NvccExpansion:
         self._variables = cuda.dryrun_variables(text)
         self._keyed = staging.keyed_variables(self._recipe)
         self._lines = [self._paths.applied_to(line) for line in lines]
+        if job.relocatable:
+            self._lines = list(map(self._with_unique_id, self._lines))
         adders = {PREPROCESS: self._add_preprocessor, FRONT_END: self._add_front_end, CICC: self._add_cicc}
         for line in self._lines[:-1]:
             adders.get(line.tool, self._add)(line)
@@ -93,6 +95,12 @@ class NvccExpansion:
         self._recipe.paths_are_mapped = self._paths.mapped
         env = {**self._variables, **self._command.env}
         return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference, needs_own_tmpdir=True)
+
+    def _with_unique_id(self, line: Line) -> Line:
+        """The module id hashes this path."""
+        self._id_is_unique = True
+        name = os.path.basename(line.value("--orig_src_path_name"))
+        return line.with_value("--orig_src_path_name", f"/{files.digest_text(self._recipe.unit())}/{name}")
 
     def _line_of(self, tool: str) -> Line:
         return next(line for line in self._lines if line.tool == tool)
@@ -158,11 +166,7 @@ class NvccExpansion:
             """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
             (text,) = line.reads
             if self._job.relocatable or re.search(_ANONYMOUS_NAMESPACE, files.read(text)):
-                self._id_is_unique = True
-                name = os.path.basename(line.value("--orig_src_path_name"))
-                self._front_end = line.with_value(
-                    "--orig_src_path_name", f"/{files.digest_text(self._recipe.unit())}/{name}"
-                )
+                self._front_end = self._with_unique_id(line)
                 first.argv = self._front_end.argv
             return True
 

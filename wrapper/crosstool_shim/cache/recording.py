@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import os
 import stat
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.entry import Entry
 from crosstool_shim.errors import Uncacheable
 from crosstool_shim.found import Discovery
-from crosstool_shim.plan import BESIDE, DEPFILE, Step
+from crosstool_shim.plan import BESIDE, BESIDE_ENDING, DEPFILE, Step
 from crosstool_shim.storage import layout
 from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files
@@ -32,7 +33,7 @@ def outputs_of(step: Step, found: Discovery, scratch: str) -> dict[str, bytes]:
     for path in sorted(written.difference(declared.values())):
         ending = path.removeprefix(stem)
         mode = os.lstat(path).st_mode
-        if ending[:1] not in "._-" or "/" in ending or not stat.S_ISREG(mode) or mode & 0o111:
+        if not re.fullmatch(BESIDE_ENDING, ending) or not stat.S_ISREG(mode) or mode & 0o111:
             raise Uncacheable("side_effect", f"it leaves {path}")
         paths[BESIDE + ending] = path
         found.add(conditions.NAME, conditions.OUTPUT)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from crosstool_shim import depfiles
 from crosstool_shim.cache.entry import Entry
 from crosstool_shim.places import Places
-from crosstool_shim.plan import BESIDE, DEPFILE, Depfile, Step
+from crosstool_shim.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
 from crosstool_shim.storage.store import Store
 from crosstool_shim.system import files, process
 
@@ -37,7 +37,7 @@ def paths_of(entry: Entry, step: Step) -> dict[str, str] | None:
     paths = step.paths_by_role
     main_role, main = next(iter(paths.items()))
     for role in entry.outputs:
-        if role.startswith(BESIDE) and re.fullmatch(r"[._-][^/\0]*", ending := role.removeprefix(BESIDE)):
+        if role.startswith(BESIDE) and re.fullmatch(BESIDE_ENDING, ending := role.removeprefix(BESIDE)):
             paths[role] = os.path.splitext(main)[0] + ending
     if main_role not in entry.outputs or not entry.outputs.keys() <= paths.keys():
         return None

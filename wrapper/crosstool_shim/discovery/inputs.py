@@ -88,7 +88,7 @@ class Reader:
             found.add(conditions.MODIFIED, *(path for path in statuses if path not in did[records.READ]))
         found.add(conditions.MODIFIED, *_timed_by_clang(process, [*reads, *statuses]))
         for path in self._paths(process, records.LISTED):
-            self._add_listing(path, "" if script and script.lists_folders else process.name)
+            self._add_listing(path, "" if script and script.lists_folders else os.path.basename(executable))
         found.add(conditions.TYPE, *self._below_the_top(self._paths(process, records.TESTED)))
         found.add(conditions.LINK, *self._below_the_top(self._paths(process, records.LINK)))
         for path in self._below_the_top(self._paths(process, records.RESOLVED)):

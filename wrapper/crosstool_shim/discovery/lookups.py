@@ -68,7 +68,10 @@ def _names_sought(process: Process, trace: Trace) -> set[str]:
     @functools.cache
     def starts(folder: str) -> list[int]:
         above = starts(folder.rpartition("/")[0]) if "/" in folder else []
-        return [*above, len(folder) + 1] if folder in folders else above
+        if folder not in folders:
+            return above
+        # hipcc searches both a folder and `folder/..`, and no one asked the first for `../name`.
+        return [len(folder) + 1] if folder.endswith("/..") else [*above, len(folder) + 1]
 
     names: set[str] = set()
     for path in itertools.chain(*(process.did[kind] for kind in (records.ABSENT, records.READ, records.RESOLVED))):

@@ -33,18 +33,22 @@ def confirm(recipe: CompileRecipe, entry: Entry, outputs: Mapping[str, bytes]) -
         arg.text for arg in recipe.job.args
     }:
         _refuse("its kind was not cached soundly")
-    tools = [path for kind, path in old if kind == conditions.TOOL and files.head(path, 2) == b"#!"]
-    if not all(scripts.only_passes_on(path, context.system) for path in tools if not _is_rocms(path)):
-        _refuse("a script stands in front of the compiler")
+
+    def is_own(path: str) -> bool:
+        return places.portable(os.path.abspath(path)).startswith("<")
 
     observation = Observation([], context)
     texts = recipe.preprocess(observation)
     found = observation.found
     if found.trouble:
         raise found.trouble
+    programs = (path for path in found.subjects(conditions.TOOL) if files.head(path, 2) == b"#!")
+    if not all(scripts.only_passes_on(path, context.system) for path in programs):
+        _refuse("a script stands in front of the compiler")
     known = {_inode(path) for kind, path in old if kind in (conditions.FILE, conditions.TOOL)}
     probed = known | {_inode(path) for kind, path in old if kind == conditions.EXISTS}
-    own = (path for run in found.runs for path in run.reads if places.portable(os.path.abspath(path)).startswith("<"))
+    reads = [path for run in found.runs for path in run.reads]
+    own = filter(is_own, reads)
     headers = (path for text in texts for path in text.files if not path.startswith(context.scratch.prefix))
     if not known.issuperset(map(_inode, headers)) or not probed.issuperset(map(_inode, own)):
         _refuse("the preprocessor reads a file that it does not name")
@@ -58,19 +62,16 @@ def confirm(recipe: CompileRecipe, entry: Entry, outputs: Mapping[str, bytes]) -
             and subject in os.environ
             and subject not in (*_HARMLESS_VARIABLES, *key.VARIABLES)
         )
-        is_copy = kind == conditions.ALIASES and os.path.isfile(subject.partition("\0")[0])
+        aliases = subject.split("\0")[:-1] if kind == conditions.ALIASES else []
+        is_copy = any(os.path.isfile(path) and is_own(path) for path in aliases)
         is_moved = kind == conditions.PLACE and entry.bases != places.bases
         if kind in _NEVER_RECORDED or is_set or is_copy or is_moved:
             _refuse(f"it has no record of the {kind} {subject}")
-    if messages and any(
-        re.search(rb"#\s*(line\s+)?\d+\s+\"", files.head(path, -1)) for run in found.runs for path in run.reads
-    ):
+    texts_read = (files.head(path, -1) for path in reads if messages)
+    named = {os.fsdecode(name) for text in texts_read for name in re.findall(rb'#\s*(?:line\s+)?\d+\s+"(.+?)"', text)}
+    if any(name in messages for name in named):
         _refuse("its messages may quote a file that `#line` names")
     return found
-
-
-def _is_rocms(path: str) -> bool:
-    return os.path.basename(path) in ("hipcc.pl", "hipvars.pm", "hipconfig", "hipconfig.pl", "rocm_agent_enumerator")
 
 
 def _inode(path: str) -> str:

@@ -63,7 +63,7 @@ ROWS = (
         LISTING,
         r".*",
         "Python lists each folder that it imports from. All names count if a script lists folders itself.",
-        program=r"(shim-)?python.*",
+        program=r"python.*",
         kept=r"\w+\.(pyc?|pth|(.*\.)?so)",
     ),
     Row(VARIABLE, r"PATH", "Each program that was searched for must still be found in the same place."),

@@ -51,7 +51,7 @@ def read(store: Store) -> dict[str, int]:
 
 def _launcher_amounts(path: str, count: int) -> list[int]:
     size = 8 * count + 8
-    data = b"" if files.is_special(path) else files.head(path, size)
+    data = files.head(path, size)
     *amounts, check = [int.from_bytes(data[start : start + 8], sys.byteorder) for start in range(0, size, 8)]
     return amounts if check == sum(amounts) + 1 else [0] * count
 

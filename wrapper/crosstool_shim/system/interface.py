@@ -163,7 +163,10 @@ class System:
         return open(path, "rb")
 
     def head(self, path: str, size: int) -> bytes:
-        """Nothing if it can't be read."""
+        """Nothing if it can't be read, or is a device or a pipe, which may never end."""
+        status = self.status(path)
+        if not (status and stat.S_ISREG(status.st_mode)):
+            return b""
         try:
             with self.open(path) as file:
                 return file.read(size)
