@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
 from typing import Any
