@@ -49,9 +49,9 @@ fuzz: $(VENV)/installed-for-tests
 	done
 
 regenerate: $(VENV)/installed-for-tests
-	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs"
+	"$(BIN)/pytest" -q --regenerate -k "golden or generated_docs or generated_code"
 
-$(VENV)/installed: pyproject.toml $(wildcard wrapper/launcher/*.* wrapper/crosstool_shim/observer/*.[ch])
+$(VENV)/installed: pyproject.toml $(wildcard wrapper/launcher/*.* wrapper/crosstool_shim/execution/observer/*.[ch])
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/pip" install -q -e .
 	@touch $@

@@ -3,7 +3,9 @@ import signal
 import hypothesis
 import pytest
 
-from support import HIPCC, ICPX, Compiler, Project
+pytest.register_assert_rewrite("markers", "machines", "support")
+
+from support import HIPCC, ICPX, Compiler, Project  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")

@@ -13,8 +13,7 @@ import sys
 import tempfile
 
 import support
-from crosstool_shim import depfiles
-from crosstool_shim.binaries import sections
+from crosstool_shim.util import depfiles, elf
 from support import CLANG, COMPILERS, GCC, HIPCC, ICPX, NEW_DRIVER, NVCC, OPENMP, WRAPPER, Project
 
 FOLDERS = ("a", "b", "c", "src")
@@ -213,7 +212,7 @@ def comparable(project, world, whole):
     project.run("strip", "--strip-debug", "compared.o")
     return [
         (name, re.sub(rb"_[0-9a-f]{8}_", b"", body))
-        for name, _, body in sections.contents(project.read("compared.o"))
+        for name, _, body in elf.contents(project.read("compared.o"))
         if name not in (b".strtab", b".symtab")
     ]
 

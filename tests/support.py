@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import toolchains
 from crosstool_shim.cache import history
-from crosstool_shim.storage import stats
-from crosstool_shim.storage.store import Store
+from crosstool_shim.cache.local import stats
+from crosstool_shim.cache.local.store import Store
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent

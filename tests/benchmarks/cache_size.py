@@ -5,8 +5,8 @@ import itertools
 import random
 
 from benchmarks.timing import medians
-from crosstool_shim.storage import layout
-from crosstool_shim.storage.store import Store
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import Store
 from support import GCC
 
 

@@ -18,20 +18,19 @@ made-%:
 #: The feature's whole share of a call: its imports, the plan's part, and the guard.
 COST = """
 import os, sys, time
-from crosstool_shim import context, depfiles
-from crosstool_shim.args import gcc_parser, job
-from crosstool_shim.replay_records import recorder
-from crosstool_shim.rules import patterns
-from crosstool_shim.settings import load
-import crosstool_shim.backends
-shared = context.Context(load.load())
-compile = job.Job(gcc_parser.parse([*(f"-Iinc/{n}" for n in range(10)), "-MD", "-c", "src/apart.c"]))
+import crosstool_shim.cache.lookup
+from crosstool_shim.compilers.gcc import parser
+from crosstool_shim.config.context import Context
+from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model.job import Job
+context = Context(load_settings())
+job = Job(parser.parse([*(f"-Iinc/{n}" for n in range(10)), "-MD", "-c", "src/apart.c"]))
 start = time.perf_counter()
-from crosstool_shim.backends import reading
-from crosstool_shim.generation.guard import Guard
+from crosstool_shim.compilers import reading
+from crosstool_shim.execution.generators.guard import Guard
 imported = time.perf_counter()
-guard = Guard(reading.reach_of(compile, {}), shared)
-guard.enter(reading.kept_names(compile, "gcc"))
+guard = Guard(reading.possible_inputs_of(job, {}, context.system), context)
+guard.enter(reading.kept_names(job, context.system, is_gnu=True))
 guard.extend_depfile()
 guard.leave()
 print(imported - start, time.perf_counter() - imported)

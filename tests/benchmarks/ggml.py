@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import toolchains
-from crosstool_shim.binaries import sections
+from crosstool_shim.util import elf
 from support import Project
 
 FILES = """acc add-id arange argmax clamp conv-transpose-1d conv2d-dw conv2d-transpose count-equal cross-entropy-loss diag
@@ -98,7 +98,7 @@ def run(project):
             print(f"| {title} | {baseline:.1f} s | {' | '.join(shares)} | {counters} |", flush=True)
             for target in TARGETS:
                 objects = (each.project.read(f"build/{target}") for each in (plain, shim))
-                assert not (differing := sections.differences(*objects)), (target, differing)
+                assert not (differing := elf.differences(*objects)), (target, differing)
             assert not any(name.startswith(("unsplit", "uncached", "trouble")) for name in counters)
             shim.project.run("shim", "stats", "--zero")
     finally:

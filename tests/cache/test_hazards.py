@@ -7,26 +7,12 @@ import time
 import pytest
 
 import support
+from markers import NEW, OLD, SHOW, follows
 from support import CLANG, COMPILERS, GCC, GPU_COMPILERS, HIPCC, ICPX, NVCC
 
 every_compiler = pytest.mark.parametrize("compiler", COMPILERS)
 gpu_compilers = pytest.mark.parametrize("compiler", GPU_COMPILERS)
 host_compilers = pytest.mark.parametrize("compiler", [GCC, CLANG])
-
-SHOW = 'char on_host[] = "marker-" VALUE;\n'
-OLD, NEW = '#define VALUE "old"\n', '#define VALUE "new"\n'
-
-
-def follows(project, command, change, *, new=b"marker-new"):
-    assert project.build(*command) == "miss", project.last("main.o")
-    assert new not in project.read("main.o")
-    assert project.build(*command) == "hit", project.last("main.o")
-    change()
-    assert project.build(*command) == "miss", project.last("main.o")
-    assert new in project.read("main.o")
-    reasons = " ".join(project.last("main.o").reasons)
-    assert project.build(*command) == "hit", project.last("main.o")
-    return reasons
 
 
 @every_compiler

@@ -7,10 +7,10 @@ from support import BIN, KERNEL
 RULE = "rules: [{id: a, reason: b, add: [-DRULED]}]"
 SOURCE = "#ifdef RULED\nint with_rule;\n#else\nint without_rule;\n#endif\n"
 WORDS = ["gcc", "-c", "a.c", "-o", "a.o"]
-BEFORE_THE_PLAN = ["settings.load.load", "planner.Planner.plan", "rules.engine.apply"]
+BEFORE_THE_PLAN = ["config.load.load", "driver.planner.Planner.plan", "config.rules.engine.apply"]
 AFTER_THE_PLAN = [
-    *("generation.guard.Guard.enter", "cache.steps.CachedStep.run", "cache.steps.CachedStep._conclude"),
-    *("system.process.run_shown", "discovery.inputs.Reader.read", "storage.journal.append"),
+    *("execution.generators.guard.Guard.enter", "cache.lookup.CachedStep.run", "cache.lookup.CachedStep._conclude"),
+    *("util.process.run_shown", "execution.observer.inputs.InputReader.read", "cache.local.journal.append"),
 ]
 
 
@@ -58,12 +58,13 @@ def test_where_a_rule_or_a_setting_would_be_lost_the_call_fails(project, where, 
 
 
 def test_a_setting_that_changes_no_command_is_no_reason_to_fail(project):
-    assert with_a_fault(project.write({"shim.yaml": "jobs: 2"}), "planner.Planner.plan", *WORDS).returncode == 0
+    assert with_a_fault(project.write({"shim.yaml": "jobs: 2"}), "driver.planner.Planner.plan", *WORDS).returncode == 0
 
 
 def test_gpu_code_is_not_handed_to_the_host_compiler(project):
-    done = with_a_fault(project.write({"k.cu": KERNEL}), "planner.Planner.plan", "shim-c++", "-c", "k.cu")
-    assert (done.returncode, "SHIM_DISABLE" in done.stderr) == (1, True)
+    done = with_a_fault(project.write({"k.cu": KERNEL}), "driver.planner.Planner.plan", "shim-c++", "-c", "k.cu")
+    assert done.returncode == 1
+    assert "SHIM_DISABLE" in done.stderr
 
 
 @pytest.mark.parametrize("where", AFTER_THE_PLAN)

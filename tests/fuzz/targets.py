@@ -5,29 +5,37 @@ import functools
 import json
 import os
 
-from crosstool_shim import depfiles
-from crosstool_shim.args import gcc_parser, nvcc_options, nvcc_parser, nvcc_values, response
-from crosstool_shim.args.job import Job
-from crosstool_shim.args.model import words_of
-from crosstool_shim.backends import gcc_preprocessing, nvcc_dry_run
 from crosstool_shim.cache.checker import Checker
-from crosstool_shim.cache.entry import Entry
-from crosstool_shim.errors import Uncacheable, Unsplittable, UserError
-from crosstool_shim.pipeline import FOLDER
-from crosstool_shim.places import Places
-from crosstool_shim.report import builds, page, summary, timeline
-from crosstool_shim.settings import redaction, schema
-from crosstool_shim.storage import layout, shapes
-from crosstool_shim.storage.memo import Memo
-from crosstool_shim.storage.store import Store
-from crosstool_shim.system.interface import System
+from crosstool_shim.cache.local import layout, shapes
+from crosstool_shim.cache.local.memo import Memo
+from crosstool_shim.cache.local.store import Store
+from crosstool_shim.cli.report import builds, page, summary, timeline
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.gcc import response
+from crosstool_shim.compilers.nvcc import dry_run as nvcc_dry_run
+from crosstool_shim.compilers.nvcc import mixed
+from crosstool_shim.compilers.nvcc import parser as nvcc_parser
+from crosstool_shim.compilers.nvcc import values as nvcc_values
+from crosstool_shim.compilers.nvcc.values import split_options_file
+from crosstool_shim.compilers.vocabulary import VOCABULARY
+from crosstool_shim.config import redaction, schema
+from crosstool_shim.model.arguments import words_of
+from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.job import Job
+from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.statistics import Uncacheable, Unsplittable
+from crosstool_shim.util import depfiles
+from crosstool_shim.util.errors import UserError
+from crosstool_shim.util.system import System
 from support import REPOSITORY
 
 
 def arguments(data):
     # No file of this machine is opened.
     words = os.fsdecode(data.replace(b"@", b"").replace(b"optf", b"").replace(b"options-file", b"")).split("\0")
-    for args in (gcc_parser.parse(words), gcc_parser.parse(words, nvcc_options.TABLE), nvcc_parser.parse(words)):
+    for args in (gcc_parser.parse(words), mixed.parse(words), nvcc_parser.parse(words)):
         assert words_of(args) == words, "a word was lost"
         job = Job(args)
         assert job.phase and all(isinstance(arg.text, str) for arg in args)
@@ -44,7 +52,7 @@ def response_files(data):
         text = response.decode(data, "flags")
         words = response.split_gcc(text)
         assert response.split_gcc(response.join_gcc(words)) == words
-        response.split_nvcc(text)
+        split_options_file(text)
 
 
 def depfile(data):
@@ -72,17 +80,17 @@ def cache_records(data):
     record = shapes.parse(data, layout.ENTRY)
     if record and b"/" not in data and b"\\u002" not in data:
         system = System()
-        checker = Checker(Places(None, "/none", "", system), Memo(Store("", 0, False), system), system)
-        list(Entry(**record).differences(checker))
+        checker = Checker(BaseDirs(None, "/none", "", system), Memo(Store("", 0, False), system), system)
+        list(checker.differences(Entry.from_json(record)))
 
 
 def settings(data):
     try:
-        layer = schema.read(data, "/project/shim.yaml")
+        layer = schema.read(data, "/project/shim.yaml", VOCABULARY)
     except UserError:
         return
     json.dumps(layer)
-    assert schema.read(redaction.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml") == layer
+    assert schema.read(redaction.without_secrets(data, "/project/shim.yaml"), "/project/shim.yaml", VOCABULARY) == layer
 
 
 TARGETS = {each.__name__: each for each in (arguments, response_files, depfile, dry_run, cache_records, settings)}
@@ -101,7 +109,7 @@ def seeds():
     ]
     checks = [[kind, "a.h", "1", ""] for kind in ("file", "exists", "leads", "variable", "place", "program", "library")]
     entry = Entry(checks, ["b.h"], {".": ["b.h"]}, {"output": "0" * 40 + ".blob"}, "a.o", "", "", {"<root>": "a"}, 1)
-    call = builds.Call(
+    call = builds.StepRecord(
         1.5, 2, source="a.c", outcome="miss", headers=["a.h"], stages=[["cicc", "sm_80", "ran", 0, 1, 2]]
     )
     remote = b"remote:\n  cache: &a 'redis://:p@h/1' # c\n  token: >-\n    t\n  platform: {a: b}\njobs: 2\nlocks: {timeout: 1m}\n"
@@ -113,6 +121,6 @@ def seeds():
         "response_files": [b'\xef\xbb\xbf-DA=\'a b\' "c\\"d"\r\n\\ e', "-O2 é".encode("utf-16")],
         "depfile": [b"a.o b.o : a\\ b.c $$c.h \\\r\n  \\#d.h\n\nc.h:\n"],
         "dry_run": ["".join(f"#$ {line}\n" for line in lines).replace("F/", f"{FOLDER}/").encode()],
-        "cache_records": [json.dumps(each._asdict()).encode() for each in (entry, call)],
+        "cache_records": [json.dumps(each).encode() for each in (entry.to_json(), call._asdict())],
         "settings": [remote, *(path.read_bytes()[:1500] for path in REPOSITORY.glob("[fe]*/**/*.yaml"))],
     }

@@ -8,16 +8,16 @@ import os
 import sys
 from typing import NoReturn
 
-from crosstool_shim.errors import Interrupted, UserError, is_debugging, say
-from crosstool_shim.settings.preset import Preset
-from crosstool_shim.system import environment, signals
-from crosstool_shim.system.interface import System
-from crosstool_shim.toolchain.programs import ENTRY_POINTS
+from crosstool_shim.model.preset import Preset
+from crosstool_shim.util import environment, signals
+from crosstool_shim.util.errors import Interrupted, UserError, is_debugging, say
+from crosstool_shim.util.programs import ENTRY_POINTS
+from crosstool_shim.util.system import System
 
 #: Where the launcher looks for this call's record, and the call's words.
 Record = tuple[str, list[str]]
 
-#: Those of `commands.syntax`, which a compile does not import.
+#: Those of `cli.syntax`, which a compile does not import.
 COMMANDS = (
     *("doctor", "rules", "config", "stats", "why", "report", "cache", "generate", "crosstool", "bazel", "cmake"),
     *("schema", "completion", "help"),
@@ -25,7 +25,7 @@ COMMANDS = (
 
 
 def shim() -> NoReturn:
-    """Behind the launcher, or in its place."""
+    """What the C launcher hands over to. Where no launcher was built, the programs start here."""
     record = os.environ.pop("SHIM_RECORD", "")
     called = os.environ.pop("SHIM_CALLED_AS", sys.argv[0])
     if "/" in called:
@@ -63,18 +63,18 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
     except OSError:
         raise UserError("the working folder no longer exists. Change to one that does.") from None
     if name != "shim" and name in ENTRY_POINTS and "--explain" in words:
-        from crosstool_shim.commands import explain
+        from crosstool_shim.cli.commands import explain
 
         return explain.from_compiler_words(name, words, preset)
     if name == "shim" and (not words or words[0] in COMMANDS or words[0].startswith("-")):
-        from crosstool_shim.commands import cli
+        from crosstool_shim.cli import main as cli
 
         return cli.run(words)
     return _compile([name, *words], preset, record)
 
 
 def _compile(words: list[str], preset: Preset | None, record: Record) -> int:
-    from crosstool_shim import bypass, invocation
+    from crosstool_shim.driver import bypass, invocation
 
     system = System()
     bypass.check_for_loop(system)
@@ -83,7 +83,7 @@ def _compile(words: list[str], preset: Preset | None, record: Record) -> int:
         bypass.run_plain(called)
     failure, call = os.environ.pop("SHIM_FAILED", ""), None
     try:
-        from crosstool_shim import driver
+        from crosstool_shim.driver import call as driver
 
         if failure:
             return driver.advise_after(called, failure)
@@ -94,7 +94,7 @@ def _compile(words: list[str], preset: Preset | None, record: Record) -> int:
     except Exception as error:
         if is_debugging() and not isinstance(error, OSError):
             raise
-        from crosstool_shim import fallback
+        from crosstool_shim.driver import fallback
 
         fallback.run_plain_or_fail(called, call.settings if call else None, error)
     return call.run()

@@ -9,8 +9,8 @@ import sys
 from typing import NoReturn
 
 from crosstool_shim import entry
-from crosstool_shim.args.nvcc_values import shell_words
-from crosstool_shim.settings.preset import Preset
+from crosstool_shim.model.preset import Preset
+from crosstool_shim.util.shell import shell_words
 
 #: The variables of TensorFlow's and XLA's wrappers, and the settings' own that they stand for.
 _VARIABLES = (

@@ -18,7 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PROGRAMS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc")
 HERE = Path(__file__).parent
-OBSERVER = HERE.parent / "crosstool_shim/observer"
+OBSERVER = HERE.parent / "crosstool_shim/execution/observer"
 
 
 class LauncherHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -49,7 +49,7 @@ class LauncherHook(BuildHookInterface):  # type: ignore[type-arg]
                 old.unlink()
             shutil.copy(library, OBSERVER)
         else:
-            build_data["force_include"][str(library)] = f"crosstool_shim/observer/{library.name}"
+            build_data["force_include"][str(library)] = f"crosstool_shim/execution/observer/{library.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self._folder)

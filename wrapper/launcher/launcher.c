@@ -1,7 +1,7 @@
 /* Replays a call that Python has answered before, or hands it over to Python.
  *
  * It knows no compiler and decides nothing. A record lists what must still hold and what to put in place;
- * replay_records/format.py describes it. Any doubt, before anything is printed, ends in a hand-over. */
+ * cache/launcher/format.py describes it. Any doubt, before anything is printed, ends in a hand-over. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
   char kind;
   Text first, second;
-  Text output, rivals, notices, notice; /* of a run */
+  Text output, rivals, lock_folder, lock_text; /* of a run */
 } Action;
 
 /* Reading a record. Past its end, everything reads as empty and the reader is broken. */
@@ -323,12 +323,12 @@ static uint64_t changed_at(const char *path) {
   return lstat(path, &status) ? 0 : nanoseconds(status.st_ctim);
 }
 
-/* A locked file of our own, as system/board.py posts one. */
-static bool post(const char *folder, Text notice, char *path) {
+/* Creates a lock file, as util/lock_dir.py does. */
+static bool create_lock(const char *folder, Text lock_text, char *path) {
   if (snprintf(path, PATH_MAX, "%s/%x-%llx", folder, getpid(), (unsigned long long)nanoseconds(began)) >= PATH_MAX) return false;
   const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) *path = 0;
-  return file > STDERR_FILENO && !flock(file, LOCK_EX) && write_text(file, notice);
+  return file > STDERR_FILENO && !flock(file, LOCK_EX) && write_text(file, lock_text);
 }
 
 /* How a tool that we ran ended. If it failed, Python is asked for advice. */
@@ -338,12 +338,12 @@ static Ending ran;
 static bool run(const Action *action) {
   const char *output = action->output.data;
   const uint64_t before = changed_at(output);
-  char posted[PATH_MAX] = "", **argv = ready_to_start(action);
+  char lock_path[PATH_MAX] = "", **argv = ready_to_start(action);
   if (!argv) return false;
-  if (!action->notice.size || (post(action->notices.data, action->notice, posted) && is_empty(action->rivals.data)))
+  if (!action->lock_text.size || (create_lock(action->lock_folder.data, action->lock_text, lock_path) && is_empty(action->rivals.data)))
     ran = supervise(action->first.data, argv);
   unsetenv(ACTIVE);
-  unlink(posted);
+  unlink(lock_path);
   struct stat status;
   if ((ran.interrupt || ran.status) && changed_at(output) != before && !lstat(output, &status) && S_ISREG(status.st_mode))
     unlink(output);
@@ -378,8 +378,8 @@ static bool load(Action *action, Reader *reader) {
   if (action->kind == 'r') {
     action->output = text(reader);
     action->rivals = text(reader);
-    action->notices = text(reader);
-    action->notice = text(reader);
+    action->lock_folder = text(reader);
+    action->lock_text = text(reader);
   }
   if (action->kind != 'b') return strchr("okucjprx", action->kind);
   const Text seal = text(reader);

@@ -1,1 +1,1 @@
-"""Results of steps, and the conditions under which they hold."""
+"""Stored results, and the checks that they still hold."""

@@ -1,4 +1,4 @@
-"""The present value of each kind of condition."""
+"""The present value of each kind of dependency."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from crosstool_shim import conditions
-from crosstool_shim.places import Places
-from crosstool_shim.storage.memo import Memo
-from crosstool_shim.system import files
-from crosstool_shim.system.interface import System
-from crosstool_shim.toolchain import machine, programs
-from crosstool_shim.tuples import NamedTuple
+from crosstool_shim.cache import differences
+from crosstool_shim.cache.local.memo import Memo
+from crosstool_shim.model import dependencies
+from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.dependencies import ABSENT, Dependency
+from crosstool_shim.model.entry import Difference, Entry
+from crosstool_shim.util import files, machine, programs
+from crosstool_shim.util.system import System
+from crosstool_shim.util.tuples import NamedTuple
 
-ABSENT = "absent"
 #: A file this large has its digest kept on disk.
 LARGE_BYTES = 1 << 20
 _DIAGNOSTIC_VARIABLES = (
@@ -26,8 +27,8 @@ _DIAGNOSTIC_VARIABLES = (
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "COLUMNS", "NOCOLOR")
 
 
-class Call(NamedTuple):
-    """What conditions may ask of the command itself."""
+class OutputNames(NamedTuple):
+    """The names in the command that a dependency may refer to."""
 
     output: str = ""
     target: str = ""
@@ -37,16 +38,37 @@ class Call(NamedTuple):
 class Checker:
     """Remembers what it sees, so make a new one after anything may have changed."""
 
-    def __init__(self, places: Places, memo: Memo, system: System, call: Call | None = None) -> None:
-        self.places = places
+    def __init__(self, base_dirs: BaseDirs, memo: Memo, system: System, names: OutputNames | None = None) -> None:
+        self.base_dirs = base_dirs
         self.system = system
         self._memo = memo
-        self._call = call or Call()
+        self._names = names or OutputNames()
         self._seen: dict[tuple[str, str], str] = {}
 
-    def holds(self, kind: str, subject: str, value: str, stamp: str) -> bool:
+    def holds(self, entry: Entry) -> bool:
+        return next(self.differences(entry), None) is None
+
+    def differences(self, entry: Entry) -> Iterator[Difference]:
+        for kind, subject, value, stamp in entry.dependencies:
+            if not self._is_unchanged(kind, subject, value, stamp):
+                yield differences.changed(kind, self.base_dirs.local(subject), value, self.value(kind, subject))
+        yield from (differences.new_file(path, self.system) for path in self.appeared(entry))
+
+    def appeared(self, entry: Entry) -> Iterator[str]:
+        """A missing path that ends in a slash, or is ANY_NAME, stands for those of `names` that start so."""
+        system = self.system
+        for portable, missing in entry.missing.items():
+            folder = self.base_dirs.local(portable)
+            for path in system.possibly_in(folder, missing):
+                if path == dependencies.ANY_NAME:
+                    names: Iterable[str] = system.possibly_in(folder, entry.names)
+                else:
+                    names = entry.names_under(path) if path.endswith("/") else [path]
+                yield from filter(system.exists, (f"{folder.rstrip('/')}/{name}" for name in names))
+
+    def _is_unchanged(self, kind: str, subject: str, value: str, stamp: str) -> bool:
         if stamp:
-            status = self.system.status(self.places.local(subject), follow=kind != conditions.UNLINKED)
+            status = self.system.status(self.base_dirs.local(subject), follow=kind != Dependency.UNLINKED)
             if status and files.stamp_of(status) == stamp:
                 return True
         return self.value(kind, subject) == value
@@ -57,33 +79,33 @@ class Checker:
         return self._seen[kind, subject]
 
     def _of_path(self, kind: str, subject: str) -> str:
-        """Nothing for a kind whose subject is no path."""
-        places, system = self.places, self.system
-        path = places.local(subject)
+        """Empty for a kind of dependency whose subject is not a path."""
+        base_dirs, system = self.base_dirs, self.system
+        path = base_dirs.local(subject)
         match kind:
-            case conditions.FILE | conditions.TOOL:
+            case Dependency.FILE | Dependency.TOOL:
                 return self._content(path)
-            case conditions.UNLINKED:
+            case Dependency.UNLINKED:
                 return "a link" if system.read_link(path) else self._content(path)
-            case conditions.TYPE:
+            case Dependency.TYPE:
                 names = {0: ABSENT, stat.S_IFDIR: "a folder", stat.S_IFREG: "a file"}
                 found = names.get(system.file_type(path), "a device or a pipe")
                 return "a program" if found == "a file" and system.is_executable(path) else found
-            case conditions.EXISTS:
+            case Dependency.EXISTS:
                 return "present" if system.exists(path) else ABSENT
-            case conditions.MODIFIED:
+            case Dependency.MODIFIED:
                 status = system.status(path)
                 return str(status.st_mtime_ns) if status else ABSENT
-            case conditions.LINK:
+            case Dependency.LINK:
                 text = system.read_link(path)
-                return places.portable(text) if text else "no link" if system.lexists(path) else ABSENT
-            case conditions.LEADS:
-                return places.portable(system.real_path(path))
-            case conditions.ALIASES:
-                return self._aliases([places.local(each) for each in subject.split("\0")[:-1]])
-            case conditions.LISTING:
+                return base_dirs.portable(text) if text else "no link" if system.lexists(path) else ABSENT
+            case Dependency.REAL_PATH:
+                return base_dirs.portable(system.real_path(path))
+            case Dependency.ALIASES:
+                return self._aliases([base_dirs.local(each) for each in subject.split("\0")[:-1]])
+            case Dependency.LISTING:
                 return files.digest_text(*system.listing(path))
-            case conditions.MATCHES:
+            case Dependency.MATCHES:
                 folder, _, pattern = path.rpartition("/")
                 return files.digest_text(
                     *(name for name in system.listing(folder or "/") if re.fullmatch(pattern, name))
@@ -91,40 +113,46 @@ class Checker:
         return ""
 
     def _of_other(self, kind: str, subject: str) -> str:
-        places, system = self.places, self.system
+        base_dirs, system = self.base_dirs, self.system
         match kind:
-            case conditions.PROGRAM:
+            case Dependency.PROGRAM:
                 found = programs.on_path(subject, system)
-                return places.portable(system.real_path(found)) if found else ABSENT
-            case conditions.LIBRARY:
+                return base_dirs.portable(system.real_path(found)) if found else ABSENT
+            case Dependency.LIBRARY:
                 named = system.variable("LD_LIBRARY_PATH")
                 paths = (os.path.join(folder, subject) for folder in (named.split(":") if named else ()))
                 return next((self._content(each) for each in paths if system.is_file(each)), ABSENT)
-            case conditions.VARIABLE:
+            case Dependency.VARIABLE:
                 # A script may read a secret, so only a digest is kept.
                 value = system.getenv(subject)
                 return ABSENT if value is None else files.digest_text(value)
-            case conditions.PLACE:
-                return f"{places.cwd}\0{places.logical_cwd}" if subject == conditions.CWD else places.local(subject)
-            case conditions.POSITION:
-                return places.portable(places.cwd)
-            case conditions.IDENTITY:
-                return places.identity(self._call.output if subject == conditions.OUTPUT else places.local(subject))
-            case conditions.NAME:
-                return places.portable(self._call.output if subject == conditions.OUTPUT else self._call.target)
-            case conditions.UNIT:
-                return self._call.unit()
-            case conditions.CPU:
+            case Dependency.BASE_DIR:
+                return (
+                    f"{base_dirs.cwd}\0{base_dirs.logical_cwd}"
+                    if subject == dependencies.CWD
+                    else base_dirs.local(subject)
+                )
+            case Dependency.RELATIVE_CWD:
+                return base_dirs.portable(base_dirs.cwd)
+            case Dependency.PROJECT_PATH:
+                return base_dirs.project_path(
+                    self._names.output if subject == dependencies.OUTPUT else base_dirs.local(subject)
+                )
+            case Dependency.NAME:
+                return base_dirs.portable(self._names.output if subject == dependencies.OUTPUT else self._names.target)
+            case Dependency.UNIT:
+                return self._names.unit()
+            case Dependency.CPU:
                 return machine.cpu(system)
-            case conditions.GPU:
-                return f"{machine.nvidia_gpus(places.local(subject), system)} {machine.amd_gpus(system)}"
-            case conditions.HOST:
+            case Dependency.GPU:
+                return f"{machine.nvidia_gpus(base_dirs.local(subject), system)} {machine.amd_gpus(system)}"
+            case Dependency.HOST:
                 system.depends_on_more(kind)
                 return files.digest_text(*os.uname(), str(os.geteuid()))
-            case conditions.DATE:
+            case Dependency.DATE:
                 system.depends_on_more(kind)
                 return time.strftime("%Y-%m-%d")
-            case conditions.TERMINAL:
+            case Dependency.TERMINAL:
                 return self._terminal()
         return "a kind that another release wrote"
 
@@ -143,7 +171,7 @@ class Checker:
         same = _classes(map(self.system.inode, paths))
         if not self.system.is_file(paths[0]):
             return same
-        # gcc also takes two files for one if their text and their second are the same.
+        # gcc also takes two files for one if their text and their mtime, in seconds, are the same.
         statuses = map(self.system.status, paths)
         return f"{same} {_classes(status and int(status.st_mtime) for status in statuses)}"
 

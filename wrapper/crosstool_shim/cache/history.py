@@ -5,35 +5,40 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from crosstool_shim.cache.entry import Difference
-from crosstool_shim.errors import Uncacheable
-from crosstool_shim.storage import layout
-from crosstool_shim.storage.store import Store, encode_json, get_json
-from crosstool_shim.system import files
-from crosstool_shim.tuples import NamedTuple
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import Store, encode_json, get_json
+from crosstool_shim.model import key_fields
+from crosstool_shim.model.entry import Difference
+from crosstool_shim.model.key_fields import FieldKind, Fields
+from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Uncacheable
+from crosstool_shim.util import files
+from crosstool_shim.util.tuples import NamedTuple
 
-#: A key field's label starts with one of these, which gives its counter.
-FLAGS, SOURCE, VARIABLE, TOOL, MACHINE, PATH = "flag", "source", "variable", "tool", "machine", "path"
 #: The counters of compiles that ran, and that the observer could not vouch for.
-BLIND = ("escaped", "not_a_file", "side_effect")
+UNOBSERVED = (Refusal.ESCAPED, Refusal.NOT_A_FILE, Refusal.SIDE_EFFECT)
 
 
 class Build(NamedTuple):
-    outcome: str  # stats.HIT, MISS or UNCACHED
+    outcome: Outcome
     reasons: list[str]
     cwd: str
     root: str | None
-    fields: dict[str, str]
+    fields: Fields
     entry: str  # empty if nothing was stored
+
+    def encoded(self) -> bytes:
+        return encode_json({**self._asdict(), "fields": key_fields.to_json(self.fields)})
 
 
 def last(store: Store, output: str) -> Build | None:
     kept = get_json(store, name_for(output))
-    return Build(**kept) if kept else None
+    if not kept:
+        return None
+    return Build(**kept)._replace(outcome=Outcome(kept["outcome"]), fields=key_fields.from_json(kept["fields"]))
 
 
 def note(store: Store, output: str, build: Build) -> None:
-    data = encode_json(build._asdict())
+    data = build.encoded()
     try:
         if store.get(name_for(output)) != data:
             store.put(name_for(output), data)
@@ -41,21 +46,21 @@ def note(store: Store, output: str, build: Build) -> None:
         pass
 
 
-def note_blindness(store: Store, refusal: Uncacheable) -> None:
+def note_unobserved(store: Store, refusal: Uncacheable) -> None:
     """Keeps the latest case of each kind that the observer could not follow, for `shim doctor`."""
-    if refusal.counter in BLIND:
+    if refusal.reason in UNOBSERVED:
         try:
-            store.put(_blindness_name(refusal.counter), encode_json(refusal.detail))
+            store.put(_unobserved_name(refusal.reason), encode_json(refusal.detail))
         except OSError:
             pass
 
 
-def last_blindness(store: Store, counter: str) -> str:
-    return str(get_json(store, _blindness_name(counter)) or "")
+def last_unobserved(store: Store, reason: Refusal) -> str:
+    return str(get_json(store, _unobserved_name(reason)) or "")
 
 
-def _blindness_name(counter: str) -> str:
-    return f"{files.digest_text('blind', counter)}.{layout.LAST}"
+def _unobserved_name(reason: Refusal) -> str:
+    return f"{files.digest_text('blind', reason)}.{layout.LAST}"
 
 
 def name_for(output: str) -> str:
@@ -63,30 +68,32 @@ def name_for(output: str) -> str:
     return f"{files.digest_text(os.path.realpath(folder), name)}.{layout.LAST}"
 
 
-def field_differences(before: dict[str, str], now: dict[str, str]) -> Iterator[Difference]:
-    for label in {**now, **before}:
-        old, new = before.get(label), now.get(label)
+def field_differences(before: Fields, now: Fields) -> Iterator[Difference]:
+    for field in {**now, **before}:
+        old, new = before.get(field), now.get(field)
         if old == new:
             continue
-        counter, _, subject = label.partition(" ")
-        if counter == FLAGS:
+        kind, subject = field
+        if kind is FieldKind.FLAGS:
             yield from _flag_differences((old or "").split("\0"), (new or "").split("\0"))
-        elif counter == SOURCE:
+        elif kind is FieldKind.SOURCE:
             if new is not None:
-                yield Difference(counter, f"the source {subject} {'changed' if old else 'takes the place of another'}")
-        elif counter == MACHINE:
-            yield Difference(counter, f"the {subject} differs")
+                yield Difference(
+                    kind.miss, f"the source {subject} {'changed' if old else 'takes the place of another'}"
+                )
+        elif kind is FieldKind.MACHINE:
+            yield Difference(kind.miss, f"the {subject} differs")
         else:
-            what = f"the variable {subject}" if counter == VARIABLE else f"the {subject}"
-            yield Difference(counter, f"{what} changed from {_shown(old)} to {_shown(new)}")
+            what = f"the variable {subject}" if kind is FieldKind.VARIABLE else f"the {subject}"
+            yield Difference(kind.miss, f"{what} changed from {_shown(old)} to {_shown(new)}")
 
 
 def _flag_differences(old: list[str], new: list[str]) -> Iterator[Difference]:
     old_set, new_set = set(old), set(new)
-    yield from (Difference(FLAGS, f"the flag {flag} was added") for flag in new if flag not in old_set)
-    yield from (Difference(FLAGS, f"the flag {flag} was removed") for flag in old if flag not in new_set)
+    yield from (Difference(Miss.FLAG, f"the flag {flag} was added") for flag in new if flag not in old_set)
+    yield from (Difference(Miss.FLAG, f"the flag {flag} was removed") for flag in old if flag not in new_set)
     if old_set == new_set:
-        yield Difference(FLAGS, "the flags are in another order")
+        yield Difference(Miss.FLAG, "the flags are in another order")
 
 
 def _shown(value: str | None) -> str:

@@ -8,116 +8,120 @@ import stat
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from crosstool_shim import conditions, depfiles
 from crosstool_shim.cache.checker import Checker
-from crosstool_shim.cache.entry import Entry
-from crosstool_shim.errors import Uncacheable
-from crosstool_shim.found import Discovery
-from crosstool_shim.plan import BESIDE, BESIDE_ENDING, DEPFILE, Step
-from crosstool_shim.storage import layout
-from crosstool_shim.storage.store import Store
-from crosstool_shim.system import files
-from crosstool_shim.system.process import Result
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import Store
+from crosstool_shim.model import dependencies
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Step
+from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util import depfiles, files
+from crosstool_shim.util.process import Result
 
 
-def outputs_of(step: Step, found: Discovery, scratch: str) -> dict[str, bytes]:
+def outputs_of(step: Step, found: Accesses, scratch: str) -> dict[str, bytes]:
     """By role, the main one first. Raises Uncacheable for a write that a hit could not repeat."""
     declared = {role: files.in_real_folder(path) for role, path in step.paths_by_role.items()}
     main = next(iter(declared.values()))
     # The observer passes over our own folder, where nothing can be left from an earlier build.
     written = found.written | {path for path in declared.values() if path.startswith(os.path.realpath(scratch))}
     if main not in written or not os.path.isfile(main):
-        raise Uncacheable("no_output", f"{next(iter(step.outputs.values()))} was not written")
+        raise Uncacheable(Refusal.NO_OUTPUT, f"{next(iter(step.outputs.values()))} was not written")
     paths = {role: path for role, path in declared.items() if path in written and os.path.lexists(path)}
     stem = os.path.splitext(main)[0]
     for path in sorted(written.difference(declared.values())):
         ending = path.removeprefix(stem)
         mode = os.lstat(path).st_mode
         if not re.fullmatch(BESIDE_ENDING, ending) or not stat.S_ISREG(mode) or mode & 0o111:
-            raise Uncacheable("side_effect", f"it leaves {path}")
+            raise Uncacheable(Refusal.SIDE_EFFECT, f"it leaves {path}")
         paths[BESIDE + ending] = path
-        found.add(conditions.NAME, conditions.OUTPUT)
+        found.add(Dependency.NAME, dependencies.OUTPUT)
     for path in filter(files.is_special, paths.values()):
-        raise Uncacheable("special_file", path)
+        raise Uncacheable(Refusal.SPECIAL_FILE, path)
     outputs = {role: files.read(path) for role, path in paths.items()}
     if step.depfile and DEPFILE in outputs and depfiles.targets(os.fsdecode(outputs[DEPFILE])) != step.depfile.target:
-        found.add(conditions.NAME, conditions.OUTPUT, conditions.TARGET)  # We could not spell another name its way.
+        # A hit could not rewrite this depfile's target as the compiler would.
+        found.add(Dependency.NAME, dependencies.OUTPUT, dependencies.TARGET)
     return outputs
 
 
-def entry_of(found: Discovery, outputs: Mapping[str, bytes], result: Result, checker: Checker, store: Store) -> Entry:
+def entry_of(found: Accesses, outputs: Mapping[str, bytes], result: Result, checker: Checker, store: Store) -> Entry:
     """Stores the outputs, and returns the entry that names them."""
     if result.stdout or result.stderr:
-        found.add(conditions.TERMINAL, "")
-    places = checker.places
+        found.add(Dependency.TERMINAL, "")
+    base_dirs = checker.base_dirs
     checks = checks_of(found, checker)
     missing: dict[str, set[str]] = {}
     for folder, paths in found.missing.items():
-        missing.setdefault(places.portable(folder), set()).update(paths)
+        missing.setdefault(base_dirs.portable(folder), set()).update(paths)
     blobs = {role: f"{files.digest(data)}.{layout.BLOB}" for role, data in outputs.items()}
     printed = os.fsdecode(result.stdout), os.fsdecode(result.stderr)
     missing_in_order = {folder: sorted(paths) for folder, paths in missing.items()}
-    entry = Entry(checks, sorted(found.names), missing_in_order, blobs, "", *printed, places.bases, 0)
-    for path in entry.appeared(checker):
-        raise Uncacheable("input_changed", path)
+    entry = Entry(checks, sorted(found.names), missing_in_order, blobs, "", *printed, base_dirs.bases, 0)
+    for path in checker.appeared(entry):
+        raise Uncacheable(Refusal.INPUT_CHANGED, path)
     for role, data in outputs.items():
         store.put(blobs[role], data)
     return entry
 
 
-def checks_of(found: Discovery, checker: Checker) -> list[Any]:
+def checks_of(found: Accesses, checker: Checker) -> list[Any]:
     checks = []
-    for kind, local in found.conditions:
-        if kind == conditions.FILE and (conditions.UNLINKED, local) in found.conditions:
+    for kind, local in found.dependencies:
+        if kind == Dependency.FILE and (Dependency.UNLINKED, local) in found.dependencies:
             continue
-        subject = "\0".join(map(checker.places.portable, local.split("\0")))
+        subject = "\0".join(map(checker.base_dirs.portable, local.split("\0")))
         value = checker.value(kind, subject)
-        checks.append((kind, subject, value, _stamp(local, found, checker) if kind in conditions.CONTENTS else ""))
+        checks.append((kind, subject, value, _stamp(local, found, checker) if kind in dependencies.CONTENTS else ""))
     return checks
 
 
-def _stamp(path: str, found: Discovery, checker: Checker) -> str:
+def _stamp(path: str, found: Accesses, checker: Checker) -> str:
     """Taken after the content, so that an edit at any time since the tool opened the file shows."""
     try:
         status = os.stat(path)
     except OSError:
-        raise Uncacheable("input_missing", path) from None
+        raise Uncacheable(Refusal.INPUT_MISSING, path) from None
     stamp = files.stamp_of(status)
     if stamp != found.stamps.get(path, stamp):
-        raise Uncacheable("input_changed", path)
+        raise Uncacheable(Refusal.INPUT_CHANGED, path)
     if path in found.checksums:
         import zlib
 
         data = files.read(path)
-        digest = checker.value(conditions.FILE, checker.places.portable(path))
+        digest = checker.value(Dependency.FILE, checker.base_dirs.portable(path))
         if zlib.adler32(data) != found.checksums[path] or files.digest(data) != digest:
-            raise Uncacheable("input_changed", path)
+            raise Uncacheable(Refusal.INPUT_CHANGED, path)
     return stamp if checker.system.clock.is_settled(status) else ""
 
 
 def stamps_before(entry: Entry, checker: Checker) -> dict[str, str]:
-    """For an entry whose conditions are about to be checked."""
-    paths = (checker.places.local(subject) for kind, subject, _, _ in entry.conditions if kind in conditions.CONTENTS)
+    """For an entry whose dependencies are about to be checked."""
+    paths = (
+        checker.base_dirs.local(subject) for kind, subject, _, _ in entry.dependencies if kind in dependencies.CONTENTS
+    )
     return {path: files.stamp(path) for path in paths}
 
 
 def stamped(entry: Entry, before: Mapping[str, str], checker: Checker) -> Entry:
     """For one from another machine, whose files' contents were checked after `before` was taken."""
-    found = Discovery()
+    found = Accesses()
     found.stamps = dict(before)
 
     def stamp(subject: str) -> str:
         try:
-            return _stamp(checker.places.local(subject), found, checker)
+            return _stamp(checker.base_dirs.local(subject), found, checker)
         except Uncacheable:
             return ""
 
-    kinds = conditions.CONTENTS
-    checks = [(kind, name, value, stamp(name) if kind in kinds else "") for kind, name, value, _ in entry.conditions]
-    return entry._replace(conditions=checks)
+    kinds = dependencies.CONTENTS
+    checks = [(kind, name, value, stamp(name) if kind in kinds else "") for kind, name, value, _ in entry.dependencies]
+    return entry._replace(dependencies=checks)
 
 
-def edited(found: Discovery) -> Iterator[str]:
+def edited(found: Accesses) -> Iterator[str]:
     """The files that a tool read, and that have been written since. A new hard link changes only ctime."""
     for path in dict.fromkeys(path for run in found.runs for path in run.reads):
         then, now = found.stamps.get(path, "").split(":"), files.stamp(path).split(":")

@@ -6,12 +6,11 @@ import os
 import re
 from collections.abc import Callable
 
-from crosstool_shim import depfiles
-from crosstool_shim.cache.entry import Entry
-from crosstool_shim.places import Places
-from crosstool_shim.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
-from crosstool_shim.storage.store import Store
-from crosstool_shim.system import files, process
+from crosstool_shim.cache.local.store import Store
+from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
+from crosstool_shim.util import depfiles, files, process
 
 
 class Delivery:
@@ -44,9 +43,9 @@ def paths_of(entry: Entry, step: Step) -> dict[str, str] | None:
     return {role: path for role, path in paths.items() if role in entry.outputs}
 
 
-def delivery_of(entry: Entry, step: Step, store: Store, places: Places) -> Delivery | None:
+def delivery_of(entry: Entry, step: Step, store: Store, base_dirs: BaseDirs) -> Delivery | None:
     """None if a blob is gone, or something that is no file stands in an output's place."""
-    moves = moves_from(entry.bases, places)
+    moves = moves_from(entry.bases, base_dirs)
     outputs = []
     for role, path in reversed((paths_of(entry, step) or {}).items()):
         blob = entry.outputs[role]
@@ -69,8 +68,8 @@ def _depfile(stored: str, entry: Entry, depfile: Depfile, moves: dict[str, str])
     return next((depfiles.wrapped(text, style) for style in styles), text)
 
 
-def moves_from(bases: dict[str, str], places: Places) -> dict[str, str]:
-    return {old: places.bases[name] for name, old in bases.items() if places.bases.get(name, old) != old}
+def moves_from(bases: dict[str, str], base_dirs: BaseDirs) -> dict[str, str]:
+    return {old: base_dirs.bases[name] for name, old in bases.items() if base_dirs.bases.get(name, old) != old}
 
 
 def moved(text: str, moves: dict[str, str], spell: Callable[[str], str]) -> str:

@@ -1,0 +1,200 @@
+"""Only the stages whose inputs changed run, and the object is nvcc's own."""
+
+import collections
+import os
+import re
+
+import pytest
+
+import support
+from support import Project
+
+SOURCE = """#include <cassert>
+#include <cstdio>
+__device__ int table[4];
+namespace { __global__ void hidden(int *p) { *p = table[*p]; } }
+template <class F> __global__ void apply(F f) { f(); }
+__global__ void fill(int *p) { *p = 11; /* more */ }
+__global__ void line(int *p) { *p = __LINE__; }
+int main(int n, char **) {
+  int a = n, b = 2;
+  if (n > 5) { hidden<<<1, 1>>>(0); apply<<<1, 1>>>([=] __device__ { printf("%d", a); }); }
+  assert(n > 0);
+  printf("%d", 22 + b); /* host */
+}
+"""
+TWO = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"]
+WIDE = pytest.mark.matrix
+
+
+def command(*flags, archs=TWO, nvcc=None, source="a.cu"):
+    return ["shim", nvcc or support.nvcc(), "-O2", "--extended-lambda", *archs, *flags, "-c", source, "-o", "a.o"]
+
+
+def tools_run(project, words, **options):
+    """`host` is the host compiler's code generation."""
+    project.run(
+        "strace", "-fqq", "-s200", "-e", "trace=execve", "-e", "status=successful", "-o", "calls", *words, **options
+    )
+    calls = re.findall(r'execve\("[^"]*/(cudafe\+\+|cicc|ptxas|cc1plus)", (.*)', project.read("calls").decode())
+    return collections.Counter("host" if tool == "cc1plus" else tool for tool, rest in calls if '"-E"' not in rest)
+
+
+def test_each_edit_runs_what_it_must_and_gives_what_a_cold_compile_gives(project):
+    edits = [
+        ("*p = 11", "*p = 12", {"cudafe++": 1, "cicc": 2, "ptxas": 2}),
+        ("22 + b", "23 + b", {"cudafe++": 1, "cicc": 2, "host": 1}),
+        ("/* host */", "/* a comment */", {}),
+        # These cross sides.
+        ("*p = __LINE__;", "*p = __LINE__;\n", {"cudafe++": 1, "cicc": 2, "host": 1}),
+        ('"%d", a)', '"%d", a + b)', {"cudafe++": 1, "cicc": 2, "ptxas": 2, "host": 1}),
+        ("table[4]", "table[8]", {"cudafe++": 1, "cicc": 2, "ptxas": 2, "host": 1}),
+        ("#include <cstdio>\n", "#include <cstdio>\n\n", {"cudafe++": 1, "cicc": 2, "ptxas": 2, "host": 1}),
+    ]
+    text = SOURCE
+    assert tools_run(project.write({"a.cu": text}), command()) == {"cudafe++": 1, "cicc": 2, "ptxas": 2, "host": 1}
+    for number, (old, new, expected) in enumerate(edits):
+        text = text.replace(old, new)
+        assert tools_run(project.write({"a.cu": text}), command()) == expected, new
+        if number in (0, 1, len(edits) - 1):
+            reused = project.read("a.o")
+            project.run(*command(), env={"SHIM_RECACHE": 1})
+            assert project.read("a.o") == reused
+    project.run("shim-c++", "a.o")
+    assert project.printed("./a.out") == "25"
+
+
+def checkouts(tmp_path, text=SOURCE, settings=""):
+    return [
+        Project(tmp_path, name).write({"src/a.cu": text, "shim.yaml": f"project: one\n{settings}"})
+        for name in ("first", "the-second")
+    ]
+
+
+def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
+    first, second = checkouts(tmp_path, SOURCE.replace("assert(n > 0);", ""))
+    first.run(*command(source=first / "src/a.cu"))
+    third = ["-gencode=arch=compute_86,code=sm_86", *TWO]
+    assert tools_run(second, command(archs=third, source=second / "src/a.cu")) == {"cicc": 1, "ptxas": 1}
+    # With no machine code to make, nvcc has ptxas check the PTX.
+    for subset, expected in ((TWO[:1], set()), (["-gencode=arch=compute_90,code=compute_90"], {"ptxas"})):
+        ran = tools_run(second, command(archs=subset, source=second / "src/a.cu"))
+        assert {"cicc", "ptxas"} & set(ran) == expected
+    reused = second.read("a.o")
+    first.run(*command(archs=subset, source=first / "src/a.cu"), env={"SHIM_RECACHE": 1})
+    assert first.read("a.o") == reused
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (["-lineinfo", "-g"], SOURCE),
+        (["-G", "-rdc=true"], SOURCE),
+        (["-gencode=arch=compute_80,code=lto_80", "-rdc=true"], SOURCE),
+        (["-rdc=true", "-w"], "static __global__ void only() {}"),
+    ],
+    ids=["lineinfo", "G", "lto", "no external symbol"],
+)
+def test_cold_compiles_in_two_checkouts_give_the_same_bytes(tmp_path, flags, text):
+    pair = checkouts(tmp_path, text, "cache: {map_paths: true}")
+    for each in pair:
+        each.run(*command(*flags, "--no-compress", archs=TWO[:1], source=each / "src/a.cu"), env={"SHIM_RECACHE": 1})
+    assert pair[0].read("a.o") == pair[1].read("a.o") and bytes(tmp_path) not in pair[0].read("a.o")
+    assert pair[0].build(*command(*flags, "--no-compress", archs=TWO[:1], source=pair[0] / "src/a.cu")) == "hit"
+
+
+def test_lto_code_hides_its_checkouts_path_and_is_not_shared(tmp_path):
+    words = ["nvcc", "-dlto", "-dc", "-arch=sm_80", "src/a.cu", "-o", "a.o"]
+    first, second = checkouts(tmp_path, support.KERNEL)
+    assert [first.build(*words), second.build(*words)] == ["miss", "miss"]
+    assert first.read("a.o") != second.read("a.o")
+
+
+FLAGS = {
+    "plain": TWO,
+    "rdc": ["-rdc=true", "-arch=sm_80"],
+    "lto": ["-dlto", "-rdc=true", "-arch=sm_80"],
+    "G": ["-G", "-g", "-arch=sm_80"],
+    # For sm_90, CUDA 12.0's own ptxas crashes on this source.
+    "lineinfo": ["-lineinfo", "-g", TWO[0], "-gencode=arch=compute_86,code=sm_86"],
+    "ptx": ["-gencode=arch=compute_90,code=compute_90"],
+    "clang": ["-ccbin", "clang++-14", "-g", "-arch=sm_80"],
+}
+
+
+@pytest.mark.parametrize(
+    ("release", "case"),
+    [
+        *((None, case) for case in FLAGS),
+        *(pytest.param(release, case, marks=WIDE) for release in ("12.0", "12.4", "12.9", "wheel") for case in FLAGS),
+        *(pytest.param(release, "lineinfo", marks=WIDE) for release in ("12.2", "12.6", "12.8", "13.2")),
+    ],
+)
+def test_the_object_equals_nvccs_own(project, release, case):
+    words = command(archs=FLAGS[case], nvcc=release and support.cuda(release))
+    done = project.write({"a.cu": SOURCE}).run(*words, env={"SHIM_STAGES": "check"})
+    assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+
+
+def test_line_information_holds_the_time_and_size_of_the_edited_source(project):
+    for text in (support.KERNEL, support.KERNEL.replace("ok", "edited")):
+        project.write({"a.cu": text}).run(*command("-lineinfo", archs=TWO[:1]), env={"SHIM_STAGES": "check"})
+    assert project.counters()["stage.checked"] == 2
+
+
+@pytest.mark.parametrize("flags", [["-MD"], ["-MMD", "-MP", "-MT", "goal"]])
+def test_diagnostics_and_the_depfile_are_nvccs_own(project, flags):
+    text = '#include "a b.h"\n#warning first\n__global__ void k() { int idle; }\nint f(int unused) { return 1; }\n'
+    project.write({"a.cu": text, "a b.h": '#if __CUDA_ARCH__ == 900\n#include "device.h"\n#endif\n', "device.h": ""})
+    words = command("-Xcompiler=-Wall,-Wextra", "-Xptxas=--warn-on-spills", *flags)
+    for edited in (text, text.replace("return 1; }", "return 1; } // quoted by gcc"), text + "int x = ;"):
+        plain = project.write({"a.cu": edited}).attempt(*words[1:])
+        depfile = project.read("a.d")
+        (project / "a.d").unlink()
+        done = project.attempt(*words)
+        assert (done.returncode, done.stdout, done.stderr) == (plain.returncode, plain.stdout, plain.stderr)
+        assert project.read("a.d") == depfile
+    assert not any(name.startswith("unsplit") for name in project.counters())
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "counter"),
+    [
+        ('export A=1\nexec {} "$@"', [], "script"),
+        ('exec {} "$@"', ["-Xcompiler=--coverage"], "option"),
+        ('exec {} "$@"', ["-Xptxas=--no-such-option"], "stage_failed"),
+    ],
+)
+def test_what_is_not_understood_runs_plain_and_is_counted(project, script, flags, counter):
+    front = project.write({"a.cu": support.KERNEL}).script("nvcc", script.format(support.nvcc()))
+    words = command(*flags, archs=TWO[:1], nvcc=front)
+    assert project.attempt(*words).stderr == project.attempt(*words[1:]).stderr
+    assert project.counters()[f"unsplit.{counter}"] == 1
+
+
+def test_an_unknown_line_of_the_dry_run_is_never_skipped(project):
+    from crosstool_shim.compilers.nvcc import dry_run
+    from crosstool_shim.model.pipeline import FOLDER
+    from crosstool_shim.model.statistics import Unsplittable
+    from crosstool_shim.util.system import System
+
+    text = project.run("nvcc", "--dryrun", "--keep", "--keep-dir", project.path, "-c", "a.cu").stderr.replace(
+        f"{project.path}/a.", f"{FOLDER}/a."
+    )
+    assert [line.tool for line in dry_run.read(text, System())[0]].count("cicc") == 1
+    for changed in (
+        text + "#$ newtool a\n",
+        text + "#$ -- New Step --\n",
+        text + "chatter\n",
+        text.replace("ptxas ", "ptxas $X "),
+        text.replace("ptxas ", f"ptxas {FOLDER}/unmade "),
+    ):
+        with pytest.raises(Unsplittable):
+            dry_run.read(changed, System())
+
+
+def test_one_setting_turns_it_off(project):
+    project.write({"a.cu": support.KERNEL, "shim.yaml": "stages: off"}).run(*command(archs=TWO[:1]))
+    assert not any(name.startswith(("stage", "unsplit")) for name in project.counters()) and not os.listdir(
+        project.temporary
+    )

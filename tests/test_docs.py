@@ -1,0 +1,85 @@
+"""The manual says what the product does."""
+
+import re
+from pathlib import Path
+
+from crosstool_shim.compilers.vocabulary import VOCABULARY
+from crosstool_shim.config import locate, rule_schema, schema
+from crosstool_shim.execution.observer import ignored
+from crosstool_shim.model import settings as model
+from crosstool_shim.model.rules import PLACEHOLDERS
+from support import REPOSITORY
+
+DOCS = REPOSITORY / "docs"
+HEAD = """# Built-in rules
+
+In the order in which they apply. `shim rules ID` shows one in full, and `disable: [ID]` in `shim.yaml` turns it off.
+"Recorded facts only" marks a toolchain that can't be installed: its versions were fed to the rule, and nothing was compiled.
+The packs under `crosstool/` apply first, and only in [generated wrappers](bazel.md).
+`make regenerate` writes this page from `flag_rules/`.
+"""
+
+
+def built_in_rules_page():
+    lines = [HEAD]
+    folder = Path(locate.built_in_folder())
+    for path in map(str, [*sorted(folder.glob("*.yaml")), *sorted(folder.glob("crosstool/*.yaml"))]):
+        with open(path, "rb") as file:
+            layer = schema.read(file.read(), path, VOCABULARY)
+        lines += [f"## {Path(path).relative_to(folder)}", ""]
+        if layer["rules"]:
+            lines += ["| rule | reason | run on |", "|---|---|---|"]
+            for rule in layer["rules"]:
+                assert rule.tested, rule.id
+                lines.append(f"| `{rule.id}`{' (off)' * (not rule.enabled)} | {rule.reason} | {rule.tested} |")
+        else:
+            lines.append("Advice for known failures: " + ", ".join(f"`{each.id}`" for each in layer["advice"]) + ".")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def test_generated_docs_are_current(request):
+    if request.config.getoption("--regenerate"):
+        (DOCS / "built-in-rules.md").write_text(built_in_rules_page())
+    assert (DOCS / "built-in-rules.md").read_text() == built_in_rules_page(), "run `make regenerate`"
+
+
+def test_generated_docs_list_what_the_observer_ignores(request):
+    def code(pattern):
+        return "`" + pattern.replace("|", "\\|") + "`"
+
+    lines = ["| kind | which | why |", "|---|---|---|"]
+    for row in ignored.ROWS:
+        which = ["any" if row.pattern == ".*" else code(row.pattern)]
+        which += [f"by {code(row.program)}"] if row.program != ".*" else []
+        which += [f"but for the names {code(row.kept)}"] if row.kept not in ("", ignored.NO_NAME) else []
+        lines.append(f"| {row.kind} | {', '.join(which)} | {row.reason} |")
+    page = DOCS / "observer.md"
+    head, marker, _ = page.read_text().partition("| kind | which | why |")
+    text = head + "\n".join(lines) + "\n"
+    if request.config.getoption("--regenerate"):
+        page.write_text(text)
+    assert marker and page.read_text() == text, "run `make regenerate`"
+
+
+def test_every_setting_and_keyword_is_described():
+    settings, rules = ((DOCS / name).read_text() for name in ("settings.md", "rules.md"))
+    assert [
+        name for name, key in model.KEYS.items() if f"`{name}`" not in settings or key.variable not in settings
+    ] == []
+    keywords = rule_schema.RuleSchema(VOCABULARY)
+    assert [name for name in (*keywords.conditions, *keywords.actions) if f"`{name}" not in rules] == []
+    assert [name for name in PLACEHOLDERS if f"${{{name}}}" not in rules] == []
+
+
+def test_the_yaml_examples_are_valid_and_the_links_lead_somewhere():
+    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+        text = page.read_text()
+        for example in re.findall(r"```yaml\n(.*?)```", text, re.S):
+            assert any(schema.read(example.encode(), str(page), VOCABULARY).values())
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page}: {name}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

@@ -1,1 +1,0 @@
-"""One module a compiler: arguments in, steps out."""

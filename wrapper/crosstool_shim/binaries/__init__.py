@@ -1,1 +1,0 @@
-"""Objects and archives: which ones a link reads, and what they hold."""

@@ -1,0 +1,67 @@
+"""A record's bytes.
+
+A number is 8 bytes in the machine's order. A text is its length as a number, its bytes, and a NUL. A record is the
+call as a text, then items, then `.`. An item is a letter, a text that is its subject, and the fields below.
+
+| check | fields | holds if |
+|---|---|---|
+| S, L | size, mtime, ctime, inode | the file has that stamp; L does not follow a link |
+| T, Y | file type, or 0 | the path has that type, or none; Y does not follow a link |
+| I | device, inode | the path leads to that file |
+| A | mode, answer | access() gives that answer |
+| D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
+| N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |
+| R | | the path is a regular file or absent |
+| E | | the folder is empty or absent |
+| U, V | for V, a text | the variable is unset, or has that value |
+| W | 0, or 1 + columns | standard error is no terminal, or one that wide |
+| H | a text | the file starts with it |
+
+Each action has a second text: `o` writes it as an output, `b` writes the blob that it names (whose seal follows),
+`k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
+standard output and error, and `x` runs the program with those NUL-ended words. `j` appends to the journal; its text
+is the journal's older name, its size limit, the build tools' names in brackets and the start of a name that ends the
+search for them, each NUL-ended, and then the line's end. `r` is `x` as the launcher's child, with four more texts,
+which may be empty: the output to remove after a failure, a folder that must be empty once the lock file exists, the
+lock file's folder, and its text. After a failure Python gets the status and the messages, by `SHIM_FAILED`.
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+import sys
+from collections.abc import Iterable, Sequence
+
+END = b"."
+_ENCODING = sys.getfilesystemencoding()
+_START = struct.Struct("=BQ")
+
+
+def number(*values: int) -> bytes:
+    return struct.pack(f"={len(values)}q", *values)
+
+
+def text(value: str | bytes) -> bytes:
+    data = os.fsencode(value)
+    return len(data).to_bytes(8, sys.byteorder) + data + b"\0"
+
+
+def ended(words: Iterable[str]) -> str:
+    return "".join([word + "\0" for word in words])
+
+
+def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
+    data = subject if isinstance(subject, bytes) else subject.encode(_ENCODING, "surrogateescape")
+    return _START.pack(ord(kind), len(data)) + data + b"\0" + b"".join(fields)
+
+
+def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Sequence[str | bytes]]) -> bytes:
+    """From an answer as `System` keeps it."""
+    fields = [
+        (part % (1 << 64)).to_bytes(8, sys.byteorder)
+        if isinstance(part, int)
+        else text(part if isinstance(part, str | bytes) else b"".join(os.fsencode(each) + b"\0" for each in part))
+        for part in answer
+    ]
+    return item(kind, subject, *fields)

@@ -1,0 +1,84 @@
+"""A line of JSON for each step that ran or hit, for `shim report`. The launcher appends to it too."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+from crosstool_shim.cache.local.store import Store, encode_json
+from crosstool_shim.model.statistics import StageOutcome
+from crosstool_shim.util import files
+
+#: Past this it is renamed to NAME.1, and a new one begins.
+MAX_BYTES = 16 << 20
+#: The outermost of these above us tells one build from the next.
+BUILD_TOOLS = ("make", "gmake", "ninja", "ninja-build", "samu", "scons")
+#: The search ends at a name that starts so: a Python script or a test runner may run many builds under one make.
+ABOVE_BUILDS = "py"
+_MAX_ANCESTORS = 32
+
+
+class Activity:
+    """What one step did."""
+
+    def __init__(self) -> None:
+        self.began = time.time()
+        self.fields: dict[str, Any] = {}
+
+    def add_stage(self, tool: str, arch: str, how: StageOutcome, began: float, peak_bytes: int = 0) -> None:
+        """For a stage that has just ended."""
+        times = [round((began - self.began) * 1000), round((time.time() - began) * 1000)]
+        self.fields.setdefault("stages", []).append([tool, arch, how, *times, peak_bytes])
+        self.saw_peak(peak_bytes)
+
+    def saw_peak(self, peak_bytes: int) -> None:
+        self.fields["peak"] = max(self.fields.get("peak", 0), peak_bytes)
+
+
+def paths(store: Store) -> tuple[str, str]:
+    """The older part, and the current one."""
+    return f"{store.folder}/journal.1", f"{store.folder}/journal"
+
+
+def line_end(fields: dict[str, Any]) -> bytes:
+    """What follows the times and the build, which whoever appends the line puts in front."""
+    return encode_json(fields)[1:] + b"\n"
+
+
+def append(store: Store, activity: Activity) -> None:
+    older, path = paths(store)
+    milliseconds = (time.time() - activity.began) * 1000
+    start = f'{{"at":{activity.began:.3f},"ms":{milliseconds:.0f},"build":"{_build()}",'
+    try:
+        store.prepare()
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+        descriptor = os.open(path, flags, store.file_mode)
+        try:
+            # One write, which the kernel keeps whole among parallel compiles.
+            os.write(descriptor, start.encode() + line_end(activity.fields))
+            status = os.fstat(descriptor)
+            if status.st_size > limit(store) and os.path.samestat(status, os.lstat(path)):
+                os.replace(path, older)
+            if store.shared:
+                os.fchmod(descriptor, store.file_mode)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass
+
+
+def limit(store: Store) -> int:
+    return min(MAX_BYTES, store.limit // 64)
+
+
+def _build() -> str:
+    """A process's id and its start time, which together never repeat."""
+    found, process = "", str(os.getppid())
+    for _ in range(_MAX_ANCESTORS):
+        name, _, rest = files.read_text(f"/proc/{process}/stat").partition("(")[2].rpartition(")")
+        if len(fields := rest.split()) < 20 or name.startswith(ABOVE_BUILDS):
+            break
+        found = f"{process}-{fields[19]}" if name in BUILD_TOOLS else found
+        process = fields[1]
+    return found

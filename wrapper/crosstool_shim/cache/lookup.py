@@ -1,0 +1,324 @@
+"""Looks a step up, and on a miss runs it and stores the result."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from crosstool_shim.cache import history, recording
+from crosstool_shim.cache.checker import Checker, OutputNames
+from crosstool_shim.cache.launcher.recorder import Recorder
+from crosstool_shim.cache.local import layout, stats
+from crosstool_shim.cache.local.memo import Memo
+from crosstool_shim.cache.local.store import Store, encode_json, get_json
+from crosstool_shim.cache.replay import Delivery, delivery_of, paths_of
+from crosstool_shim.model import key_fields
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs
+from crosstool_shim.model.command import Ask, Command
+from crosstool_shim.model.entry import Difference, Entry
+from crosstool_shim.model.key_fields import FieldKind, Fields
+from crosstool_shim.model.plan import Recipe, Step
+from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Trouble, Uncacheable
+from crosstool_shim.util import files
+from crosstool_shim.util.process import Result
+from crosstool_shim.util.system import System
+from crosstool_shim.util.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from crosstool_shim.cache.remote.shared_cache import SharedCache
+
+MAX_REASONS = 20
+T = TypeVar("T")
+
+Execute = Callable[[Sequence[Command]], tuple[Result, Accesses]]
+
+
+class StepResult(NamedTuple):
+    result: Result
+    summary: str
+    notes: dict[str, Any]  # for the journal
+
+
+def refused(step: Step, refusal: Uncacheable, store: Store, base_dirs: BaseDirs) -> StepResult:
+    """Counts a step that is about to run uncached."""
+    reason = refusal.describe()
+    if refusal.reason != Refusal.CACHE_OFF:
+        _note(step, store, base_dirs, history.Build(Outcome.UNCACHED, [reason], base_dirs.cwd, base_dirs.root, {}, ""))
+        stats.add(store, {f"{Outcome.UNCACHED}.{refusal.reason}": 1, stats.EVICTED: store.settle()})
+    return StepResult(Result(0), f"not cached: {reason}", {"outcome": Outcome.UNCACHED, "reason": refusal.reason})
+
+
+def guarded(work: Callable[[], T]) -> T:
+    """Whatever goes wrong in the cache's own work comes out as `Uncacheable`, and the build goes on."""
+    try:
+        return work()
+    except Uncacheable:
+        raise
+    except OSError as error:
+        raise Uncacheable(Refusal.CACHE_UNWRITABLE, str(error)) from error
+    except Exception as error:
+        raise Uncacheable(Refusal.INTERNAL_ERROR, repr(error)) from error
+
+
+def key_of(epoch: int, roles: Sequence[str], fields: Fields) -> str:
+    epochs = [] if epoch == layout.FIRST_EPOCH else [epoch]
+    return files.digest(encode_json([layout.FORMAT, *epochs, roles, key_fields.to_json(fields)]))
+
+
+class CachedStep:
+    """Raises `Uncacheable` only before anything has run."""
+
+    def __init__(self, step: Step, recipe: Recipe, memo: Memo, base_dirs: BaseDirs, recorder: Recorder) -> None:
+        self.step = step
+        self.recipe = recipe
+        self.store = memo.store
+        self.base_dirs = base_dirs
+        self._memo = memo
+        self._recorder = recorder
+        self.output = next(iter(step.outputs.values()))
+        self._names = OutputNames(self.output, step.depfile.target if step.depfile else "", recipe.unit)
+        self.fields = guarded(recipe.key_fields)
+        self._afresh = memo.system.switched_on("SHIM_RECACHE")
+        self._system = memo.system
+        self._recorder.end_planning()
+        self.key = key_of(recipe.epoch, list(step.outputs), self.fields)
+        self._index = f"{self.key}.{layout.INDEX}"
+        self._old_index = f"{key_of(layout.FIRST_EPOCH, list(step.outputs), self.fields)}.{layout.INDEX}"
+        self._tried: list[str] = []
+        self._unconfirmed = ""
+        self._shared: SharedCache | None = None
+        self._records = True
+
+    def run(
+        self,
+        execute: Execute,
+        open_shared: Callable[[], SharedCache | None] = lambda: None,
+        observe: Callable[[], Ask] | None = None,
+    ) -> StepResult:
+        """`observe` gives the means to confirm an entry of the first epoch."""
+        afresh = self._afresh
+        if afresh:
+            self._recorder.forget()
+        if not afresh and (hit := guarded(self._replay)):
+            return hit
+        guarded(self.store.prepare)
+        self._shared = guarded(open_shared)
+        if not afresh and (hit := guarded(self._fetch) or (observe and self._migrate(observe))):
+            return hit
+        from crosstool_shim.cache.local.locks import KeyLock
+
+        lock = guarded(lambda: KeyLock(self.store, self.key))
+        try:
+            tried_before = len(self._tried)
+            if not afresh and (hit := guarded(self._replay)):
+                return hit
+            if len(self._tried) > tried_before:
+                lock.release()  # The holder built another variant, so others who wait may differ from us too.
+            why = [Difference(Miss.RECACHE, Miss.RECACHE.meaning)] if afresh else guarded(self._why_missed)
+            return self._compile(execute, why)
+        finally:
+            lock.release()
+
+    def _checker(self) -> Checker:
+        return Checker(self.base_dirs, self._memo, System(self._system.clock), self._names)
+
+    def _entry(self, name: str) -> Entry | None:
+        kept = get_json(self.store, name)
+        return Entry.from_json(kept) if kept else None
+
+    def _replay(self) -> StepResult | None:
+        variants = get_json(self.store, self._index) or []
+        # The variant that this output had last time is the likeliest.
+        last = history.last(self.store, self.output)
+        # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
+        self._records = last is not None
+        others = self._checker()
+        for number, name in enumerate(sorted(variants, key=lambda name: not last or name != last.entry)):
+            entry = None if name in self._tried else self._entry(name)
+            if entry is None:
+                continue
+            # Each variant's record must have all of its own reads, and none of another's.
+            checker = self._checker()
+            if (number and not others.holds(entry)) or not checker.holds(entry):
+                self._tried.append(name)
+            elif self._deliver(name, entry, checker):
+                return _hit(entry, "hit")
+        return None
+
+    def _fetch(self) -> StepResult | None:
+        if not (shared := self._shared):
+            return None
+        others = self._checker()
+        for number, entry in enumerate(shared.variants(self._index)):
+            if not paths_of(entry, self.step) or (number and not others.holds(entry)):
+                continue
+            checker = self._checker()
+            stamps = recording.stamps_before(entry, checker)
+            if checker.holds(entry) and shared.bring(entry.outputs.values()):
+                entry = recording.stamped(entry, stamps, checker)
+                if self._deliver(self._keep(entry), entry, checker):
+                    shared.count("hits")
+                    return _hit(entry, "hit in the shared cache")
+        shared.count("misses")
+        return None
+
+    def _migrate(self, observe: Callable[[], Ask]) -> StepResult | None:
+        """Takes over an entry of the first epoch whose dependencies are unchanged, if the recipe can confirm it."""
+        if self._old_index == self._index:
+            return None
+        try:
+            entry = guarded(self._old_entry)
+            confirmed = entry and guarded(lambda: self._confirmed(entry, observe()))
+        except Uncacheable as refusal:
+            self._unconfirmed = Miss.UNCONFIRMED.describe(refusal.detail)
+            return None
+        checker = self._checker()
+        if confirmed and guarded(
+            lambda: checker.holds(confirmed) and self._deliver(self._publish(confirmed), confirmed, checker)
+        ):
+            return _hit(confirmed, "hit, after an older release's entry was confirmed")
+        return None
+
+    def _old_entry(self) -> Entry | None:
+        checker, shared = self._checker(), self._shared
+        local = filter(None, map(self._entry, get_json(self.store, self._old_index) or []))
+        for entry in itertools.chain(local, shared.variants(self._old_index) if shared else ()):
+            if paths_of(entry, self.step) and checker.holds(entry):
+                blobs = entry.outputs.values()
+                if all(map(self.store.is_sound, blobs)) or (shared and shared.bring(blobs)):
+                    return entry
+        return None
+
+    def _confirmed(self, old: Entry, ask: Ask) -> Entry:
+        outputs = {role: self.store.get(old.outputs[role]) or b"" for role in paths_of(old, self.step) or ()}
+        found = self.recipe.confirm(old, outputs, ask)
+        new = recording.entry_of(found, {}, Result(0), self._checker(), self.store)
+        folders = {**old.missing, **new.missing}
+        checks = {
+            (kind, subject): (kind, subject, *rest) for kind, subject, *rest in (*new.dependencies, *old.dependencies)
+        }
+        stamps = {(kind, subject): stamp for kind, subject, _, stamp in new.dependencies}
+        return old._replace(
+            dependencies=[
+                (kind, subject, value, stamp or stamps.get((kind, subject), ""))
+                for kind, subject, value, stamp in checks.values()
+            ],
+            names=sorted({*old.names, *new.names}),
+            missing={
+                folder: sorted({*old.missing.get(folder, ()), *new.missing.get(folder, ())}) for folder in folders
+            },
+        )
+
+    def _deliver(self, name: str, entry: Entry, checker: Checker) -> bool:
+        if delivery := delivery_of(entry, self.step, self.store, self.base_dirs):
+            delivery.make()
+            self._leave_record(name, entry, delivery, checker)
+            self._conclude(Outcome.HIT, [], name, {Outcome.HIT: 1, stats.SAVED_MS: entry.milliseconds})
+        return bool(delivery)
+
+    def _leave_record(self, name: str, entry: Entry, delivery: Delivery | None, checker: Checker) -> None:
+        """`checker` has found that the entry holds."""
+        if delivery and self._records and self._recorder.is_on:
+            as_hit = history.name_for(self.output), self._build(Outcome.HIT, [], name).encoded()
+            reads = [self._system, checker.system]
+            try:
+                self._recorder.write_hit(self.store, reads, delivery, [self._index, name], as_hit, entry.milliseconds)
+            except OSError:
+                pass  # With no record, the next call starts Python too.
+
+    def _why_missed(self) -> list[Difference]:
+        why = list(itertools.islice(dict.fromkeys(self._differences()), MAX_REASONS))
+        if why or self._unconfirmed:
+            return why or [Difference(Miss.UNCONFIRMED, self._unconfirmed)]
+        last = history.last(self.store, self.output)
+        if self.store.damaged:
+            reason = Miss.DAMAGED
+        elif last is None:
+            reason = Miss.FIRST_BUILD
+        else:
+            reason = Miss.EVICTED if last.entry else Miss.NOT_STORED
+        return [Difference(reason, reason.meaning)]
+
+    def _differences(self) -> Iterator[Difference]:
+        last = history.last(self.store, self.output)
+        if last and last.fields:
+            yield from history.field_differences(last.fields, self.fields)
+        name = last.entry if last and last.entry else next(iter(self._tried), "")
+        if entry := name and self._entry(name):
+            # The source is a key field too, and has been named as one.
+            sources = key_fields.subjects(self.fields, FieldKind.SOURCE)
+            named = {f"{self.base_dirs.local(source)} changed" for source in sources}
+            differences = self._checker().differences(entry)
+            yield from (difference for difference in differences if difference.text not in named)
+
+    def _compile(self, execute: Execute, why: list[Difference]) -> StepResult:
+        self._records = True
+        commands = guarded(lambda: self.recipe.before_miss(self.step.commands))
+        began = time.monotonic()
+        result, found = execute(commands)
+        milliseconds = round((time.monotonic() - began) * 1000)
+        outcome, reason = Outcome.MISS, why[0].reason.value
+        texts = [difference.text for difference in why]
+        name = ""
+        try:
+            name = guarded(lambda: self._store(result, found, milliseconds))
+        except Uncacheable as refusal:
+            outcome, reason = Outcome.UNCACHED, refusal.reason.value
+            texts = [refusal.describe()]
+            history.note_unobserved(self.store, refusal)
+        self._conclude(outcome, texts, name, {f"{outcome}.{reason}": 1})
+        notes = {"outcome": outcome, "reason": reason, "headers": [each.header for each in why if each.header]}
+        return StepResult(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}", notes)
+
+    def _store(self, result: Result, found: Accesses, milliseconds: int) -> str:
+        if result.status:
+            raise Uncacheable(Refusal.COMPILE_FAILED)
+        if result.truncated:
+            raise Uncacheable(Refusal.TOO_MUCH_OUTPUT)
+        if found.trouble:
+            raise found.trouble
+        outputs = recording.outputs_of(self.step, found, self.base_dirs.local(SCRATCH))
+        self.recipe.complete(found, outputs, result.text)
+        entry = recording.entry_of(found, outputs, result, self._checker(), self.store)
+        if self.recipe.key_fields() != self.fields:
+            raise Uncacheable(Refusal.INPUT_CHANGED, "the source")
+        entry = entry._replace(milliseconds=milliseconds, depfile_target=self._names.target)
+        name = self._publish(entry)
+        if self._recorder.is_on and (checker := self._checker()).holds(entry):
+            self._leave_record(name, entry, delivery_of(entry, self.step, self.store, self.base_dirs), checker)
+        return name
+
+    def _publish(self, entry: Entry) -> str:
+        if self._shared:
+            self._shared.offer_entry(self._index, entry)
+        return self._keep(entry)
+
+    def _keep(self, entry: Entry) -> str:
+        data = encode_json(entry.to_json())
+        name = f"{files.digest(data)}.{layout.ENTRY}"
+        self.store.put(name, data)
+        others = [other for other in get_json(self.store, self._index) or [] if other != name]
+        self.store.put(self._index, encode_json([name, *others][: layout.MAX_VARIANTS]))
+        return name
+
+    def _build(self, outcome: Outcome, texts: list[str], entry: str) -> history.Build:
+        return history.Build(outcome, texts, self.base_dirs.cwd, self.base_dirs.root, self.fields, entry)
+
+    def _conclude(self, outcome: Outcome, texts: list[str], entry: str, counters: dict[str, int]) -> None:
+        _note(self.step, self.store, self.base_dirs, self._build(outcome, texts, entry))
+        extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.{Trouble.DAMAGED_FILE}": self.store.damaged}
+        self.store.damaged = 0
+        stats.add(self.store, {**counters, **{name: amount for name, amount in extra.items() if amount}})
+
+
+def _hit(entry: Entry, summary: str) -> StepResult:
+    return StepResult(Result(0), summary, {"outcome": Outcome.HIT, "saved_ms": entry.milliseconds})
+
+
+def _note(step: Step, store: Store, base_dirs: BaseDirs, build: history.Build) -> None:
+    output = next(iter(step.outputs.values()), None)
+    if output and not base_dirs.portable(output).startswith(SCRATCH):
+        history.note(store, output, build)

@@ -1,0 +1,1 @@
+"""Clients for shared caches. Nothing here may fail a build."""

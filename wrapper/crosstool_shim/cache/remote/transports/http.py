@@ -1,0 +1,87 @@
+"""GET and PUT. Redirects are not followed, so credentials go nowhere else."""
+
+from __future__ import annotations
+
+import http.client
+import os
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
+
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.remote.credentials import Credentials
+from crosstool_shim.cache.remote.deadline import Deadline
+from crosstool_shim.cache.remote.transports import base
+from crosstool_shim.model import address as addresses
+from crosstool_shim.model.address import Address
+from crosstool_shim.model.statistics import RemoteTrouble, Trouble
+
+_COUNTERS = dict.fromkeys((401, 403, 405), Trouble.REMOTE_REFUSED) | dict.fromkeys((413, 507), Trouble.REMOTE_FULL)
+_MAX_ERROR_BYTES = 4 << 20
+
+
+class Client:
+    def __init__(self, address: Address, credentials: Credentials, deadline: Deadline) -> None:
+        self.address = address
+        self.credentials = credentials
+        self._deadline = deadline
+        self._connection = _connection(address, credentials)
+
+    def get(self, names: Sequence[str], limit: int) -> list[bytes | None]:
+        return [self._request("GET", name, b"", limit) for name in names]
+
+    def put(self, items: Mapping[str, bytes]) -> None:
+        for name, data in items.items():
+            self._request("PUT", name, data, _MAX_ERROR_BYTES)
+
+    def headers(self, method: str, path: str, body: bytes) -> dict[str, str]:
+        return {"Authorization": self.credentials.authorization} if self.credentials.authorization else {}
+
+    def complaint(self, status: int, body: bytes) -> str:
+        """What an error's body adds to its status."""
+        return ""
+
+    def _request(self, method: str, name: str, body: bytes, limit: int) -> bytes | None:
+        # No folders, which a WebDAV server would want made first.
+        path = quote("/" + f"{self.address.path}/{layout.FORMAT}-{name}".lstrip("/"))
+        headers = self.headers(method, path, body) | ({"Content-Length": str(len(body))} if body else {})
+        self._deadline.asked()
+        try:
+            self._connection.request(method, path, base.chunks(body, self._deadline) if body else None, headers)
+        except (BrokenPipeError, ConnectionResetError):
+            if not self._connection.sock:
+                raise
+            # A server that refuses a body may have said why before it hung up.
+        response = self._connection.getresponse()
+        succeeded = response.status in (200, 201, 204)
+        base.check_size(response.length or 0, limit := limit if succeeded else _MAX_ERROR_BYTES)
+        data = base.read_up_to(limit, response.read1, self._deadline)
+        response.close()
+        if succeeded:
+            return data
+        complaint = self.complaint(response.status, data)
+        if method == "GET" and response.status == 404 and not complaint:
+            return None
+        detail = f"{method} gave {response.status} {response.reason} {complaint}"
+        raise RemoteTrouble(_COUNTERS.get(response.status, Trouble.REMOTE_ERROR), detail)
+
+
+def _connection(address: Address, credentials: Credentials) -> http.client.HTTPConnection:
+    if not address.uses_tls:
+        return http.client.HTTPConnection(address.host, address.port)
+    proxy = _proxy_for(address)
+    first = proxy or address
+    connection = http.client.HTTPSConnection(first.host, first.port, context=credentials.tls())
+    if proxy:
+        user, _, password = map(addresses.unquoted, proxy.login.partition(":"))
+        login = Credentials(user, password).authorization
+        connection.set_tunnel(address.host, address.port, {"Proxy-Authorization": login} if login else {})
+    return connection
+
+
+def _proxy_for(address: Address) -> Address | None:
+    named = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
+    if not named or address.is_loopback:
+        return None
+    from urllib.request import proxy_bypass
+
+    return None if proxy_bypass(address.host) else addresses.parse(named if "://" in named else f"http://{named}")

@@ -1,0 +1,1 @@
+"""Commands for people, and the files written for build systems. A compile imports none of this."""

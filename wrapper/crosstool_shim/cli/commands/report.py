@@ -1,0 +1,75 @@
+"""`shim report`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from crosstool_shim.cache.local.store import open_store
+from crosstool_shim.cli import output
+from crosstool_shim.cli.report import builds, page, summary, tables, timeline
+from crosstool_shim.cli.report.builds import StepRecord
+from crosstool_shim.config import values
+from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model.settings import ValueType
+from crosstool_shim.util.errors import UserError
+
+
+def run(options: Namespace) -> int:
+    if options.top < 1:
+        raise UserError("--top takes a number above 0.", status=2)
+    paths = [path for path in (options.html, options.trace) if path is not None]
+    if len(set(paths) - {"", "-"}) < len(paths):
+        raise UserError("--html and --trace each need the name of a file of their own.", status=2)
+    calls = _chosen(options.since)
+    figures = summary.of(calls, options.top)
+    written = []
+    if options.html:
+        written.append(_write(options.html, page.render(calls, figures)))
+    if options.trace:
+        written.append(_write(options.trace, json.dumps(timeline.trace(calls))) + " Open it at ui.perfetto.dev.")
+    if options.json:
+        output.print_json(figures)
+    else:
+        hint = ["--html FILE writes a page with a timeline, and --trace FILE a trace for Perfetto."]
+        output.print_lines([*_lines(figures), "", *(written or hint)])
+    return 0
+
+
+def _chosen(since: str | None) -> list[StepRecord]:
+    try:
+        seconds = None if since is None else values.convert(ValueType.SECONDS, since, "")
+    except ValueError as error:
+        raise UserError(f"--since: {error}.", status=2) from None
+    store = open_store(load_settings())
+    calls = builds.read(store)
+    if not calls:
+        raise UserError(
+            f"{store.top or 'the cache'} holds no record of a build. Build through the shim, with the cache on."
+        )
+    ours = builds.near(calls, os.getcwd())
+    if seconds is None:
+        return builds.last_build(calls, ours)
+    if recent := [call for call in ours if call.end >= time.time() - seconds]:
+        return recent
+    raise UserError(f"nothing was built in the last {since}. Leave --since out for the last build.")
+
+
+def _write(path: str, text: str) -> str:
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}. Name another place for it.") from None
+    return f"Wrote {path}."
+
+
+def _lines(figures: dict[str, Any]) -> Iterator[str]:
+    yield from output.table([(f"{name}:", text) for name, text in tables.overview(figures)])
+    for table in tables.tables(figures):
+        yield from ("", output.heading(table.title))
+        yield from output.table([table.headings, *table.rows], "  ", table.numbers) if table.rows else ["  none"]

@@ -1,0 +1,56 @@
+"""A summary in words and tables, for the terminal and the page alike."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from crosstool_shim.util import units
+from crosstool_shim.util.tuples import NamedTuple
+
+_STAGE_COLUMNS = ("seconds", "ran", "reused", "remote", "peak_bytes", "name")
+#: Each table's title, the heading of its names, and its columns. Numbers come first, since names vary in width.
+_TABLES = {
+    "slowest": ("Slowest files", "file", ("seconds", "peak_bytes", "outcome", "name")),
+    "stages": ("Time by stage", "stage", _STAGE_COLUMNS),
+    "architectures": ("Time by architecture", "architecture", _STAGE_COLUMNS),
+    "largest": ("Peak memory", "file", ("peak_bytes", "name")),
+    "reasons": ("Misses and refusals by reason", "reason", ("seconds", "calls", "outcome", "name", "meaning")),
+    "headers": ("Headers whose changes cost the most", "header", ("seconds", "calls", "name")),
+    "rules": ("Rules that fired", "rule", ("calls", "name")),
+}
+_HEADINGS = {"seconds": "time", "peak_bytes": "memory"}
+_TEXT_COLUMNS = ("outcome", "name", "meaning")
+
+
+class ReportTable(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    numbers: int  # how many columns, from the left, hold numbers
+
+
+def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    largest, together = units.size(summary["peak_bytes"]), units.size(summary["peak_bytes_together"])
+    return [
+        ("Project", summary["folder"]),
+        ("Started", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(summary["started"]))),
+        ("Time", f"{units.duration(summary['wall_seconds'])}; {units.duration(summary['compile_seconds'])} in calls"),
+        ("Calls", "{calls}: {hits} hit, {misses} missed, {uncacheable} not cached".format_map(summary)),
+        ("Saved", f"{units.duration(summary['seconds_saved'])} of compiling"),
+        ("Memory", f"{largest} in one tool; at most {together} together" if summary["peak_bytes"] else "no tool ran"),
+    ]
+
+
+def tables(summary: dict[str, Any]) -> Iterator[ReportTable]:
+    for key, (title, named, columns) in _TABLES.items():
+        headings = [named if column == "name" else _HEADINGS.get(column, column) for column in columns]
+        rows = [[_cell(column, row[column]) for column in columns] for row in summary[key]]
+        yield ReportTable(title, headings, rows, sum(column not in _TEXT_COLUMNS for column in columns))
+
+
+def _cell(column: str, value: Any) -> str:
+    if column == "peak_bytes":
+        return units.size(value) if value else "-"
+    return units.duration(value) if column == "seconds" else str(value)

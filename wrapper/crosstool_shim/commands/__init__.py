@@ -1,1 +1,0 @@
-"""Commands for people. A compile imports none of them."""

@@ -1,0 +1,261 @@
+"""What every back end does: answer the rules' questions, apply the rules, and wrap commands as steps."""
+
+from __future__ import annotations
+
+import os
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+from crosstool_shim.compilers import reading
+from crosstool_shim.compilers.detect import identify
+from crosstool_shim.compilers.detect.identify import CompilerId
+from crosstool_shim.compilers.gcc import OTHER
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.kind import Kind
+from crosstool_shim.compilers.nvcc import mixed
+from crosstool_shim.compilers.vocabulary import VOCABULARY
+from crosstool_shim.config.context import Context
+from crosstool_shim.config.rules import engine
+from crosstool_shim.config.rules.facts import Facts
+from crosstool_shim.model import job as jobs
+from crosstool_shim.model import languages
+from crosstool_shim.model.arguments import Arg, Dialect, Trait, leaves
+from crosstool_shim.model.command import Command
+from crosstool_shim.model.device_code import DeviceCode
+from crosstool_shim.model.job import Job, Phase
+from crosstool_shim.model.languages import Language
+from crosstool_shim.model.plan import Step
+from crosstool_shim.model.rules import Rule
+from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.model.trace import Choice, Role
+from crosstool_shim.util import files, process, programs
+from crosstool_shim.util.process import Result
+from crosstool_shim.util.programs import Tool
+from crosstool_shim.util.system import System
+
+MAIN_OUTPUT = "output"
+_NEVER_CACHED = {
+    Phase.PROBE: Refusal.PROBE,
+    Phase.PREPROCESS: Refusal.PREPROCESS,
+    Phase.DEPENDENCIES: Refusal.PREPROCESS,
+    Phase.LINK: Refusal.LINK,
+}
+_GPU_LANGUAGES = (Language.CUDA, Language.HIP)
+
+
+class Backend(Facts):
+    """One compiler, for one command."""
+
+    role = Role.NAMED
+    #: Whether only the tool knows what its words mean.
+    has_own_dialect = False
+    #: Whether `-x` governs every input, and not only those after it.
+    has_global_language = False
+    vocabulary = VOCABULARY
+
+    def __init__(self, kind: Kind, tool: Tool, context: Context, *, routed: bool) -> None:
+        """`routed`: the shim chose the tool, for a command in gcc's dialect."""
+        super().__init__(context)
+        self.kind = kind
+        self.tool = tool
+        self.trace = context.trace
+        self.routed = routed
+
+    # What a back end supplies.
+
+    @staticmethod
+    def read(words: Sequence[str], system: System) -> list[Arg]:
+        """A command in this compiler's dialect."""
+        return gcc_parser.parse(words, system=system)
+
+    @abstractmethod
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        """For a command that the rules have finished with."""
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        """The arguments as the rules should see them."""
+        return list(args)
+
+    def parse_command(self, words: Sequence[str], args: list[Arg]) -> list[Arg]:
+        """The command read again, where this installation has options that `read` knows nothing of."""
+        return args
+
+    def rules(self) -> list[Rule]:
+        return self.context.settings.rules
+
+    def compiles_apart(self, job: Job) -> bool:
+        """Whether the sources of a link need a command of their own."""
+        return False
+
+    def version(self) -> str:
+        return identify.identify(self.tool.path, self.context.memo).version
+
+    def host_path(self, job: Job) -> str:
+        return self.tool.path
+
+    def choosing_flags(self, args: Sequence[Arg], source: Arg) -> tuple[list[Arg], list[str]]:
+        """For a routed command: the flags that only chose this back end, and the words that it needs in their place."""
+        if source.language in _GPU_LANGUAGES:
+            return language_flags(args, source), ["-x", str(source.language)]
+        return [], []
+
+    def routed_form(self, arg: Arg) -> Arg:
+        """nvcc's ways to say -c stop the other compilers of a command too."""
+        return gcc_parser.make("-c") if arg.name in ("-dc", "-dw") else arg
+
+    def outputs(self, job: Job) -> dict[str, str]:
+        """By role, the main one first. The depfile is apart."""
+        return outputs_of(job)
+
+    def is_cacheable(self, source: Arg) -> bool:
+        return source.language is not Language.OTHER
+
+    def device_code(self, job: Job) -> DeviceCode:
+        """What the objects of this job will hold."""
+        return DeviceCode()
+
+    def probe_command(self, source: str, job: Job) -> Command:
+        flags = sysroot_flags(job)
+        return Command([self.tool.path, *flags, "-fsyntax-only", "-x", "c++", source])
+
+    # What the rules ask.
+
+    def compiler_names(self) -> Sequence[str]:
+        return [self.kind.name]
+
+    def host(self, job: Job) -> CompilerId:
+        return identify.identify(self.host_path(job), self.context.memo, sysroot_flags(job))
+
+    def fact(self, name: str, job: Job) -> str:
+        settings = self.context.settings
+        match name:
+            case "version":
+                return self.version()
+            case "host":
+                return self.host_path(job)
+            case "host_family":
+                return self.host(job).kind.name
+            case "host_version":
+                return self.host(job).version
+            case "libc":
+                return self.host(job).libc
+            case "hip_libraries":
+                from crosstool_shim.compilers.hip import rocm
+
+                return os.path.dirname(rocm.runtime_library(settings, self.context.memo))
+            case "sycl_libraries":
+                from crosstool_shim.compilers.sycl import installation
+
+                return installation.library_folder(settings)
+        return super().fact(name, job)
+
+    def errors_from(self, code: str, job: Job) -> str:
+        from crosstool_shim.util.scratch import Scratch
+
+        def probe() -> tuple[str, list[str] | None]:
+            with Scratch() as scratch:
+                files.write_atomically(source := scratch.path("probe.cu"), code.encode())
+                command = self.probe_command(source, job)
+                result = process.ask(command.argv, {**identify.QUIET_ENVIRONMENT, **command.env_in(scratch)})
+            errors = (result.text[:200_000] or "it failed") if result.status else ""
+            return errors, identify.behind(self.tool.path, self.system) + identify.behind(
+                self.host_path(job), self.system
+            )
+
+        question = [
+            "probe",
+            code,
+            os.path.abspath(self.tool.path),
+            self.version(),
+            self.host_path(job),
+            *sysroot_flags(job),
+        ]
+        host = self.host(job)
+        return self.context.memo.remember([*question, host.kind.name, host.version, host.libc], probe)
+
+    def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
+        return mixed.parse(words, origin, self.system)
+
+    # Planning.
+
+    def rewrite(self, args: Sequence[Arg]) -> tuple[Job, dict[str, str]]:
+        job = Job(args)
+        if job.phase == Phase.PROBE:
+            return job, {}  # Build systems must get the plain compiler's answer.
+        rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
+        return Job(rewritten), env
+
+    def plan(self, args: Sequence[Arg]) -> list[Step]:
+        return self.plan_rewritten(*self.rewrite(args))
+
+    def plan_rewritten(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        def advise(result: Result) -> list[str]:
+            from crosstool_shim.config.rules import advice
+
+            return advice.for_failure(self.context.settings.advice, result, job, self)
+
+        steps = self.steps_for(job, env)
+        self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
+        steps = [step._replace(advise=advise) for step in steps]
+        if job.sources and job.phase != Phase.PROBE:
+            steps[0] = steps[0]._replace(
+                possible_inputs=reading.possible_inputs_of(job, env, self.system),
+                shared_names=reading.kept_names(job, self.system, is_gnu=self.kind.is_gnu),
+            )
+        return steps
+
+    def command(self, words: Sequence[str], env: Mapping[str, str]) -> Command:
+        return Command([*self.tool.argv, *words], env, called=self.tool.called)
+
+    def refusal(self, job: Job) -> Uncacheable | None:
+        """Why a job is not cached, where its shape says so."""
+        inputs = [arg.value or "" for arg in (*job.sources, *job.link_inputs)]
+        if job.phase in _NEVER_CACHED:
+            return Uncacheable(_NEVER_CACHED[job.phase])
+        if self.kind is OTHER:
+            return Uncacheable(Refusal.UNKNOWN_COMPILER)
+        if any(os.path.basename(word) not in programs.TRANSPARENT_LAUNCHERS for word in self.tool.launcher):
+            return Uncacheable(Refusal.OTHER_LAUNCHER, self.tool.launcher[0])
+        if (len(inputs) > 1 and job.phase == Phase.COMPILE) or (job.sources and job.phase == Phase.DEVICE_LINK):
+            return Uncacheable(Refusal.SEVERAL_SOURCES)
+        if "-" in (*inputs, job.output, job.depfile):
+            return Uncacheable(Refusal.STANDARD_STREAM)
+        if not all(map(self.is_cacheable, job.sources)):
+            return Uncacheable(Refusal.LANGUAGE)
+        if job.output is None or job.stop == "-fsyntax-only" or (job.names & {"-MD", "-MMD"} and not job.depfile):
+            return Uncacheable(Refusal.NO_OUTPUT)
+        for path in filter(None, (*self.outputs(job).values(), job.depfile)):
+            # Replacing a source that is named as the output would destroy it, where the compiler refuses.
+            if self.system.is_special(path) or self.system.real_path(path) in map(self.system.real_path, inputs):
+                return Uncacheable(Refusal.SPECIAL_FILE, path)
+        return None
+
+    def uncached(self, job: Job, commands: Sequence[Command], refusal: Uncacheable) -> Step:
+        quiet = job.phase in (Phase.PROBE, Phase.PREPROCESS, Phase.DEPENDENCIES)
+        needs_us = any(self.context.scratch.prefix in word for command in commands for word in command.argv)
+        hands_over = job.phase == Phase.PROBE and len(commands) == 1 and not needs_us
+        return Step(title_of(job), commands, refusal, {} if quiet else outputs_of(job), hands_over=hands_over)
+
+
+def language_flags(args: Sequence[Arg], source: Arg) -> list[Arg]:
+    """Each -x, but for one that names the other GPU language, which stays for the rule that reports the conflict."""
+    rivals = set(_GPU_LANGUAGES) - {source.language}
+    return [arg for arg in args if arg.name == "-x" and languages.of_name(arg.value or "") not in rivals]
+
+
+def title_of(job: Job) -> str:
+    names = [source.value or "" for source in job.sources] if job.phase != Phase.LINK else [job.output or ""]
+    return " ".join([job.phase, *names])
+
+
+def outputs_of(job: Job) -> dict[str, str]:
+    if job.output is None:
+        return {}
+    suffixes = (arg.option.side_output for arg in leaves(job.args) if arg.option.side_output)
+    return {MAIN_OUTPUT: job.output, **{suffix: jobs.with_suffix(job.output, suffix) for suffix in suffixes}}
+
+
+def sysroot_flags(job: Job) -> list[str]:
+    return [
+        word for arg in leaves(job.args) if arg.has(Trait.SYSROOT) and arg.dialect is Dialect.GCC for word in arg.words
+    ]

@@ -1,0 +1,1 @@
+"""Finding compilers, and telling their kinds."""

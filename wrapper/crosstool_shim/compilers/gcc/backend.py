@@ -1,0 +1,312 @@
+"""The back end for compilers that speak gcc's dialect. As it stands it serves gcc and clang, also for CUDA and HIP."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from crosstool_shim.compilers.backend import Backend, title_of
+from crosstool_shim.compilers.detect import hosts, identify
+from crosstool_shim.compilers.gcc import options as gcc_options
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.gcc import preprocessor_depfile, response
+from crosstool_shim.compilers.keys.key import CompileKey
+from crosstool_shim.compilers.keys.recipe import CompileRecipe
+from crosstool_shim.model import archs
+from crosstool_shim.model import job as jobs
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, values_of
+from crosstool_shim.model.command import Command
+from crosstool_shim.model.device_code import DeviceCode
+from crosstool_shim.model.job import Job, Phase
+from crosstool_shim.model.languages import Language
+from crosstool_shim.model.plan import Depfile, Expansion, Step
+from crosstool_shim.model.statistics import Uncacheable
+from crosstool_shim.model.trace import Role
+from crosstool_shim.util import depfiles, machine, versions
+from crosstool_shim.util.depfiles import Style
+from crosstool_shim.util.programs import Tool
+
+#: Longer commands go through a response file. Linux takes at least 128 KiB.
+MAX_COMMAND_BYTES = 100_000
+#: nvcc's options that gcc has too, with the same meaning.
+_SHARED_WITH_NVCC = (
+    "-o",
+    "-D",
+    "-U",
+    "-I",
+    "-include",
+    "-isystem",
+    "-l",
+    "-L",
+    "-shared",
+    "-MF",
+    "-MT",
+    "-MD",
+    "-MMD",
+    "-MP",
+)
+_OFFLOAD_LANGUAGES = {Language.CUDA, Language.HIP, Language.SYCL}
+
+
+class GccLike(Backend):
+    #: The variables that this compiler reads, beside those of `keys.key`.
+    variables: Sequence[str] = ("CUDA_PATH", "HIP_PATH", "ROCM_PATH", "HIP_DEVICE_LIB_PATH")
+    #: Whether it takes some of nvcc's options itself.
+    takes_nvcc_flags = False
+    #: What it needs beside -M or -MM, to list one pass's headers.
+    listing_flags: Sequence[str] = ("--cuda-host-only",)
+
+    def languages(self, job: Job) -> set[str]:
+        found = super().languages(job)
+        return {Language.SYCL if name == Language.CXX else name for name in found} if job.is_sycl else found
+
+    def offloads(self, job: Job) -> bool:
+        return not self.kind.is_gnu and bool(self.languages(job) & _OFFLOAD_LANGUAGES)
+
+    def archs(self, job: Job) -> list[str]:
+        named = (arch for value in values_of(job.args, "--offload-arch") for arch in archs.split(value))
+        return list(dict.fromkeys(arch.removeprefix("sm_") for arch in named))
+
+    def arch_setting(self, job: Job) -> str:
+        return self.context.settings.text(f"toolchain.{'cuda' if self._for_cuda(job) else 'hip'}_archs")
+
+    def arch_flags(self, text: str, job: Job) -> list[str]:
+        if not self._for_cuda(job):
+            return [f"--offload-arch={name}" for name in archs.split(text)]
+        return [f"--offload-arch={name}" for name in archs.clang_cuda_names(text)]
+
+    def _for_cuda(self, job: Job) -> bool:
+        return Language.CUDA in self.languages(job)
+
+    def fact(self, name: str, job: Job) -> str:
+        if name == "gpu":
+            return machine.nvidia_gpus("", self.system) if self._for_cuda(job) else machine.amd_gpus(self.system)
+        return super().fact(name, job)
+
+    def device_code(self, job: Job) -> DeviceCode:
+        code, used = DeviceCode(), self.languages(job)
+        code.cuda, code.hip, code.sycl = (name in used for name in (Language.CUDA, Language.HIP, Language.SYCL))
+        if code.hip and job.relocatable:
+            code.hip_relocatable = dict.fromkeys(self.archs(job))
+        return code
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        job = Job(args)
+        if self.routed and self.role != Role.HOST and "-flto" in job.names and job.phase == Phase.COMPILE:
+            linker = (
+                hosts.pinned(*self.pin, self.system, cxx=True)
+                if self.pin
+                else hosts.default(self.system, cxx=True).path
+            )
+            if identify.kind_of(linker, self.context.memo).is_gnu:
+                flags = [arg for arg in args if arg.name == "-flto"]
+                self.trace.translated(
+                    "no-llvm-lto", "gcc links this project, and can't read LLVM's bitcode.", flags, []
+                )
+                args = [arg for arg in args if arg not in flags]
+        return preprocessor_depfile.as_driver_flags(args, self.trace, is_gnu=self.kind.is_gnu)
+
+    def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
+        words = self.words(job)
+        command = self.command(words, env)
+        return [self.step(job, words, [command], [command])]
+
+    def words(self, job: Job) -> list[str]:
+        offloads = self.offloads(job)
+        return [word for arg in job.args for word in self._words_for(arg, offloads)]
+
+    def _words_for(self, arg: Arg, offloads: bool) -> Sequence[str]:
+        if arg.dialect == Dialect.NVCC:
+            return self._words_for_nvcc_flag(arg)
+        if arg.side in (Side.HOST, Side.DEVICE) and offloads:
+            words = [f"-Xarch_{arg.side}", joined(arg)]
+            self.trace.translated("one-pass", f"clang gives what follows to the {arg.side} pass alone.", [arg], words)
+            return words
+        if arg.side == Side.DEVICE:
+            self.trace.translated("no-device-pass", "This compile has no device pass.", [arg], [])
+            return []
+        return arg.words
+
+    def _words_for_nvcc_flag(self, arg: Arg) -> Sequence[str]:
+        if arg.parts:
+            words = [word for part in arg.parts for word in part.words]
+        elif arg.name in _SHARED_WITH_NVCC:
+            words = [arg.name] if arg.value is None else [arg.name, arg.value]
+        elif self.takes_nvcc_flags or not self.routed:
+            return arg.words  # No rule knew it, so the compiler decides.
+        else:
+            self.trace.translated("nvcc-only", "Only nvcc has this flag, and nvcc does not run here.", [arg], [])
+            return []
+        self.trace.translated("nvcc-spelling", "This is nvcc's spelling of the compiler's own flags.", [arg], words)
+        return words
+
+    def step(self, job: Job, words: Sequence[str], commands: Sequence[Command], passes: Sequence[Command]) -> Step:
+        """`passes` are the commands among `commands` that preprocess. `words` stand for all in the key."""
+        outputs = self.outputs(job)
+        # The key is taken from the words, so it does not rest on how this release translates.
+        seen = Job(self.as_read(words))
+        tools = [command._replace(argv=command.argv[len(self.tool.launcher) :]) for command in commands[:1]]
+        key = CompileKey(seen, [*tools, *commands[1:]], self.variables, self.context)
+        if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
+            key.gpus = lambda: self.fact("gpu", job)
+        recipe = self.recipe(key, job, passes)
+        recipe.was_sound = lambda: not (self._has_new_driver(job) or (self.offloads(job) and len(outputs) > 1))
+        runnable = [self.spilled(command, number) for number, command in enumerate(commands)]
+
+        def expand() -> Expansion:
+            from crosstool_shim.compilers.hip.stages import HipExpansion
+
+            exports_id = versions.parse(self.host(job).version) >= (16,)
+            return HipExpansion(runnable[0], recipe, self.context, exports_id=exports_id)
+
+        if refusal := self.refusal(job):
+            step = self.uncached(job, runnable, refusal)._replace(stands_alone=self._stands_alone(job, runnable))
+        else:
+            depfile = Depfile(job.depfile, self.depfile_target(job), self._depfile_styles()) if job.depfile else None
+            splits = (
+                job.stop == "-c"
+                and self.languages(job) == {Language.HIP}
+                and self.offloads(job)
+                and not self.tool.launcher
+            )
+            splits &= not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
+            step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand if splits else None)
+        return (
+            self._with_every_pass_in_depfile(step, job, recipe)
+            if self.offloads(job) or _has_openmp_offload(job)
+            else step
+        )
+
+    def recipe(self, key: CompileKey, job: Job, passes: Sequence[Command]) -> CompileRecipe:
+        preprocessor = gcc_preprocessing.GccPreprocessor(
+            lambda: self._preprocessing(job, passes), lambda: len(passes) == 1 and not _has_openmp_offload(job)
+        )
+        return CompileRecipe(key, preprocessor)
+
+    def _stands_alone(self, job: Job, commands: Sequence[Command]) -> bool:
+        """Whether the launcher can run it. gcc and clang need no temporary folder of ours."""
+        return (
+            self.kind.is_general
+            and job.phase in (Phase.LINK, Phase.PREPROCESS, Phase.DEPENDENCIES)
+            and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
+            and not any(self.context.scratch.prefix in word for word in commands[0].argv)
+        )
+
+    def _preprocessing(self, job: Job, passes: Sequence[Command]) -> list[Command]:
+        first, *later = passes
+        # Under the new driver, -E runs the host's pass alone.
+        words = ["--no-offload-new-driver"] if self._has_new_driver(job) else []
+        commands = map(
+            gcc_preprocessing.preprocessing, [first._replace(argv=first.argv[len(self.tool.launcher) :]), *later]
+        )
+        return [self.spilled(command._replace(argv=[*command.argv, *words])) for command in commands]
+
+    def _has_new_driver(self, job: Job) -> bool:
+        """Whether clang's newer offload driver may be in use."""
+        if not self.offloads(job) or Language.HIP not in self.kind.links:
+            return False
+        return any(arg.text == "--offload-new-driver" for arg in job.args) or versions.parse(
+            self.host(job).version
+        ) >= (20,)
+
+    def _depfile_styles(self) -> tuple[Style, Style]:
+        return (Style.GCC, Style.CLANG) if self.kind.is_gnu else (Style.CLANG, Style.GCC)
+
+    def as_read(self, words: Sequence[str]) -> list[Arg]:
+        return gcc_parser.parse(words, system=self.system)
+
+    def _with_every_pass_in_depfile(self, step: Step, job: Job, recipe: CompileRecipe) -> Step:
+        """clang's depfile lists one pass's headers, so an edit to a device-only header would rebuild nothing."""
+        only_lists = job.phase == Phase.DEPENDENCIES
+        path = (job.value("-MF") or job.named_output) if only_lists else job.depfile
+        if len(job.sources) != 1 or job.sources[0].value == "-" or not (path or only_lists):
+            return step
+        scratch = self.context.scratch
+        to_stdout = path in (None, "-")
+        written = scratch.path("listed.d") if to_stdout else path or ""
+
+        def finish(found: Accesses | None) -> None:
+            from crosstool_shim.compilers.gcc import clang_headers
+
+            read = clang_headers.read_by_passes(found) if found else {}
+            try:
+                # Nothing was observed, or the passes were not clang's.
+                for text in recipe.preprocess() if not read else ():
+                    for path, system in text.files.items():
+                        read[path.removeprefix("./")] = system and read.get(path.removeprefix("./"), True)
+            except Uncacheable:
+                pass
+            wanted = [name for name, system in read.items() if not system or job.names & {"-M", "-MD"}]
+            depfiles.amend_file(written, wanted, scratch.prefix, phony="-MP" in job.names, show=to_stdout)
+
+        last = step.commands[-1]
+        added = ["-MF", written] if to_stdout else []
+        if only_lists and self.offloads(job) and not job.is_sycl and "--cuda-device-only" not in job.names:
+            added += self.listing_flags  # Without them, clang would try to bundle the passes' listings.
+        commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
+        return step._replace(commands=commands, finish=finish, hands_over=False)
+
+    def depfile_target(self, job: Job) -> str:
+        named = [*values_of(job.args, "-MT"), *map(depfiles.escape, values_of(job.args, "-MQ"))]
+        default = job.named_output or jobs.stem(job.sources[0].words[0]) + ".o"
+        targets = named or [depfiles.escape(default)]
+        return " ".join(re.sub(r"^(\./+)+", "", target) if self.kind.is_gnu else target for target in targets)
+
+    def spilled(self, command: Command, number: int = 0) -> Command:
+        start = len(self.tool.argv) if command.argv[0] == self.tool.argv[0] else 1
+        if sum(map(len, command.argv)) + len(command.argv) < MAX_COMMAND_BYTES:
+            return command
+        kept, moved = self.split_for_response_file(command.argv[start:])
+        path = self.context.scratch.fresh_path(f"arguments-{number}.rsp")
+        argv = [*command.argv[:start], f"@{path}", *kept]
+        return command._replace(argv=argv, files={**command.files, path: response.join_gcc(moved)})
+
+    def split_for_response_file(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """The words that stay on the command line, after the file, and those that go in it."""
+        return [], words
+
+
+class Host(GccLike):
+    """The compiler that `shim-cc` and `shim-c++` use for plain C and C++."""
+
+    role = Role.HOST
+    cxx = True
+
+    def choosing_flags(self, args: Sequence[Arg], source: Arg) -> tuple[list[Arg], list[str]]:
+        if self.kind.runtime is Language.SYCL:
+            return [], []
+        return [arg for arg in args if arg.text.startswith(("-fsycl", "-Xsycl"))], []
+
+    def pin_host(self, compiler: str, why: str) -> None:
+        super().pin_host(compiler, why)
+        self.tool = Tool(hosts.pinned(compiler, why, self.system, cxx=self.cxx), f"pinned by {why}")
+        self.kind = identify.kind_of(self.tool.path, self.context.memo)
+
+    def prepared(self, args: Sequence[Arg]) -> list[Arg]:
+        """Without GPU flags: projects give one set of flags to every file, and gcc rejects those."""
+        args = super().prepared(args)
+        if not self.kind.is_gnu:
+            return list(args)
+        for_devices = [
+            arg for arg in args if arg.has(Trait.ARCH) or arg.name in ("-fgpu-rdc", "-fno-gpu-rdc", "--hip-link")
+        ]
+        for arg in for_devices:
+            self.trace.translated("device-only", "Only a GPU compiler has this flag, and none runs here.", [arg], [])
+        kept = (arg for arg in args if arg not in for_devices) if for_devices else args
+        return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]
+
+
+def _has_openmp_offload(job: Job) -> bool:
+    texts = [arg.text for arg in job.args if arg.name in ("-f", "--offload-arch")]
+    is_on = any(text == "-fopenmp" or text.startswith("-fopenmp=") for text in texts)
+    return is_on and any(text.startswith(("-fopenmp-targets", "--offload-arch")) for text in texts)
+
+
+def joined(arg: Arg) -> str:
+    """A flag as one word."""
+    if len(arg.words) == 1:
+        return arg.words[0]
+    glued = gcc_options.TABLE.by_spelling.get(arg.name, arg.option).form & gcc_options.JOINED
+    return arg.name + ("" if glued else "=") + (arg.value or "")

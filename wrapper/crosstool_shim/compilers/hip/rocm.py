@@ -1,0 +1,72 @@
+"""What a ROCm installation says about itself."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from crosstool_shim.cache.local.memo import Memo
+from crosstool_shim.compilers.detect import identify, search
+from crosstool_shim.compilers.hip import HIPCC, ROCM, is_stock_script
+from crosstool_shim.model.settings import Settings
+from crosstool_shim.util import process, versions
+from crosstool_shim.util.system import System
+from crosstool_shim.util.tuples import NamedTuple
+
+#: The variables that choose which installation hipcc uses.
+LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")
+
+
+class Rocm(NamedTuple):
+    version: str
+    clang: str
+    runtime: str  # the path of libamdhip64.so; empty if it was not found
+    archs: list[str]
+    parts: list[str]  # the files that hipcc itself is made of
+
+    @property
+    def version_macro(self) -> str:
+        major, minor, patch = (*versions.parse(self.version), 0, 0, 0)[:3]
+        if not self.version:
+            return ""
+        return str(major * 100 + minor if (major, minor) < (4, 3) else major * 10_000_000 + minor * 100_000 + patch)
+
+
+def installation(hipcc: str, memo: Memo) -> Rocm:
+    system = memo.system
+
+    def probe() -> tuple[Rocm, list[str] | None]:
+        # With an architecture named, hipcc does not go looking for a GPU.
+        env = {"HIP_PLATFORM": "amd", "HIPCC_VERBOSE": "1", "HCC_AMDGPU_TARGET": "gfx900"}
+        text = process.ask([hipcc, "--version"], env).text
+        version = re.search(r"HIP version\s*: *(\d+(?:\.\d+)*)", text)
+        command = re.search(r'hipcc-cmd: +"?([^"\s]+)', text)
+        clang = command[1] if command else ""
+        here = os.path.dirname(system.real_path(hipcc))
+        roots = [system.variable("HIP_PATH"), system.variable("ROCM_PATH"), os.path.dirname(here), "/usr"]
+        folders = [
+            f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
+        ]
+        runtime = next((path for folder in folders if system.exists(path := f"{folder}/libamdhip64.so")), "")
+        names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
+        parts = [f"{here}/{name}" for name in names]
+        found = Rocm(version[1] if version else "", clang, runtime, _archs(clang, system), parts)
+        return found, [hipcc, system.real_path(hipcc), clang, runtime, *parts] if version and runtime else None
+
+    location = [system.variable(name) for name in LOCATION_VARIABLES]
+    question = [os.path.abspath(hipcc)] if is_stock_script(hipcc, system) else identify.question_about(hipcc, memo)
+    return Rocm(*memo.remember(["rocm", *question, *location], probe, system.stamp(hipcc)))
+
+
+def _archs(clang: str, system: System) -> list[str]:
+    if not system.is_executable(clang):
+        return []
+    text = process.ask([clang, "--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"]).text
+    return list(dict.fromkeys(re.findall(r"\bgfx[\w-]+", text)))
+
+
+def runtime_library(settings: Settings, memo: Memo) -> str:
+    """Raises MissingTool."""
+    tool = search.find(ROCM, settings)
+    hipcc = tool if identify.kind_of(tool.path, memo) is HIPCC else search.discover(ROCM, memo.system)
+    return installation(hipcc.path, memo).runtime

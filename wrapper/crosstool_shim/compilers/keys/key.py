@@ -1,0 +1,169 @@
+"""The part of a compile's identity that is known before it runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from crosstool_shim.config.context import Context
+from crosstool_shim.model.arguments import Arg, Trait, leaves, values_of
+from crosstool_shim.model.base_dirs import BAZEL_PWD, SCRATCH, BaseDirs
+from crosstool_shim.model.command import Command
+from crosstool_shim.model.job import Job
+from crosstool_shim.model.key_fields import Field, FieldKind, Fields
+from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util import machine
+from crosstool_shim.util.environment import others_preloaded
+from crosstool_shim.util.system import System
+
+#: What any gcc or clang reads. A back end adds its own.
+VARIABLES = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "OBJCPLUS_INCLUDE_PATH"),
+    *("SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX", "GCC_ROOT", "COMPILER_PATH", "GCC_COMPARE_DEBUG", "LD_PRELOAD"),
+    *("CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "RC_DEBUG_OPTIONS", "RC_DEBUG_PREFIX_MAP", "SDKROOT"),
+)
+_DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS")
+#: Options inside -Wp, -Wa, -Xclang and the like that write files.
+_WRITES_INSIDE = r"-M.*|--MD.*|-a[cdghlmns]*(=.*)?|-dependency-\w+|-emit-pch|-[-\w]*(stats|diagnostic)-file.*|-fdump.*"
+#: Every compiler writes such a name into a depfile as it is, so one entry can serve them all.
+_PLAIN_TARGET = r"(?!\./|.*//)[\w+@=./-]+"
+_PASSING_ON = ("-Wp,", "-Wa,", "-Xpreprocessor", "-Xassembler", "-Xclang")
+
+
+class CompileKey:
+    def __init__(self, job: Job, commands: Sequence[Command], variables: Sequence[str], context: Context) -> None:
+        """`job` is the commands as the compiler will read them. It reads `variables` beside those of VARIABLES."""
+        self.job = job
+        self.commands = commands
+        self.variables = (*VARIABLES, *variables)
+        self.context = context
+        #: Set for a compile whose architectures are those of this machine's GPUs.
+        self.gpus: Callable[[], str] | None = None
+
+    def fields(self) -> Fields:
+        """Raises Uncacheable for a command that no key could cover."""
+        for name in _DEPENDENCY_VARIABLES:
+            if self.context.system.variable(name):
+                raise Uncacheable(Refusal.DEPENDENCY_VARIABLE, name)
+        for arg in self.job.args:
+            self.check(arg)
+        return dict([*self._of_arguments(), *self._of_commands(), *self._of_surroundings()])
+
+    def check(self, arg: Arg) -> None:
+        for part in (arg, *arg.parts):
+            if part.option.uncacheable:
+                raise Uncacheable(part.option.uncacheable, part.text)
+            inside = (part.value or "").split(",") if part.name in _PASSING_ON else ()
+            writes_depfile = part is not arg and part.has(Trait.DEPFILE)
+            if writes_depfile or any(re.fullmatch(_WRITES_INSIDE, word) for word in inside):
+                raise Uncacheable(Refusal.EXTRA_OUTPUTS, part.text)
+
+    @property
+    def debug_levels(self) -> list[Arg]:
+        return [
+            arg for arg in leaves(self.job.args) if arg.has(Trait.DEBUG) and not (arg.value or "").startswith("no-")
+        ]
+
+    @property
+    def has_debug_information(self) -> bool:
+        return any(arg.value != "0" for arg in self.debug_levels[-1:])
+
+    @property
+    def embeds_device_paths(self) -> bool:
+        """Whether device code holds paths where no search of the object would find them."""
+        return False
+
+    @property
+    def maps_device_paths(self) -> bool:
+        """Whether the stages will keep those out. If they do not run, the entry is tied to its checkout."""
+        return False
+
+    def _of_arguments(self) -> Iterator[tuple[Field, str]]:
+        job, base_dirs = self.job, self.context.base_dirs
+        scratch = base_dirs.local(SCRATCH)
+        keep_names = job.any_has(Trait.OUTPUT_IN_OBJECT)
+        flags = (flag_text(arg, base_dirs) for arg in job.args if keep_names or not arg.has(Trait.NAMES_OUTPUT))
+        yield Field(FieldKind.FLAGS), "\0".join(flags).replace(scratch, SCRATCH)
+        for arg in (*job.sources, *job.link_inputs):
+            if not (path := arg.value or "").startswith(scratch):
+                yield Field(FieldKind.SOURCE, base_dirs.portable(path)), _digest(path, self.context.system)
+
+    def _of_commands(self) -> Iterator[tuple[Field, str]]:
+        base_dirs, system = self.context.base_dirs, self.context.system
+        inherited = {name: value for name in self.variables if (value := system.getenv(name)) is not None}
+        for number, command in enumerate(self.commands):
+            tool = command.argv[0]
+            routes = dict.fromkeys((base_dirs.portable(tool), base_dirs.portable(system.real_path(tool))))
+            yield Field(FieldKind.TOOL, f"compiler of pass {number + 1}" if number else "compiler"), " -> ".join(routes)
+            for path, text in command.files.items():
+                yield (
+                    Field(FieldKind.FLAGS, f"in {base_dirs.portable(path)}"),
+                    text.replace(base_dirs.local(SCRATCH), SCRATCH),
+                )
+            for name, value in {**inherited, **command.env}.items():
+                if name != "LD_PRELOAD" or others_preloaded(value):
+                    yield Field(FieldKind.VARIABLE, name), _variable(name, value, base_dirs)
+
+    def _of_surroundings(self) -> Iterator[tuple[Field, str]]:
+        job, base_dirs = self.job, self.context.base_dirs
+        targets = values_of(job.args, "-MT", "-MQ") or [job.named_output or "default"]
+        if job.depfile and not re.fullmatch(_PLAIN_TARGET, " ".join(targets)):
+            naming = (arg for arg in job.args if arg.name in ("-MT", "-MQ", "-o"))
+            spelled = " ".join(f"{arg.name} {base_dirs.portable(arg.value or '')}" for arg in naming)
+            yield Field(FieldKind.PATH, "depfile's target"), spelled
+        if re.search(r"-m(arch|tune|cpu)=native|-x[Hh]ost", "\0".join(arg.text for arg in leaves(job.args))):
+            yield Field(FieldKind.MACHINE, "CPU"), machine.cpu(self.context.system)
+        yield from ((Field(FieldKind.PATH, what), path) for what, path in self._paths_in_object())
+        if self.gpus:
+            yield Field(FieldKind.MACHINE, "GPU"), self.gpus()
+
+    def _paths_in_object(self) -> Iterator[tuple[str, str]]:
+        job, base_dirs = self.job, self.context.base_dirs
+        if job.relocatable and job.sources:
+            yield "place of the source", base_dirs.project_path(job.sources[0].value or "")
+            yield "place of the output", base_dirs.project_path(job.output or "")
+        embeds = job.any_has(Trait.RAW_PATHS) or self.embeds_device_paths
+        raw = embeds and not self.maps_device_paths
+        if embeds or self.has_debug_information:
+            spelled = "\0".join(word for arg in job.args for word in arg.words)
+            folders = {"working folder": base_dirs.logical_cwd, "real working folder": base_dirs.cwd}
+            if base_dirs.logical_cwd == BAZEL_PWD and not raw and not re.search(r"-gz|compress", spelled):
+                del folders["real working folder"]  # If it gets in all the same, the search of the object finds it.
+            folders.update((f"{name} folder", folder) for name, folder in base_dirs.bases.items() if folder in spelled)
+            for what, folder in folders.items():
+                yield f"{what}, which the object holds,", folder if raw else mapped(folder, job, "-fdebug-prefix-map")
+
+
+def mapped(path: str, job: Job, *options: str) -> str:
+    """What the compiler writes for a folder. Compilers differ in which map wins, so each that applies is named."""
+    maps = (value.partition("=") for value in values_of(job.args, "-ffile-prefix-map", *options))
+    return " or ".join(new + path[len(old) :] for old, _, new in maps if old and path.startswith(old)) or path
+
+
+def flag_text(arg: Arg, base_dirs: BaseDirs) -> str:
+    if arg.is_input:
+        return "<input>"
+    text = " ".join(word.replace("\\", "\\\\").replace(" ", "\\ ") for word in arg.words)
+    for name, folder in base_dirs.bases.items():
+        spelled = folder.replace("\\", "\\\\").replace(" ", "\\ ")
+        if count := text.count(spelled):
+            paths = (part.value or "" for part in leaves([arg]) if part.has(Trait.PATH))
+            # Anywhere else, as in a macro's value, the path is part of the program.
+            if count == sum(base_dirs.portable(path).startswith(name) for path in paths):
+                text = text.replace(spelled, name)
+    return text
+
+
+def _variable(name: str, value: str, base_dirs: BaseDirs) -> str:
+    if name == "LD_PRELOAD":
+        return others_preloaded(value)
+    return ":".join(map(base_dirs.portable, value.split(":"))) if name.endswith("PATH") else value
+
+
+def _digest(path: str, system: System) -> str:
+    if not system.is_file(path):
+        raise Uncacheable(Refusal.SPECIAL_FILE if system.exists(path) else Refusal.INPUT_MISSING, path)
+    try:
+        return system.digest(path)
+    except OSError:
+        raise Uncacheable(Refusal.INPUT_MISSING, path) from None

@@ -1,0 +1,51 @@
+"""What the back ends that split compiles share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from typing import NoReturn
+
+from crosstool_shim.compilers.detect import scripts
+from crosstool_shim.compilers.keys import key, unit_ids
+from crosstool_shim.compilers.keys.recipe import CompileRecipe
+from crosstool_shim.model import key_fields
+from crosstool_shim.model.arguments import Trait
+from crosstool_shim.model.key_fields import FieldKind
+from crosstool_shim.model.statistics import Unsplit, Unsplittable
+from crosstool_shim.util import files
+from crosstool_shim.util.system import System
+
+
+def refuse(reason: Unsplit) -> NoReturn:
+    raise Unsplittable(reason)
+
+
+def check_driver(path: str, system: System) -> None:
+    """Stages bypass a script in front of the driver, so it may do nothing but pass its words on."""
+    if not scripts.only_passes_on(path, system):
+        raise Unsplittable(Unsplit.SCRIPT)
+
+
+def keyed_variables(recipe: CompileRecipe, spent: Collection[str]) -> list[str]:
+    """As NAME=VALUE. The driver has turned those of `spent` into words of the stages' commands."""
+    keyed = key_fields.subjects(recipe.key_fields(), FieldKind.VARIABLE)
+    return [f"{name}={value}" for name, value in keyed.items() if name not in spent]
+
+
+def unit_id(recipe: CompileRecipe, *, unique: bool) -> str:
+    """The same for any architectures. With `unique` no other unit has it; otherwise every checkout gets it."""
+    job, base_dirs = recipe.job, recipe.context.base_dirs
+    flags = [
+        key.flag_text(arg, base_dirs)
+        for arg in job.args
+        if not arg.has(Trait.ARCH | Trait.NAMES_OUTPUT | Trait.DEPFILE)
+    ]
+    where = recipe.unit() if unique else base_dirs.portable(os.path.abspath(job.sources[0].words[0]))
+    return files.digest_text(*flags, where)
+
+
+def check_unexported(recipe: CompileRecipe, output: bytes) -> None:
+    """For an object that got an id which other units may have too."""
+    if unit_ids.is_exported(recipe.job, output):
+        raise Unsplittable(Unsplit.EXPORTED_ID)

@@ -1,0 +1,30 @@
+"""The ids that nvcc and clang give a translation unit, which two units of one program must not share."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from crosstool_shim.model.job import Job
+from crosstool_shim.util import elf
+
+_ID = re.compile(
+    rb"_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_\d|__cudaRegisterLinkedBinary_|__nv_static_\d|__(?:hip|cuda)_cuid_"
+    rb"|__hip_(?:fatbin|gpubin_handle)_\w|(?:\.|__)(?:static|anon|intern)(?:\.|__)[0-9a-f]{8}|__omp_offloading_"
+)
+#: SYCL's is in strings, which its runtime compares.
+_SYCL_ID = re.compile(rb"uid[0-9a-f]{16}_")
+
+
+def is_exported(job: Job, output: bytes) -> bool:
+    if not job.sources:
+        return False
+    if job.relocatable or (job.is_sycl and _SYCL_ID.search(output)):
+        return True
+    if not _ID.search(output):
+        return False
+    try:
+        return any(_ID.search(name) for name in elf.exported_names(output))
+    except ValueError:
+        # PTX is loaded as a module by itself. Assembly and bitcode are linked.
+        return os.path.splitext(job.output or "")[1] != ".ptx" and job.stop not in ("-ptx", "-fatbin")

@@ -1,0 +1,134 @@
+"""Finds the device code in objects and archives, from their section headers and symbol names."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import re
+import struct
+from collections.abc import Iterator
+
+from crosstool_shim.model.device_code import DeviceCode
+from crosstool_shim.util import elf
+from crosstool_shim.util.system import System
+
+_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+_ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
+_REGISTRATION = b"__cudaRegisterLinkedBinary"
+#: An object or a regular archive with none of these bytes holds nothing that `inspect` reports.
+MARKS = (b"fatbin", _BUNDLE, b".llvm.offloading", b".gnu.lto_", b"_ZN2cl4sycl", b"__sycl_register_lib", _REGISTRATION)
+_FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
+_ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
+_MAX_THIN_DEPTH = 8
+
+
+def inspect(path: str, system: System, depth: int = 0) -> DeviceCode:
+    """What can't be read holds nothing, and the linker reports it."""
+    code = DeviceCode()
+    if not system.is_file(path):
+        return code
+    try:
+        with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if data[:8] not in _ARCHIVES:
+                _read_object(data, 0, code)
+                return code
+            for start, name in _members(data):
+                if name is None:
+                    _read_object(data, start, code)
+                elif depth < _MAX_THIN_DEPTH:
+                    code.add(inspect(os.path.join(os.path.dirname(path), name), system, depth + 1))
+    except (OSError, ValueError, IndexError, OverflowError, struct.error):
+        pass
+    return code
+
+
+def is_archive(path: str, system: System) -> bool:
+    return system.head(path, 8) in _ARCHIVES
+
+
+def self_contained_start(path: str, system: System) -> bytes:
+    """The magic number of an object or a regular archive. Other inputs may stand for further files."""
+    start = system.head(path, 8)
+    return next(filter(start.startswith, (b"\x7fELF", _ARCHIVES[0])), b"")
+
+
+def thin_members(path: str, system: System) -> list[str]:
+    """The files that a thin archive stands for. Nothing for any other file."""
+    if system.head(path, 8) != _ARCHIVES[1]:
+        return []
+    with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
+
+
+def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:
+    """Where each starts; for a thin archive, its path."""
+    thin = data[:8] == b"!<thin>\n"
+    position, names = 8, b""
+    while position + 60 <= len(data):
+        name, size = data[position : position + 16].rstrip(), abs(int(data[position + 48 : position + 58]))
+        position += 60
+        if name == b"//":
+            names = data[position : position + size]
+        elif name not in (b"/", b"/SYM64/"):
+            if thin:
+                name = names[int(name[1:].split()[0]) :].partition(b"/\n")[0] if name[:1] == b"/" else name.rstrip(b"/")
+                yield position, os.fsdecode(name)
+                continue
+            yield position, None
+        position += size + size % 2
+
+
+def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
+    if data[start : start + len(_BUNDLE)] == _BUNDLE:  # bitcode, under -flto
+        for target in re.findall(rb"(?:hip|sycl)-[\w:+-]+", data[start : start + 4096]):
+            _add_bundle(target, code)
+    if data[start : start + len(elf.MAGIC)] == elf.MAGIC and (file := elf.Elf(data, start)).type == elf.RELOCATABLE:
+        _read_sections(file, code)
+        _read_symbols(file, code)
+
+
+def _read_sections(file: elf.Elf, code: DeviceCode) -> None:
+    code.gcc_lto |= b".gnu.lto_" in file.section_names
+    if not re.search(rb"fatbin|__CLANG_OFFLOAD_BUNDLE__|\.llvm\.offloading", file.section_names):
+        return
+    for section in file.sections:
+        name = file.name(section)
+        code.cuda |= name in (b".nv_fatbin", b"__nv_relfatbin")
+        code.hip |= name == b".hip_fatbin"
+        code.llvm_offload |= name == b".llvm.offloading"
+        if name == b"__nv_relfatbin":
+            _add_architectures(file.body(section), code)
+        elif name.startswith(_BUNDLE):
+            _add_bundle(name[len(_BUNDLE) :], code)
+
+
+def _read_symbols(file: elf.Elf, code: DeviceCode) -> None:
+    for table, names in file.symbol_tables():
+        code.computecpp |= b"\0_ZN2cl4sycl" in names
+        code.sycl_linked |= b"\0__sycl_register_lib\0" in names
+        for symbol in file.symbols(table, names) if _REGISTRATION in names else ():
+            if symbol.name.startswith(_REGISTRATION):
+                (code.registrations_defined if symbol.is_defined else code.registrations_needed).add(symbol.name)
+
+
+def _add_bundle(target: bytes, code: DeviceCode) -> None:
+    if target.startswith(b"sycl-"):
+        code.sycl = True
+    elif found := re.match(rb"hip.*?-(gfx.*|amdgcnspirv)", target):
+        code.hip = True
+        code.hip_relocatable = {**(code.hip_relocatable or {}), found[1].decode(): None}
+
+
+def _add_architectures(fatbins: bytes, code: DeviceCode) -> None:
+    position = 0
+    while position + 16 <= len(fatbins):
+        magic, header, size = struct.unpack_from("<I2xHQ", fatbins, position)
+        if magic != _FATBIN_MAGIC or not header:
+            position += 8
+            continue
+        position, end = position + header, position + header + size
+        while position < end:
+            kind, header, size, arch, flags = struct.unpack_from("<H2xIQ12xI8xQ", fatbins, position)
+            code.cuda_lto |= kind == _FATBIN_LTO
+            code.cuda_archs[f"{arch}{next((s for bit, s in _ARCH_SUFFIXES.items() if flags & bit), '')}"] = None
+            position += max(header + size, 1)

@@ -1,0 +1,155 @@
+"""nvcc's dry run, read strictly enough to be run in its place."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from crosstool_shim.compilers.nvcc import toolkit as cuda
+from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.statistics import Unsplit, Unsplittable
+from crosstool_shim.util import programs
+from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.shell import shell_words
+from crosstool_shim.util.system import System
+from crosstool_shim.util.tuples import NamedTuple
+
+
+class Pass(StrEnum):
+    PREPROCESS = "preprocess"
+    FRONT_END = "cudafe++"
+    CICC = "cicc"
+    PTXAS = "ptxas"
+    FATBINARY = "fatbinary"
+    HOST = "host"
+
+
+#: The options whose value a tool writes.
+_WRITES = {
+    Pass.PREPROCESS: ("-o",),
+    Pass.FRONT_END: ("--gen_c_file_name",),
+    Pass.CICC: ("-o", "-olto", "--stub_file_name", "--gen_c_file_name", "--gen_device_file_name"),
+    Pass.PTXAS: ("-o",),
+    Pass.FATBINARY: ("--create", "--embedded-fatbin"),
+    Pass.HOST: ("-o",),
+}
+_FILE = re.compile(re.escape(FOLDER) + r"/[^,]*")
+_FILTER = "#$ -- Filter Dependencies -- > "
+
+
+class Line(NamedTuple):
+    tool: Pass
+    argv: list[str]
+
+    def value(self, option: str) -> str:
+        for before, word in zip(["", *self.argv], self.argv, strict=False):
+            if before == option or word.startswith(option + "="):
+                return word if before == option else word.partition("=")[2]
+        return ""
+
+    @property
+    def writes(self) -> list[str]:
+        options = list(_WRITES[self.tool])
+        if "--gen_module_id_file" in self.argv:
+            options.append("--module_id_file_name")
+        return list(filter(None, map(self.value, options)))
+
+    @property
+    def reads(self) -> list[str]:
+        named = dict.fromkeys(path for word in self.argv for path in _FILE.findall(word))
+        return [path for path in named if path not in self.writes]
+
+    def with_value(self, option: str, value: str) -> Line:
+        pairs = zip(["", *self.argv], self.argv, strict=False)
+        words = (value if before == option else word for before, word in pairs)
+        return self._replace(argv=[f"{option}={value}" if word.startswith(f"{option}=") else word for word in words])
+
+
+def read(text: str, system: System) -> tuple[list[Line], str]:
+    """The commands, and nvcc's own warnings. Raises Unsplittable for any line that is not understood."""
+    warnings = ""
+    for printed in text.splitlines():
+        if printed.startswith("nvcc warning"):
+            warnings += printed + "\n"
+        elif not printed.startswith("#$ ") or not (
+            re.match(r"#\$ \w+=", printed) or printed.startswith(_FILTER) or _is_plain(printed[3:])
+        ):
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+    lines = [Line(_tool_of(argv), argv) for argv in commands_in(text, system)]
+    order = "".join(f"{line.tool} " for line in lines)
+    device = f"(?:{Pass.PREPROCESS} |{Pass.CICC} |{Pass.PTXAS} )"
+    written: set[str] = set()
+    for line in lines:
+        # For a target of PTX alone, ptxas only checks it.
+        if (
+            not (line.writes or line.tool == Pass.PTXAS)
+            or not written.issuperset(line.reads)
+            or not written.isdisjoint(line.writes)
+        ):
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        written.update(line.writes)
+    if not re.fullmatch(
+        rf"(?:{Pass.PREPROCESS} )+{re.escape(Pass.FRONT_END)} {device}+{Pass.FATBINARY} {Pass.HOST} ", order
+    ):
+        raise Unsplittable(Unsplit.UNKNOWN_LINE)
+    return lines, warnings
+
+
+def commands_in(text: str, system: System) -> Iterator[list[str]]:
+    """The tools that nvcc would run, each by the path that nvcc's own PATH gives it."""
+    variables = cuda.dryrun_variables(text)
+    own_folders = [
+        folder for folder in variables.get("PATH", "").split(":") if folder not in programs.search_path(system)
+    ]
+    for line in re.findall(r"(?m)^#\$ (?!\w+=|--|rm )(.+)$", text):
+        name, *words = shell_words(line) or [""]
+        name = re.sub(r"\$(\w+)", lambda found: variables.get(found[1], found[0]), name)
+        paths = () if "/" in name else (f"{folder}/{name}" for folder in own_folders)
+        yield [next(programs.usable(paths, system), name), *words]
+
+
+def _is_plain(command: str) -> bool:
+    """Whether a shell would only split it into words."""
+    unquoted = re.sub(
+        r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)\"""",
+        lambda found: _live(found[1] or ""),
+        command.removeprefix('"$CICC_PATH/cicc"'),
+    )
+    return not re.search(r"""[$`*?<>|;&(){}\[~'"]|^--|^rm |\s#""", unquoted)
+
+
+def _live(quoted: str) -> str:
+    return "$" if re.search(r"[$`]", re.sub(r"\\.", "", quoted)) else "x"
+
+
+def _tool_of(argv: list[str]) -> Pass:
+    name = os.path.basename(argv[0])
+    if name in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS, Pass.FATBINARY):
+        return Pass(name)
+    if "-x" in argv and ("-E" in argv) != ("-c" in argv):
+        return Pass.PREPROCESS if "-E" in argv else Pass.HOST
+    raise Unsplittable(Unsplit.UNKNOWN_LINE)
+
+
+def with_lasting_names(lines: list[Line]) -> list[Line]:
+    """nvcc's names for one architecture's files depend on the others in the list, and keys must not."""
+    stem = (
+        next(line for line in lines if line.tool == Pass.FRONT_END)
+        .value("--module_id_file_name")
+        .removesuffix(".module_id")
+    )
+    names: dict[str, str] = {}
+    for line in lines:
+        if line.tool == Pass.CICC:
+            for path in (*line.reads, *line.writes):
+                if found := re.search(r"\.(cpp1\.ii|ptx|ltoir|cudafe1\.(stub\.c|c|gpu))$", path):
+                    names[path] = f"{stem}.{line.value('-arch')}.{found[1]}"
+        elif line.tool == Pass.PTXAS and len(line.reads) == 1 and line.writes:
+            names[line.writes[0]] = f"{names.get(line.reads[0], '').removesuffix('.ptx')}.{line.value('-arch')}.cubin"
+    if len(set(names.values())) < len(names):
+        raise Unsplittable(Unsplit.UNKNOWN_LINE)
+    return [
+        line._replace(argv=[_FILE.sub(lambda found: names.get(found[0], found[0]), word) for word in line.argv])
+        for line in lines
+    ]

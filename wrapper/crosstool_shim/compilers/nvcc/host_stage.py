@@ -1,0 +1,76 @@
+"""The host's part of a CUDA object, compiled without its device code so that an edit to a kernel leaves it alone.
+
+The fatbin enters the host source as one block of assembly, which fills a section by itself. The source gets a
+placeholder there, and the section is replaced afterwards.
+"""
+
+from __future__ import annotations
+
+import re
+
+from crosstool_shim.compilers.nvcc.dry_run import Line
+from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.statistics import Unsplit, Unsplittable
+from crosstool_shim.util import elf, files
+
+_PLACEHOLDER = b"no code."
+_BLOCK = re.compile(rb'asm\(\n"\.section (\S+), \\"a\\"\\n"\n"\.align 8\\n"\n"fatbinData:\\n"\n')
+_END = b'".text\\n");'
+
+
+class Fatbin:
+    def __init__(self, source: bytes, image: bytes, *, keep_size: bool) -> None:
+        """`source` is fatbinary's C file for `image`. Debug information holds the array's size."""
+        start = _BLOCK.search(source)
+        end = source.find(_END, start.end()) if start else -1
+        self._image = image + bytes(-len(image) % 8)
+        size = b"fatbinData[%d]" % (len(self._image) // 8)
+        if not start or end < 0 or size not in source[end:]:
+            raise Unsplittable(Unsplit.UNKNOWN_FATBIN)
+        self._section = start[1]
+        lines = source.count(b"\n", start.end(), end) if keep_size else 1
+        placeholder = b'".ascii \\"' + _PLACEHOLDER + b'\\"\\n"' + b"\n" * lines
+        self.without_code = (
+            source[: start.end()]
+            + placeholder
+            + (source[end:] if keep_size else source[end:].replace(size, b"fatbinData[]"))
+        )
+
+    def put_into(self, host_object: bytes) -> bytes:
+        try:
+            return elf.replace(host_object, self._section, _PLACEHOLDER, self._image)
+        except ValueError:
+            raise Unsplittable(Unsplit.UNKNOWN_FATBIN) from None
+
+
+class Embedding:
+    """Unless the size matters, the placeholder is made from an empty fatbin, and waits for no device code."""
+
+    def __init__(self, line: Line, *, keep_size: bool) -> None:
+        self._keep_size = keep_size
+        self._included = line.value("--embedded-fatbin")
+        self.image = line.value("--create")
+        self.real = self.early = line.with_value("--embedded-fatbin", f"{FOLDER}/real-fatbin.c")
+        if not keep_size:
+            empty = line._replace(argv=[word for word in line.argv if not word.startswith(("--image", "--ident"))])
+            empty = empty.with_value("--embedded-fatbin", f"{FOLDER}/empty-fatbin.c")
+            self.early = empty.with_value("--create", f"{FOLDER}/empty-fatbin")
+
+    def write_placeholder(self) -> None:
+        files.write(self._included, self._made_by(self.early).without_code)
+
+    def put_into(self, host_object: bytes) -> bytes:
+        fatbin = self._made_by(self.real)
+        if fatbin.without_code != files.read(self._included):
+            raise Unsplittable(Unsplit.UNKNOWN_FATBIN)
+        return fatbin.put_into(host_object)
+
+    def _made_by(self, line: Line) -> Fatbin:
+        source, image = (files.read(line.value(option)) for option in ("--embedded-fatbin", "--create"))
+        return Fatbin(source, image, keep_size=self._keep_size)
+
+
+def without_device_bodies(text: bytes) -> bytes:
+    """cudafe++ leaves them in the host source, between `#if 0` and `#endif`."""
+    pieces = text.split(b"\n#if 0\n")
+    return b"\n".join([pieces[0], *(piece.partition(b"\n#endif\n")[2] for piece in pieces[1:])])

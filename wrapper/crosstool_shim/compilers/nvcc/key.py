@@ -1,0 +1,35 @@
+"""What nvcc adds to a compile's key."""
+
+from __future__ import annotations
+
+from crosstool_shim.compilers.keys.key import CompileKey
+from crosstool_shim.compilers.nvcc.values import shell_expands
+from crosstool_shim.model.arguments import Arg, Dialect, Trait, leaves
+from crosstool_shim.model.statistics import Refusal, Uncacheable
+
+_WITH_DEVICE_PATHS = {"-G", "-lineinfo", "-dlto", "-ltoir", "-optix-ir"}
+
+
+class NvccKey(CompileKey):
+    def check(self, arg: Arg) -> None:
+        if arg.dialect is Dialect.NVCC and arg.value and shell_expands(arg.name, arg.words[-1]):
+            raise Uncacheable(Refusal.SHELL_EXPANSION, " ".join(arg.words))
+        super().check(arg)
+
+    @property
+    def has_debug_information(self) -> bool:
+        # nvcc puts its own -g after the host compiler's flags.
+        return super().has_debug_information or any(arg.dialect is Dialect.NVCC for arg in self.debug_levels)
+
+    @property
+    def embeds_device_paths(self) -> bool:
+        """nvcc's debug information holds paths, and so does its IR."""
+        own = (arg for arg in self.job.args if arg.dialect is Dialect.NVCC and self.job.sources)
+        return any(arg.name in _WITH_DEVICE_PATHS or (arg.has(Trait.ARCH) and "lto_" in arg.text) for arg in own)
+
+    @property
+    def maps_device_paths(self) -> bool:
+        settings = self.context.settings
+        raw = {arg.name for arg in leaves(self.job.args) if arg.has(Trait.RAW_PATHS)}
+        wanted = settings.switch("cache.map_paths") and settings.text("stages") != "off"
+        return wanted and self.embeds_device_paths and raw <= _WITH_DEVICE_PATHS

@@ -1,0 +1,303 @@
+"""Expands an nvcc compile into the commands of its dry run."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.keys import staging
+from crosstool_shim.compilers.keys.preprocessed import Preprocessed, asks_for_file_names
+from crosstool_shim.compilers.keys.recipe import CompileRecipe
+from crosstool_shim.compilers.nvcc import dry_run, host_stage, quoting, remote
+from crosstool_shim.compilers.nvcc import toolkit as cuda
+from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.compilers.nvcc.parser import FLAG_VARIABLES
+from crosstool_shim.compilers.nvcc.paths import DevicePaths
+from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
+from crosstool_shim.compilers.queries import answer_of
+from crosstool_shim.config.context import Context
+from crosstool_shim.model.arguments import Trait, leaves, words_of
+from crosstool_shim.model.command import Ask, Command
+from crosstool_shim.model.job import Job
+from crosstool_shim.model.pipeline import FOLDER, Pipeline, RemoteCommand, Stage, StageInputs
+from crosstool_shim.model.plan import Depfile
+from crosstool_shim.model.statistics import Unsplit, Unsplittable
+from crosstool_shim.util import files
+
+#: A file with no external symbol gets an id that ends in a hash of a time, and a process id.
+_RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
+_ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
+#: Peak memory, as seen on small files and on Thrust.
+_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
+
+
+class NvccExpansion:
+    def __init__(
+        self,
+        command: Command,
+        recipe: CompileRecipe,
+        preprocessor: NvccPreprocessor,
+        depfile: Depfile | None,
+        context: Context,
+    ) -> None:
+        self._preprocessor = preprocessor
+        self._command = command
+        self._recipe = recipe
+        self._job: Job = recipe.job
+        self._depfile = depfile
+        self._context = context
+        self.folder = preprocessor.folder
+        self._paths = DevicePaths(recipe.key)
+        self._writers: dict[str, Stage] = {}
+        self._stages: list[Stage] = []
+        self._id_was_replaced = False
+        self._id_is_unique = False
+
+    def abandon(self) -> None:
+        self._recipe.paths_are_mapped = False
+        for name in files.listing(self.folder):
+            files.remove(f"{self.folder}/{name}")
+
+    def pipeline(self, ask: Ask) -> Pipeline:
+        self._ask = ask
+        job = self._job
+        staging.check_driver(self._command.argv[0], self._context.system)
+        if any(
+            arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) or arg.name in ("-S", "-src-in-ptx", "-flto")
+            for arg in leaves(job.args)
+        ):
+            raise Unsplittable(Unsplit.OPTION)
+        text = answer_of(self._keeping(["--dryrun"]), ask).text
+        lines, warnings = dry_run.read(text, self._context.system)
+        # Under -G, ptxas records its files' names.
+        if not ("-G" in job.names and self._context.settings.text("stages") == "check"):
+            lines = dry_run.with_lasting_names(lines)
+        self._variables = cuda.dryrun_variables(text)
+        self._keyed = staging.keyed_variables(self._recipe, FLAG_VARIABLES)
+        self._lines = [self._paths.applied_to(line) for line in lines]
+        if job.relocatable:
+            self._lines = list(map(self._with_unique_id, self._lines))
+        adders = {
+            Pass.PREPROCESS: self._add_preprocessor,
+            Pass.FRONT_END: self._add_front_end,
+            Pass.CICC: self._add_cicc,
+        }
+        for line in self._lines[:-1]:
+            adders.get(line.tool, self._add)(line)
+            if self._depfile and line is [each for each in self._lines if each.tool == Pass.PREPROCESS][-1]:
+                self._add_in_process(
+                    "depfile", self._write_depfile, [each for each in self._stages if each.name == Pass.PREPROCESS]
+                )
+        self._add_host(self._lines[-1])
+        self._recipe.paths_are_mapped = self._paths.mapped
+        env = {**self._variables, **self._command.env}
+        return Pipeline(self._stages, env, os.fsencode(warnings), _is_final, self._reference, needs_own_tmpdir=True)
+
+    def _with_unique_id(self, line: Line) -> Line:
+        """The module id hashes this path."""
+        self._id_is_unique = True
+        name = os.path.basename(line.value("--orig_src_path_name"))
+        return line.with_value("--orig_src_path_name", f"/{files.digest_text(self._recipe.unit())}/{name}")
+
+    def _line_of(self, tool: Pass) -> Line:
+        return next(line for line in self._lines if line.tool == tool)
+
+    def _keeping(self, words: Sequence[str]) -> Command:
+        return self._command._replace(argv=[*self._command.argv, "--keep", "--keep-dir", FOLDER, *words])
+
+    def _reference(self) -> Command | None:
+        if self._id_was_replaced or self._paths.mapped:
+            return None
+        source = self._front_end.value("--orig_src_path_name")
+        return self._keeping(["-Xcudafe", quoting.shell_word(f"--orig_src_path_name={source}")])
+
+    def _add(self, line: Line) -> Stage:
+        name = " ".join(filter(None, (line.tool, line.value("-arch") if line.tool in (Pass.CICC, Pass.PTXAS) else "")))
+        stage = Stage(name, line.argv, [self._writers[path] for path in line.reads])
+        stage.outputs = line.writes
+        stage.tool, stage.arch = line.tool, name.partition(" ")[2].replace("compute_", "sm_")
+        stage.urgency = {Pass.FRONT_END: 5, Pass.CICC: 2}.get(line.tool, 1)
+        if line.tool in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS):
+            stage.inputs = lambda: self._inputs(stage, line)
+            stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
+        if line.tool in (Pass.CICC, Pass.PTXAS):
+            stage.remote_command = lambda: self._with_env(
+                remote.for_device(line, self._job, self._paths, self._variables, self._recipe.late_variables)
+            )
+            if self._paths.mapped:
+                stage.cwd, stage.shown = "/", self._paths.restored
+        self._writers.update(dict.fromkeys(line.writes, stage))
+        self._stages.append(stage)
+        return stage
+
+    def _with_env(self, command: RemoteCommand | None) -> RemoteCommand | None:
+        """Only the variables that are part of a stage's key go with it."""
+        return command and command._replace(env=dict(each.split("=", 1) for each in self._keyed))
+
+    def _add_in_process(self, name: str, work: Callable[[], object], after: Sequence[Stage]) -> Stage:
+        def prepare() -> bool:
+            work()
+            return False
+
+        stage = Stage(name, after=after)
+        stage.prepare = prepare
+        self._stages.append(stage)
+        return stage
+
+    def _inputs(self, stage: Stage, line: Line) -> StageInputs:
+        texts = [files.read(path) for path in line.reads]
+        hides_paths = self._paths.embedded and not self._paths.mapped and line.tool != Pass.FRONT_END
+        portable = not hides_paths and not any(map(asks_for_file_names, texts))
+        stamps = self._paths.source_stamps(texts) if line.tool == Pass.PTXAS else []
+        return StageInputs([*stage.argv, *stamps, *self._keyed], texts, portable)
+
+    def _add_preprocessor(self, line: Line) -> None:
+        # The front end, which all else waits for, reads the host's text.
+        self._add(line).urgency = 6 if line.writes[0].endswith(".cpp4.ii") else 3
+
+    def _add_front_end(self, line: Line) -> None:
+        first = self._add(line)
+        self._front_end = line
+
+        def choose_id() -> bool:
+            """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
+            (text,) = line.reads
+            if self._job.relocatable or re.search(_ANONYMOUS_NAMESPACE, files.read(text)):
+                self._front_end = self._with_unique_id(line)
+                first.argv = self._front_end.argv
+            return True
+
+        first.prepare = choose_id
+        id_file, host_source = line.value("--module_id_file_name"), line.value("--gen_c_file_name")
+        again = Stage(
+            f"{Pass.FRONT_END} with a lasting id",
+            [word for word in line.argv if word != "--gen_module_id_file"],
+            [first],
+        )
+        again.tool = Pass.FRONT_END
+        again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 5
+        again.inputs = lambda: self._inputs(again, Line(Pass.FRONT_END, again.argv))
+        again.likely_bytes = first.likely_bytes
+
+        def prepare() -> bool:
+            found = re.fullmatch(_RANDOM_ID, files.read_text(id_file))
+            if found:
+                self._id_was_replaced = True
+                lasting = staging.unit_id(self._recipe, unique=self._id_is_unique)
+                files.write(id_file, f"{found[1]}_{lasting[:8]}_1".encode())
+                first.is_stored = False  # Its outputs are about to be overwritten.
+            return bool(found)
+
+        again.prepare = prepare
+        self._stages.append(again)
+        self._writers.update(dict.fromkeys(line.writes, again))
+
+    def _add_cicc(self, line: Line) -> None:
+        (text,) = (path for path in line.reads if path.endswith(".ii"))
+        if self._paths.mapped:
+            mapped = text.removesuffix(".ii") + ".mapped.ii"
+            line = line._replace(argv=[mapped if word == text else word for word in line.argv])
+            self._writers[mapped] = self._add_in_process(
+                "map paths",
+                lambda: files.write(mapped, self._paths.with_markers_mapped(files.read(text))),
+                [self._writers[text]],
+            )
+        stage = self._add(line)
+        stage.outputs = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
+
+    def _write_depfile(self) -> None:
+        """As nvcc writes it."""
+        assert self._depfile
+        listed = {self._job.sources[0].words[0]: False}
+        for line in (each for each in self._lines if each.tool == Pass.PREPROCESS):
+            for path, system in self._preprocessor.text_of(os.path.basename(line.writes[0])).files.items():
+                listed.setdefault(path, system)
+        words = [path.replace(" ", "\\ ") for path, system in listed.items() if not system or "-MD" in self._job.names]
+        phony = "".join(f"\n{word}:\n" for word in words[1:]) if "-MP" in self._job.names else ""
+        files.write_atomically(
+            self._depfile.path, os.fsencode(f"{self._depfile.target} : " + " \\\n    ".join(words) + "\n" + phony)
+        )
+
+    def _add_host(self, line: Line) -> None:
+        front_end, fatbinary = (self._line_of(tool) for tool in (Pass.FRONT_END, Pass.FATBINARY))
+        source, stub = front_end.value("--gen_c_file_name"), f"{FOLDER}/{front_end.value('--stub_file_name')}"
+        stubs = [each.value("--stub_file_name") for each in self._lines if each.tool == Pass.CICC]
+        written_stub = stub if stub in stubs else stubs[0] if len(stubs) == 1 else staging.refuse(Unsplit.UNKNOWN_LINE)
+        self._writers[written_stub].urgency = 4
+        debugging = self._recipe.key.has_debug_information
+        preprocessed, host_object, as_written = (f"{FOLDER}/host.{suffix}" for suffix in ("i", "o", "stub.c"))
+        embedding = host_stage.Embedding(fatbinary, keep_size=debugging)
+        self._writers[embedding.image].argv = embedding.real.argv
+        if embedding.early is not embedding.real:
+            self._add(embedding.early).urgency = 3
+
+        def take_out_device_code() -> bool:
+            embedding.write_placeholder()
+            if stub != written_stub or self._paths.mapped:
+                text = self._paths.restored(files.read(written_stub)).replace(
+                    os.fsencode(written_stub), os.fsencode(stub)
+                )
+                # cicc's own output is yet to be stored.
+                os.rename(written_stub, as_written)
+                cicc = self._writers[written_stub]
+                cicc.outputs = [as_written if path == written_stub else path for path in cicc.outputs]
+                files.write(stub, text)
+            return True
+
+        scan = gcc_preprocessing.preprocessing(Command(line.argv)).argv
+        # A worker gets the preprocessed text, so the preprocessor's warnings must show here.
+        unwanted = ("-w",) if self._context.settings.text("remote.executor") else ()
+        words = [word for word in scan if word not in unwanted] + ["-o", preprocessed]
+        scanning = Stage(
+            "host preprocessing",
+            words,
+            [self._writers[path] for path in (source, written_stub, embedding.early.value("--create"))],
+        )
+        scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
+        compiling = Stage(Pass.HOST, line.with_value("-o", host_object).argv, [scanning])
+        compiling.outputs = [host_object]
+        compiling.also_reads = [stub, fatbinary.value("--embedded-fatbin")]
+        scanning.urgency = compiling.urgency = 3
+        compiling.inputs = lambda: self._host_inputs(compiling, preprocessed, [source, stub], debugging=debugging)
+        compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
+        compiling.remote_command = lambda: self._with_env(
+            None
+            if scanning.result.text
+            else remote.for_host(compiling.argv, preprocessed, self._recipe.key, self._ask, self._context)
+        )
+        self._stages += [scanning, compiling]
+
+        def write_object() -> None:
+            whole = embedding.put_into(files.read(host_object))
+            if not self._id_is_unique:
+                staging.check_unexported(self._recipe, whole)
+            files.write_atomically(line.value("-o"), whole)
+
+        self._add_in_process("object", write_object, list(self._stages))
+
+    def _host_inputs(self, stage: Stage, preprocessed: str, sources: list[str], *, debugging: bool) -> StageInputs:
+        text = Preprocessed(files.read(preprocessed))
+        if not text.has_markers:
+            raise Unsplittable(Unsplit.OPTION)
+        args = gcc_parser.parse_plain(stage.argv[1:])
+        whole = [files.read(path) for path in sources]
+        # Macros have done their work by now, and the list of architectures is among them.
+        words = words_of(arg for arg in args if debugging or arg.name not in ("-D", "-U"))
+        if debugging:
+            words += [self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd]
+        # Columns reach debug information, and preprocessing loses them.
+        whole[0] = host_stage.without_device_bodies(whole[0])
+        hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
+        portable = not hides_paths and not text.asks_for_file_names
+        return StageInputs([stage.argv[0], *words, *self._keyed], [text.text, *whole], portable)
+
+
+def _is_final(printed: bytes) -> bool:
+    """An error in the user's code, as opposed to one that our way of running the stage may have caused."""
+    errors = re.findall(
+        rb"(?m)^(.*?)(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error", re.sub(rb"\x1b\[[0-9;]*[mK]", b"", printed)
+    )
+    return bool(errors) and os.fsencode(FOLDER) not in printed and b"No space left" not in printed

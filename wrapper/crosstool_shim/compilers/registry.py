@@ -1,0 +1,14 @@
+"""Every compiler that the shim knows. A new one is added here, and nowhere else outside its folder."""
+
+from __future__ import annotations
+
+from crosstool_shim.compilers import gcc, hip, nvcc, sycl
+from crosstool_shim.compilers.kind import Kind
+
+#: A compiler that defines another's macros too comes after that one.
+KINDS = (gcc.GCC, gcc.CLANG, nvcc.NVCC, hip.HIPCC, sycl.ICPX, sycl.COMPUTECPP, gcc.OTHER)
+TOOLCHAINS = (nvcc.CUDA, hip.ROCM, sycl.SYCL)
+
+
+def named(name: str) -> Kind:
+    return next(kind for kind in KINDS if kind.name == name)

@@ -1,0 +1,1 @@
+"""shim.yaml, the variables that override it, and the rules."""

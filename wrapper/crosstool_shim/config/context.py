@@ -1,0 +1,42 @@
+"""What every part of one call shares."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from crosstool_shim.cache.launcher.recorder import Recorder
+from crosstool_shim.cache.local.journal import Activity
+from crosstool_shim.cache.local.memo import Memo
+from crosstool_shim.cache.local.store import open_store
+from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.settings import Settings
+from crosstool_shim.model.trace import Trace
+from crosstool_shim.util.scratch import Scratch
+
+if TYPE_CHECKING:
+    from crosstool_shim.cache.remote.shared_cache import SharedCache
+
+
+class Context:
+    def __init__(
+        self, settings: Settings, source_folder: str = "", *, shown_only: bool = False, recorder: Recorder | None = None
+    ) -> None:
+        self.settings = settings
+        self.system = settings.system
+        self.recorder = recorder or Recorder()
+        self.store = open_store(settings)
+        self.memo = Memo(self.store, self.system)
+        self.scratch = Scratch(shown_only=shown_only)
+        self.recorder.exempt += (os.path.dirname(self.scratch.folder) + "/shim-",)
+        self.base_dirs = BaseDirs(settings.text("root") or None, self.scratch.folder, source_folder, self.system)
+        self.trace = Trace(wanted=shown_only or bool(settings.text("log")))
+        #: Whether the call is `shim generate`, and no compile.
+        self.generates_only = False
+        self.caching = settings.switch("cache.enabled") and not self.system.switched_on("SHIM_NO_CACHE")
+        #: Whether an enclosing shim, or none at all, sees to generators and cores.
+        self.is_nested = self.system.switched_on("SHIM_DISABLE") or bool(self.system.active_compilers())
+        #: What the running step has done, for the journal.
+        self.activity = Activity()
+        #: The runner opens it at the first local miss.
+        self.shared_cache: SharedCache | None = None

@@ -1,0 +1,1 @@
+"""Applies rules and advice: data in, rewritten arguments and a trace out."""

@@ -1,0 +1,72 @@
+"""What a rule may ask of the compiler in use."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from crosstool_shim.config.context import Context
+from crosstool_shim.model.arguments import Arg
+from crosstool_shim.model.base_dirs import BUILD, ROOT
+from crosstool_shim.model.job import Job
+from crosstool_shim.model.rules import Vocabulary
+
+
+class Facts(ABC):
+    """It gives the answers that follow from the settings. Each back end adds its own, when they are asked for."""
+
+    vocabulary: Vocabulary
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.system = context.system
+        #: The host compiler that must be used, and who says so.
+        self.pin: tuple[str, str] | None = None
+        if named := context.settings.text("toolchain.host_compiler"):
+            self.pin = named, context.settings.origin("toolchain.host_compiler")
+
+    @abstractmethod
+    def compiler_names(self) -> Sequence[str]:
+        """Those that it answers to in a rule's `compiler:`, its own first."""
+
+    @abstractmethod
+    def errors_from(self, code: str, job: Job) -> str:
+        """The messages from compiling `code` with the same toolchain; empty if it compiles."""
+
+    @abstractmethod
+    def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
+        """For the words that a rule adds."""
+
+    def fact(self, name: str, job: Job) -> str:
+        """`version`, `host_family`, `host_version`, `libc`, `gpu`, `map_paths` or a placeholder; or empty."""
+        settings = self.context.settings
+        match name:
+            case "map_paths":
+                return "yes" if settings.switch("cache.map_paths") else ""
+            case "root":
+                return self.context.base_dirs.bases.get(ROOT, "")
+            case "build_dir":
+                return self.context.base_dirs.bases.get(BUILD, "")
+            case "standard":
+                keys = (f"standards.{language}" for language in sorted(self.languages(job)))
+                return next((settings.text(key) for key in keys if key in settings.values), "")
+            case "archs":
+                return ", ".join(self.archs(job))
+            case "arch_flags":
+                return " ".join(self.arch_flags(self.arch_setting(job), job))
+        return ""
+
+    def languages(self, job: Job) -> set[str]:
+        return {source.language for source in job.sources if source.language}
+
+    def archs(self, job: Job) -> list[str]:
+        return []
+
+    def arch_flags(self, text: str, job: Job) -> list[str]:
+        return []
+
+    def arch_setting(self, job: Job) -> str:
+        return ""
+
+    def pin_host(self, compiler: str, why: str) -> None:
+        self.pin = compiler, why

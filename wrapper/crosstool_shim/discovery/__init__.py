@@ -1,1 +1,0 @@
-"""What a compile depends on: the key that is known before it runs, and the evidence that it leaves."""

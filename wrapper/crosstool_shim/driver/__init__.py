@@ -1,0 +1,1 @@
+"""One compiler call, from its words to its exit status."""

@@ -1,0 +1,85 @@
+"""One compiler call from end to end."""
+
+from __future__ import annotations
+
+import os
+
+from crosstool_shim.cache.launcher.recorder import Recorder
+from crosstool_shim.cache.local import stats
+from crosstool_shim.driver import bypass
+from crosstool_shim.driver.invocation import Invocation
+from crosstool_shim.driver.planner import Planner
+from crosstool_shim.execution import runner
+from crosstool_shim.model.plan import Step
+from crosstool_shim.model.settings import Settings
+from crosstool_shim.model.statistics import Trouble
+from crosstool_shim.util.errors import UserError, say
+from crosstool_shim.util.process import Result
+
+
+def plan_of(planner: Planner) -> list[Step]:
+    if planner.invocation.routed and planner.context.base_dirs.cwd.endswith("local_config_cc"):
+        from crosstool_shim.driver import bazel_probe
+
+        bazel_probe.widen_probe(planner)
+    return planner.plan()
+
+
+def advise_after(invocation: Invocation, failure: str) -> int:
+    """For a step that the launcher ran. `failure` is its status, and the descriptor of a file of its messages."""
+    status, descriptor = map(int, failure.split())
+    try:
+        said = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+        runner.advise(plan_of(Planner(invocation))[-1], Result(status, b"", said))
+    except Exception:
+        pass  # Something changed under the step, and its own messages stand.
+    return status
+
+
+class Call:
+    """In two parts, since a fault of ours is met in one way before there is a plan, and in another after."""
+
+    def __init__(self, invocation: Invocation, record: str, words: list[str]) -> None:
+        """`record` is where the launcher looks for the record of these `words`."""
+        self._invocation = invocation
+        self._recorder = Recorder(record, words)
+        self._planner: Planner | None = None
+        self._plan: list[Step] = []
+
+    @property
+    def settings(self) -> Settings | None:
+        return self._planner.context.settings if self._planner else None
+
+    def plan(self) -> None:
+        bare = bypass.is_bypassed(self._invocation.system)
+        self._planner = Planner(self._invocation, bare=bare, recorder=self._recorder)
+        try:
+            self._plan = plan_of(self._planner)
+        except UserError:
+            raise
+        except Exception:
+            stats.add(self._planner.context.store, {f"{stats.TROUBLE}.{Trouble.INTERNAL_ERROR}": 1})
+            raise
+
+    def run(self) -> int:
+        assert self._planner
+        context, plan = self._planner.context, self._plan
+
+        def report(summaries: list[str]) -> None:
+            if context.settings.text("log"):
+                from crosstool_shim.driver.explanation import log
+
+                log.append(self._invocation, context, plan, summaries)
+
+        if len(plan) > 1 or context.trace.warnings or context.trace.show_commands or context.settings.text("log"):
+            self._recorder.give_up()
+        for warning in context.trace.warnings:
+            say(warning)
+        if context.trace.show_commands:
+            import shlex
+
+            say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
+        try:
+            return runner.run(plan, context, report)
+        finally:
+            context.scratch.remove()

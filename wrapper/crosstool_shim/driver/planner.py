@@ -1,0 +1,193 @@
+"""From a call to its plan: which back end takes each source, and which links."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from crosstool_shim.cache.launcher.recorder import Recorder
+from crosstool_shim.compilers import choose
+from crosstool_shim.compilers.backend import Backend
+from crosstool_shim.compilers.detect import identify
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.kind import Toolchain
+from crosstool_shim.compilers.nvcc import mixed
+from crosstool_shim.compilers.registry import TOOLCHAINS
+from crosstool_shim.config.context import Context
+from crosstool_shim.config.rules import engine
+from crosstool_shim.driver.invocation import Invocation
+from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model import job as jobs
+from crosstool_shim.model.arguments import INCOMPLETE, Arg, Dialect, Trait, leaves, words_of
+from crosstool_shim.model.job import Job, Phase
+from crosstool_shim.model.languages import Language
+from crosstool_shim.model.plan import Step
+from crosstool_shim.model.trace import Role
+
+
+class Planner:
+    def __init__(
+        self, invocation: Invocation, *, shown_only: bool = False, bare: bool = False, recorder: Recorder | None = None
+    ) -> None:
+        """`bare` leaves out settings files and the cache."""
+        self.invocation = invocation
+        self.args = self._read(invocation)
+        paths = (arg.words[0] for arg in self.args if arg.is_source and arg.words[0] != "-")
+        folders = list(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths))
+        settings = load_settings(folders, bare=bare, preset=invocation.preset, system=invocation.system)
+        self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
+        if invocation.preset and invocation.preset.takes_cxx_for_sycl and Job(self.args).stop == "-c":
+            self.args.append(gcc_parser.make("-fsycl"))
+
+    @staticmethod
+    def _read(invocation: Invocation) -> list[Arg]:
+        """By the compiler's name alone: settings are found from the sources, and no probe can run without them."""
+        if invocation.routed:
+            return mixed.parse(invocation.words, system=invocation.system)
+        return choose.class_of(identify.kind_by_name(invocation.compiler)).read(invocation.words, invocation.system)
+
+    def plan(self) -> list[Step]:
+        named = None if self.invocation.routed else self._named_backend()
+        has_mistaken_inputs = self._spare_link_inputs(named)
+        job = Job(self.args)
+        if job.phase == Phase.PROBE:
+            # The caller's own words, with response files unread.
+            as_given = [Arg(INCOMPLETE, word, (word,)) for word in self.invocation.words]
+            return (named or self._host()).plan(as_given)
+        backends = [named or self._backend_for(source, job) for source in job.sources]
+        # Where -x governs every input, the sources must be compiled apart from the objects.
+        is_mixed = has_mistaken_inputs and bool(job.sources) and named is not None and named.has_global_language
+        if not (is_mixed or self._must_split(job, backends)):
+            backend = named or (backends[0] if backends else self._backend_for(None, job))
+            args = self._for_backend(self.args, backend, job.sources[0]) if backends and not named else self.args
+            if job.phase not in (Phase.LINK, Phase.DEVICE_LINK):
+                return backend.plan(args)
+            from crosstool_shim.compilers.link import planning
+            from crosstool_shim.compilers.link.link import Link
+
+            link = Link(backend, args)
+            # A GPU compiler that takes over the link must not take the host's sources too.
+            if not (job.sources and link.leaves_the_host_compiler()):
+                return planning.plan(link)
+        if job.phase in (Phase.LINK, Phase.DEVICE_LINK):
+            return self._compile_and_link(job, backends, named or self._backend_for(None, job))
+        plans = (
+            backend.plan(self._for_one(source, backend)) for source, backend in zip(job.sources, backends, strict=True)
+        )
+        return [step._replace(after_failure=True) for plan in plans for step in plan]
+
+    def _named_backend(self) -> Backend:
+        backend = choose.for_tool(self.invocation.tool(self.context.settings), self.context, routed=False)
+        if backend.read is not choose.class_of(identify.kind_by_name(self.invocation.compiler)).read:
+            self.args = backend.read(self.invocation.words, self.invocation.system)
+        self.args = backend.parse_command(self.invocation.words, self.args)
+        return backend
+
+    def _spare_link_inputs(self, named: Backend | None) -> bool:
+        """Whether `-x` would have made a source of an object or a library."""
+        if "-x" not in Job(self.args).names or (named and named.has_own_dialect):
+            return False
+        from crosstool_shim.compilers.link import mistaken_sources
+
+        if mistaken := mistaken_sources.mistaken_for_sources(self.args, self.context.system):
+            args = mistaken_sources.as_link_inputs(self.args, mistaken)
+            before, after = ([arg for arg in each if arg.name == "-x" or arg.is_input] for each in (self.args, args))
+            self.context.trace.translated(
+                "link-input", "-x is not meant for objects and libraries.", before, words_of(after)
+            )
+            self.args = args
+        return bool(mistaken)
+
+    def _host(self) -> Backend:
+        return self._launched(choose.for_host(self.context, cxx=self.invocation.cxx))
+
+    def _launched(self, backend: Backend) -> Backend:
+        if self.invocation.launcher:
+            backend.tool = backend.tool._replace(launcher=self.invocation.launcher, called="")
+        return backend
+
+    def _backend_for(self, source: Arg | None, job: Job) -> Backend:
+        toolchain = _toolchain_for(source, job)
+        return self._launched(choose.for_toolchain(toolchain, self.context)) if toolchain else self._host()
+
+    def _must_split(self, job: Job, backends: Sequence[Backend]) -> bool:
+        links = job.phase in (Phase.LINK, Phase.DEVICE_LINK)
+        if self.invocation.routed and any(backend.role is not Role.HOST for backend in backends):
+            return links or len(backends) > 1
+        if links and any(backend.compiles_apart(job) for backend in backends):
+            return True
+        if len(backends) < 2 or (job.named_output and not links):
+            return False
+        settings = self.context.settings
+        if settings.generators and not links and job.names & {"-MD", "-MMD"} and "-MF" not in job.names:
+            return True  # Each depfile gains its own generators' inputs.
+        views = [
+            (engine.view_of(settings.own_rules, source, backend), backend.fact("standard", Job([source])))
+            for source, backend in zip(job.sources, backends, strict=True)
+        ]
+        return any(view != views[0] for view in views)
+
+    def _for_one(self, source: Arg, backend: Backend) -> list[Arg]:
+        """The command with one source left, and the -x that governs it."""
+        position = next(index for index, arg in enumerate(self.args) if arg is source)
+        governing = [arg for arg in self.args[:position] if arg.name == "-x"]
+        governing = governing if sum(arg.is_source for arg in self.args) == 1 else governing[-1:]
+        kept = [
+            arg
+            for arg in self.args
+            if arg is source
+            or not (arg.is_input or (arg.name == "-x" and arg.dialect == Dialect.GCC and arg not in governing))
+        ]
+        return self._for_backend(kept, backend, source) if self.invocation.routed else kept
+
+    def _for_backend(self, args: list[Arg], backend: Backend, source: Arg) -> list[Arg]:
+        """Only what chose the back end is changed here."""
+        dropped, added = backend.choosing_flags(args, source)
+        self.context.trace.translated(
+            "language", f"The source is {source.language}, which chose the compiler.", dropped, added
+        )
+        kept = map(backend.routed_form, args)
+        return [*gcc_parser.parse(added, origin="the shim"), *(arg for arg in kept if arg not in dropped)]
+
+    def _compile_and_link(self, job: Job, backends: Sequence[Backend], driver: Backend) -> list[Step]:
+        from crosstool_shim.compilers.link import planning
+        from crosstool_shim.compilers.link.link import Link
+
+        steps: list[Step] = []
+        compiled: list[tuple[str, Backend, Job]] = []
+        objects: dict[int, Arg] = {}
+        for source, backend in zip(job.sources, backends, strict=True):
+            path = self._object_for(source, job)
+            flags = [
+                arg
+                for arg in self._for_one(source, backend)
+                if not arg.has(Trait.LINK) and arg.name not in ("-o", "-dlink")
+            ]
+            words = ["-c", "-o", path]
+            if job.depfile:
+                words += ["-MF", job.depfile]
+                if not job.names & {"-MT", "-MQ"}:
+                    words += ["-MQ", job.output or ""]
+            one, env = backend.rewrite([*flags, *gcc_parser.parse(words, origin="the shim")])
+            steps += [step._replace(after_failure=True) for step in backend.plan_rewritten(one, env)]
+            compiled.append((path, backend, one))
+            objects[id(source)] = gcc_parser.make(path)
+        for_link = [objects.get(id(arg), arg) for arg in self.args if arg.name != "-x" and not arg.has(Trait.DEPFILE)]
+        return [*steps, *planning.plan(Link(driver, for_link, compiled))]
+
+    def _object_for(self, source: Arg, job: Job) -> str:
+        name = jobs.stem(source.words[0]) + ".o"
+        if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(job.args)):
+            return f"{job.output}-{name}"  # Coverage notes and the like are named after it, and must last.
+        return self.context.scratch.fresh_path(
+            "".join(each if each.isalnum() or each in "._" else "_" for each in name)
+        )
+
+
+def _toolchain_for(source: Arg | None, job: Job) -> Toolchain | None:
+    """None for the host compiler."""
+    language = source.language if source else None
+    by_language = {toolchain.language: toolchain for toolchain in TOOLCHAINS}
+    by_option = next((toolchain for toolchain in TOOLCHAINS if job.names.intersection(toolchain.own_options)), None)
+    by_sycl_flag = by_language[Language.SYCL] if language is Language.CXX and job.is_sycl else None
+    return (by_language.get(language) if language else None) or by_option or by_sycl_flag

@@ -1,0 +1,49 @@
+"""Fixes the toolchain and the settings that apply now, for a generated wrapper."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from crosstool_shim.compilers import choose
+from crosstool_shim.compilers.detect import search
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.nvcc import CUDA, NVCC
+from crosstool_shim.compilers.registry import TOOLCHAINS
+from crosstool_shim.config import redaction
+from crosstool_shim.config.context import Context
+from crosstool_shim.model import settings as model
+from crosstool_shim.model.job import Job
+from crosstool_shim.model.preset import Preset
+from crosstool_shim.model.settings import Settings
+from crosstool_shim.util import files
+from crosstool_shim.util.errors import MissingTool
+from crosstool_shim.util.programs import Tool
+
+
+def installed_compilers(settings: Settings) -> dict[str, Tool]:
+    """One that is set must be there."""
+    found = {}
+    for toolchain in TOOLCHAINS:
+        try:
+            found[toolchain.setting] = search.find(toolchain, settings)
+        except MissingTool:
+            if settings.text(toolchain.setting):
+                raise
+    return found
+
+
+def preset_of(kind: str, settings: Settings, tools: dict[str, Tool], *, sealed: bool) -> Preset:
+    """`tools` holds the GPU compilers, by their settings' names."""
+    values: dict[str, Any] = {
+        name: value for name, (value, origin) in settings.values.items() if origin == model.KEYS[name].variable
+    }
+    values.update({name: os.path.abspath(tool.path) for name, tool in tools.items()})
+    context = Context(settings)
+    host = choose.for_host(context, cxx=False).tool.path
+    if CUDA.setting in tools:
+        cuda = choose.for_tool(tools[CUDA.setting], context, routed=True)
+        host = cuda.host_path(Job(gcc_parser.parse(["a.cu"]))) if cuda.kind is NVCC else host
+    values.update({"toolchain.host_compiler": os.path.abspath(host), "cache.dir": settings.text("cache.dir")})
+    texts = [(path, os.fsdecode(redaction.without_secrets(files.read(path), path))) for path in settings.files]
+    return Preset(kind, values, texts, sealed, os.environ.get("HOME", ""))

@@ -1,0 +1,1 @@
+"""Runs steps. It knows no compiler."""

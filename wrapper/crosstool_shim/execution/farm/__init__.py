@@ -1,0 +1,1 @@
+"""Remote execution of stages."""

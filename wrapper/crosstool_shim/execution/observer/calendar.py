@@ -1,0 +1,40 @@
+"""__DATE__, __TIME__ and __TIMESTAMP__. A compiler turns a moment into a date only when it expands one of them."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from crosstool_shim.execution.observer import ignored, records
+from crosstool_shim.execution.observer.ignored import Subject
+from crosstool_shim.execution.observer.records import Process
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.statistics import Refusal
+from crosstool_shim.util import files
+
+_COMMENT = rb'("(?:[^"\\\n]|\\.)*")|/\*(?s:.)*?\*/|//.*'
+
+
+def add_use(found: Accesses, process: Process, began: float, *, is_interpreter: bool) -> None:
+    fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    moments = [int(moment) for moment in process.did[records.CALENDAR] if moment != fixed]
+    if is_interpreter:
+        # Python converts two days of the year when it starts, to learn the time zone.
+        moments = [moment for moment in moments if began - 2 <= moment <= time.time() + 2]
+    if not moments or ignored.is_ignored(Subject.CALENDAR, "", process.name):
+        return
+    texts = [os.fsencode("\n".join(process.words)), *(files.head(path, -1) for path in process.did[records.READ])]
+    code = (re.sub(_COMMENT, rb"\1", text) for text in texts if b"__DATE__" in text or b"__TIME" in text)
+    macros = {macro for text in code for macro in re.findall(rb"\b__(?:DATE|TIME|TIMESTAMP)__\b", text)}
+    # A name that was pasted together is in no text, but the time is in what the tool wrote.
+    minutes = {time.strftime("%H:%M:", time.localtime(moment)).encode() for moment in moments}
+    is_today = {time.localtime(moment)[:3] for moment in moments} == {time.localtime()[:3]}
+    shows_time = any(
+        minute in files.head(path, -1) for path in found.written | found.intermediates_written for minute in minutes
+    )
+    if macros == {b"__DATE__"} and is_today and not shows_time:
+        found.add(Dependency.DATE, "")
+    else:
+        found.refuse(Refusal.TIME_MACRO, "" if macros else f"{process.name} reads the clock")

@@ -1,0 +1,90 @@
+"""Decides whether another stage may start: by cores, by the jobserver, and by memory."""
+
+from __future__ import annotations
+
+import time
+
+from crosstool_shim.execution.generators import waiting
+from crosstool_shim.execution.stages import cores
+from crosstool_shim.execution.stages.jobserver import Jobserver
+from crosstool_shim.model.settings import Settings
+from crosstool_shim.util import cgroup
+from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.tuples import NamedTuple
+
+#: Those that hold the budget may have been stopped. After this long, a compile goes on by one stage at a time.
+MAX_WAIT_SECONDS = 600
+_HEADROOM = 0.9
+
+
+class Grant(NamedTuple):
+    core: LockFile | None
+    memory: LockFile | None
+    token: bytes | None  # None for the job that the build system gave this process
+
+
+class Budget:
+    def __init__(self, lock_dir: LockDir | None, settings: Settings) -> None:
+        self._lock_dir = lock_dir
+        self._jobserver = Jobserver()
+        self._cores = cores.budget(settings)
+        self._is_strict = bool(settings.number("jobs"))
+        self._memory_limit = settings.number("max_memory")
+        self._grants: list[Grant] = []
+        self._idle_since = time.monotonic()
+
+    def request(self, peak_bytes: int) -> Grant | None:
+        """A first stage runs even with no core free, as the plain compiler would, unless `jobs` is set."""
+        first = not self._grants
+        overdue = first and (not self._lock_dir or time.monotonic() - self._idle_since > MAX_WAIT_SECONDS)
+        limit = self._cores if first else min(self._cores, self._jobserver.jobs or self._cores)
+        core = cores.take(self._lock_dir, limit) if len(self._grants) < limit else None
+        if not core and not (overdue or (first and not self._is_strict)):
+            return None
+        needs_token = any(grant.token is None for grant in self._grants)
+        token = self._jobserver.take() if needs_token else None
+        memory = self._reserve(peak_bytes) if token is not None or not needs_token else None
+        self._grants.append(grant := Grant(core, memory, token))
+        if memory or overdue:
+            return grant
+        idle_since = self._idle_since
+        self.release(grant)
+        self._idle_since = idle_since
+        return None
+
+    def has_idle_core(self) -> bool:
+        core = cores.take(self._lock_dir, self._cores)
+        if core:
+            core.close()
+        return bool(core) or not self._lock_dir
+
+    def release(self, grant: Grant) -> None:
+        self._grants.remove(grant)
+        self._jobserver.give_back(grant.token or b"")
+        if grant.memory:
+            grant.memory.remove()
+        if grant.core:
+            grant.core.close()
+        self._idle_since = time.monotonic()
+
+    def _reserve(self, peak_bytes: int) -> LockFile | None:
+        """Running stages have not all reached their peaks, so the room is what was free before they began."""
+        if not self._lock_dir:
+            return None
+        try:
+            turn = self._lock_dir.hold(Topic.NAMES, Topic.MEMORY, wait=False)
+            others = [posted for _, posted in waiting.live(self._lock_dir, Topic.MEMORY)]
+            free = cgroup.free_bytes()
+            room = max([free, *(each["room"] for each in others)])
+            wanted = peak_bytes + sum(each["bytes"] for each in others)
+            fits = wanted <= min(room * _HEADROOM, self._memory_limit or room) and peak_bytes <= free * _HEADROOM
+            lock_file = (
+                self._lock_dir.create(Topic.MEMORY, {"bytes": peak_bytes, "room": room}) if fits or not others else None
+            )
+            turn.close()
+        except BlockingIOError:
+            return None
+        except OSError:
+            self._lock_dir = None
+            return None
+        return lock_file

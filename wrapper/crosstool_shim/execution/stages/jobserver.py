@@ -1,0 +1,61 @@
+"""The jobserver of make and ninja."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+
+from crosstool_shim.util import files
+
+_MAX_ANCESTORS = 8
+
+
+class Jobserver:
+    def __init__(self) -> None:
+        flags = os.environ.get("MAKEFLAGS", "").partition(" -- ")[0]
+        jobs = re.findall(r"(?:^|\s)-j ?(\d+)", flags)
+        #: The build's -j, or 0.
+        self.jobs = int(jobs[-1]) if jobs else 0
+        named = re.findall(r"--jobserver-(?:auth|fds)=(\S+)", flags)
+        self._pipe = _connect(named[-1]) if named else None
+
+    def take(self) -> bytes | None:
+        """A token, which is empty where there is no jobserver to ask. None if all are taken."""
+        if self._pipe is None:
+            return b""
+        try:
+            return os.read(self._pipe, 1) or None
+        except OSError:
+            return None
+
+    def give_back(self, token: bytes) -> None:
+        if self._pipe is not None and token:
+            os.write(self._pipe, token)
+
+
+def _connect(named: str) -> int | None:
+    """Opened anew, so that reading without blocking does not change make's own end."""
+    if named.startswith("fifo:"):
+        return _open_pipe(named.removeprefix("fifo:"))
+    numbers = re.fullmatch(r"(\d+),(\d+)", named)
+    # make closes the pipe for a recipe that is not itself make, but still has it open.
+    process = "self"
+    for _ in range(_MAX_ANCESTORS if numbers else 0):
+        ends = [f"/proc/{process}/fd/{number}" for number in named.split(",")]
+        try:
+            ours = process == "self" or "make" in files.read_text(f"/proc/{process}/comm")
+            # Our own descriptors may have those numbers, but none of ours is inherited by children.
+            if ours and os.path.samefile(*ends) and (process != "self" or os.get_inheritable(int(named.split(",")[0]))):
+                return _open_pipe(ends[0])
+        except OSError:
+            pass
+        process = "".join(files.read_text(f"/proc/{process}/stat").rpartition(")")[2].split()[1:2])
+    return None
+
+
+def _open_pipe(path: str) -> int | None:
+    try:
+        return os.open(path, os.O_RDWR | os.O_NONBLOCK) if stat.S_ISFIFO(os.stat(path).st_mode) else None
+    except OSError:
+        return None

@@ -1,0 +1,149 @@
+"""Stages' results in the cache. A key is made of a stage's command and of the files that earlier stages gave it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+
+from crosstool_shim.cache import recording, replay
+from crosstool_shim.cache.checker import Checker
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import encode_json, get_json
+from crosstool_shim.config.context import Context
+from crosstool_shim.model.accesses import Accesses, ProgramRun
+from crosstool_shim.model.base_dirs import mentions
+from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.pipeline import Stage, StageInputs
+from crosstool_shim.util import files
+from crosstool_shim.util.process import Result
+from crosstool_shim.util.system import System
+from crosstool_shim.util.tuples import NamedTuple
+
+#: Outputs that are source text, whose line markers can be moved to another checkout.
+_TEXT_SUFFIXES = (".cpp", ".c")
+_MARKER_END = re.compile(rb"\n# ?(?:line )?\d+ \Z")
+
+
+class StageKeys(NamedTuple):
+    exact: str  # for this checkout
+    portable: str  # for any; empty if there is none
+
+
+class Results:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._store = context.store
+        self._shared = context.shared_cache
+        self._base_dirs = context.base_dirs
+        self._afresh = context.system.switched_on("SHIM_RECACHE")
+
+    def _checker(self) -> Checker:
+        return Checker(self._base_dirs, self._context.memo, System(self._context.system.clock))
+
+    def keys(self, inputs: StageInputs) -> StageKeys:
+        bases = self._base_dirs.bases
+        words = inputs.words if inputs.portable else [self._base_dirs.cwd, self._base_dirs.logical_cwd, *inputs.words]
+        joined = "\0".join(words)
+        for name, folder in bases.items():
+            joined = re.sub(re.escape(folder) + r"(?=[/=\0]|\Z)", name, joined)
+        digests, is_portable = [], inputs.portable
+        for text in inputs.texts:
+            moved = _with_markers_moved(text, {folder: name for name, folder in bases.items()})
+            digests.append(files.digest(moved))
+            # A message that quotes such a line must keep the path that the line has.
+            is_portable &= not any(mentions(moved, folder) for folder in bases.values())
+        portable = files.digest_text(layout.FORMAT, str(layout.EPOCH), "stage", joined, *digests)
+        # The two together give back all that was taken out.
+        exact = files.digest_text(portable, *words, *(f"{name}={folder}" for name, folder in bases.items()))
+        return StageKeys(exact, portable if is_portable else "")
+
+    def restore(self, stage: Stage, keys: StageKeys) -> tuple[Result, Accesses] | None:
+        """What it printed, and what it rests on."""
+        if self._afresh:
+            return None
+        names = [f"{key}.{layout.STAGE}" for key in (keys.portable, keys.exact) if key]
+        for entry in (Entry.from_json(kept) for name in names if (kept := get_json(self._store, name))):
+            if (found := self._if_it_holds(stage, entry)) and (result := self._deliver(stage, entry)):
+                return result, found
+        for name, entry in self._shared.stages(names) if self._shared else ():
+            found = self._if_it_holds(stage, entry)
+            if self._shared and found and self._shared.bring(entry.outputs.values()):
+                self._store.put(name, encode_json(entry.to_json()))
+                self._shared.count("stage_hits")
+                result = self._deliver(stage, entry)
+                return (result, found) if result else None
+        return None
+
+    def _if_it_holds(self, stage: Stage, entry: Entry) -> Accesses | None:
+        checker, local = self._checker(), self._base_dirs.local
+        found = Accesses()
+        found.stamps = recording.stamps_before(entry, checker)
+        if list(entry.outputs) != _roles(stage) or not checker.holds(entry):
+            return None
+        for kind, subject, _, _ in entry.dependencies:
+            found.add(kind, "\0".join(map(local, subject.split("\0"))))
+        for folder, paths in entry.missing.items():
+            found.add_missing(local(folder), paths)
+        found.names.update(entry.names)
+        found.add(Dependency.FILE, *found.subjects(Dependency.UNLINKED))
+        found.runs.append(ProgramRun(stage.argv, found.subjects(Dependency.FILE)))
+        return found
+
+    def _deliver(self, stage: Stage, entry: Entry) -> Result | None:
+        """None if a blob is gone."""
+        moves = replay.moves_from(entry.bases, self._base_dirs)
+        for path, blob in zip(stage.outputs, entry.outputs.values(), strict=True):
+            if (data := self._store.get(blob)) is None:
+                return None
+            files.write(path, _with_markers_moved(data, moves) if path.endswith(_TEXT_SUFFIXES) else data)
+        stdout, stderr = (os.fsencode(replay.moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
+        return Result(0, stdout, stderr)
+
+    def save(self, stage: Stage, keys: StageKeys, result: Result, found: Accesses) -> None:
+        """Raises Uncacheable if an input has changed since the stage read it."""
+        folders = self._base_dirs.bases.values()
+        outputs = dict(zip(_roles(stage), map(files.read, stage.outputs), strict=True))
+        is_portable = bool(keys.portable) and stage.is_portable(found, list(outputs.values()))
+        for path, data in zip(stage.outputs, outputs.values(), strict=True):
+            rest = _with_markers_moved(data, dict.fromkeys(folders, "")) if path.endswith(_TEXT_SUFFIXES) else data
+            is_portable &= not any(os.fsencode(folder) in rest for folder in folders)
+        own = [
+            path
+            for run in found.runs
+            for path in run.reads
+            if self._base_dirs.portable(os.path.abspath(path))[0] == "<"
+        ]
+        is_portable &= not any(mentions(files.head(path, -1), folder) for path in own for folder in folders)
+        entry = recording.entry_of(found, outputs, result, self._checker(), self._store)
+        name = f"{keys.portable if is_portable else keys.exact}.{layout.STAGE}"
+        self._store.put(name, encode_json(entry.to_json()))
+        if self._shared:
+            self._shared.offer(*entry.outputs.values(), name)
+
+    def peak_bytes(self, name: str) -> int:
+        return int(get_json(self._store, self._peak_name(name)) or 0)
+
+    def remember_peak(self, name: str, peak: int) -> None:
+        self._store.put(self._peak_name(name), encode_json(peak))
+
+    def _peak_name(self, name: str) -> str:
+        return f"{files.digest_text('peak', name)}.{layout.MEMO}"
+
+
+def _roles(stage: Stage) -> list[str]:
+    return list(map(str, range(len(stage.outputs))))
+
+
+def _with_markers_moved(text: bytes, moves: dict[str, str]) -> bytes:
+    for old, new in moves.items():
+        # Splitting at the path is many times faster than trying a pattern at each line.
+        before, after = (os.fsencode(f'"{folder}/') for folder in (old, new))
+        *pieces, last = text.split(before)
+        ends = (
+            after if _MARKER_END.search(piece[-40:] if n else b"\n" + piece[-40:]) else before
+            for n, piece in enumerate(pieces)
+        )
+        text = b"".join([*itertools.chain.from_iterable(zip(pieces, ends, strict=True)), last])
+    return text

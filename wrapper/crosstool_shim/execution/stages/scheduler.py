@@ -1,0 +1,202 @@
+"""Runs a pipeline's stages as their inputs become ready and the budget allows."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from crosstool_shim.config.context import Context
+from crosstool_shim.execution.generators.guard import open_lock_dir
+from crosstool_shim.execution.observer.observation import Observation
+from crosstool_shim.execution.observer.watch import Watch
+from crosstool_shim.execution.stages.budget import Budget, Grant
+from crosstool_shim.execution.stages.results import Results, StageKeys
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage
+from crosstool_shim.model.statistics import (
+    StageOutcome,
+    Uncacheable,
+    Unsplit,
+    Unsplittable,
+)
+from crosstool_shim.util.errors import Interrupted
+from crosstool_shim.util.process import Captured, Result
+from crosstool_shim.util.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from crosstool_shim.execution.farm.farm import Farm, RemoteStage
+
+_RETRY_MS = 25
+
+
+class _Running(NamedTuple):
+    stage: Stage
+    process: Captured
+    watch: Watch
+    grant: Grant
+    began: float
+
+
+class Scheduler:
+    def __init__(self, pipeline: Pipeline, observation: Observation, context: Context, source: str) -> None:
+        """`source` tells this compile's stages from another's, for their peak memory."""
+        self._pipeline = pipeline
+        self._source = source
+        self._env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
+        self._observation = observation
+        self._results = Results(context)
+        self._budget = Budget(open_lock_dir(context), context.settings)
+        self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
+        self._ready: dict[Stage, int] = {}  # with its likely peak
+        self._running: list[_Running] = []
+        self._remote: list[RemoteStage] = []
+        self._activity = context.activity
+        self._farm: Farm | None = None
+        if context.settings.text("remote.executor") and any(stage.remote_command for stage in pipeline.stages):
+            from crosstool_shim.execution.farm import farm as executor
+
+            self._farm = executor.Farm(context, pipeline.env, afresh=context.system.switched_on("SHIM_RECACHE"))
+        self._keys: dict[Stage, StageKeys] = {}
+        self._done: dict[Stage, Result] = {}
+        self._made: dict[Stage, Accesses] = {}
+        self.counts: Counter[StageOutcome] = Counter()
+
+    def run(self) -> Result:
+        """As the driver would end: with what each stage printed, up to the first that failed."""
+        try:
+            while self._advance():
+                self._collect()
+        except BaseException as error:
+            for each in self._running:
+                each.process.end(error.signal_number if isinstance(error, Interrupted) else 9)
+                self._budget.release(each.grant)
+            raise
+        finally:
+            for remote in self._remote:
+                remote.end()
+            if self._farm:
+                self._farm.server.close()
+        total = Result(0, b"", self._pipeline.prelude)
+        for stage in self._wanted():
+            result = self._done[stage]
+            printed = stage.shown(result.stdout), stage.shown(result.stderr)
+            total = Result(
+                result.status, total.stdout + printed[0], total.stderr + printed[1], total.truncated or result.truncated
+            )
+        return total
+
+    def _wanted(self) -> list[Stage]:
+        stages = self._pipeline.stages
+        failed = next(
+            (n for n, stage in enumerate(stages) if stage in self._done and self._done[stage].status), len(stages)
+        )
+        return stages[: failed + 1]
+
+    def _advance(self) -> bool:
+        """Starts all that can start. False once there is nothing left to wait for."""
+        while True:
+            wanted = self._wanted()
+            unblocked = (stage for stage in self._waiting if all(each in self._done for each in stage.after))
+            following = next((stage for stage in unblocked if stage in wanted), None)
+            for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
+                # A core is kept for a more urgent stage that is yet to be looked up.
+                if (following and following.urgency > stage.urgency) or (stage in wanted and not self._start(stage)):
+                    break
+            if following is None:
+                pending = (*self._ready, *(remote.stage for remote in self._remote))
+                return bool(self._running) or any(stage in wanted for stage in pending)
+            self._waiting.remove(following)
+            self._look_up(following)
+
+    def _look_up(self, stage: Stage) -> None:
+        began = time.time()
+        if not stage.prepare():
+            self._done[stage] = Result(0)
+            return
+        if stage.inputs:
+            self._keys[stage] = self._results.keys(stage.inputs())
+            if reused := self._results.restore(stage, self._keys[stage]):
+                self._observation.found.update(reused[1])
+                self._finish(stage, *reused, StageOutcome.REUSED, began)
+                return
+        if remote := self._farm and self._farm.send(stage):
+            self._remote.append(remote)
+        else:
+            self._make_ready(stage)
+
+    def _make_ready(self, stage: Stage) -> None:
+        remembered = self._results.peak_bytes(f"{self._source} {stage.name}") if stage.inputs else 0
+        self._ready[stage] = remembered or stage.likely_bytes()
+
+    def _start(self, stage: Stage) -> bool:
+        grant = self._budget.request(self._ready[stage])
+        if grant is None:
+            return False
+        try:
+            watch = self._observation.watch(stage.argv[0], self._env)
+            self._running.append(_Running(stage, Captured(stage.argv, watch.env, stage.cwd), watch, grant, time.time()))
+        except BaseException:
+            self._budget.release(grant)
+            raise
+        del self._ready[stage]
+        return True
+
+    def _collect(self) -> None:
+        poller = select.poll()
+        local = (descriptor for each in self._running for descriptor in each.process.descriptors)
+        for descriptor in (*local, *(remote.descriptor for remote in self._remote)):
+            poller.register(descriptor, select.POLLIN)
+        readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._ready else 200)}
+        for each in list(self._running):
+            if result := each.process.step(readable):
+                self._running.remove(each)
+                self._budget.release(each.grant)
+                each.watch.without_refusals(result.stderr)
+                found = self._observation.take(each.watch)
+                if each.watch.was_refused:
+                    raise Unsplittable(Unsplit.STAGE_FAILED)
+                self._finish(each.stage, result, found, StageOutcome.RAN, each.began)
+        for remote in list(self._remote):
+            self._collect_remote(remote, is_over=remote.descriptor in readable)
+
+    def _collect_remote(self, remote: RemoteStage, *, is_over: bool) -> None:
+        if not is_over and not remote.is_overdue(self._budget.has_idle_core):
+            return
+        self._remote.remove(remote)
+        if not is_over:
+            remote.end()
+        if is_over and (result := remote.collect()):
+            self._observation.found.update(remote.found)
+            self._finish(remote.stage, result, remote.found, StageOutcome.REMOTE, remote.began)
+        else:
+            self._make_ready(remote.stage)
+
+    def _finish(self, stage: Stage, result: Result, found: Accesses, how: StageOutcome, began: float) -> None:
+        stage.result = self._done[stage] = result
+        self._activity.add_stage(stage.tool, stage.arch, how, began, result.peak_bytes)
+        if stage.inputs:
+            self.counts[how] += 1
+            if how != StageOutcome.REUSED:
+                self._made[stage] = found
+
+    def save(self) -> None:
+        for stage, found in self._made.items():
+            result = self._done[stage]
+            # It runs again next time.
+            with contextlib.suppress(OSError, Uncacheable):
+                if result.peak_bytes:
+                    # A stage that was killed needed more than it got.
+                    peak = result.peak_bytes * (2 if result.status < 0 else 1)
+                    self._results.remember_peak(f"{self._source} {stage.name}", peak)
+                is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
+                if stage.is_stored and is_known and not result.status and not result.truncated:
+                    self._results.save(stage, self._keys[stage], result, found)
+
+    def _read_only_its_own(self, stage: Stage, found: Accesses) -> bool:
+        """Its key covers the intermediate files that its command names, and those that its back end knows of."""
+        words = " ".join([*stage.argv, *stage.also_reads])
+        return all(os.path.basename(path) in words for path in found.intermediates if path.startswith(FOLDER))

@@ -1,0 +1,52 @@
+"""One stored result, and what must still hold for it to be right."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from crosstool_shim.model import dependencies
+from crosstool_shim.model.statistics import Miss
+from crosstool_shim.util.tuples import NamedTuple
+
+
+class Difference(NamedTuple):
+    reason: Miss
+    text: str
+    header: str = ""  # the path, if a header changed
+
+
+class Entry(NamedTuple):
+    dependencies: list[Any]  # kind, subject, value, and for a file its stamp
+    names: list[str]  # sorted
+    missing: dict[str, list[str]]
+    outputs: dict[str, str]  # role to blob
+    depfile_target: str
+    stdout: str
+    stderr: str
+    bases: dict[str, str]  # where the root was, for paths in the depfile and the warnings
+    milliseconds: int
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> Entry:
+        return Entry(*(stored[name] for name in _STORED_NAMES))
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(zip(_STORED_NAMES, self, strict=True))
+
+    def on_files_only(self) -> Entry:
+        return self._replace(dependencies=[each for each in self.dependencies if each[0] in dependencies.ON_FILES])
+
+    def without_stamps(self) -> Entry:
+        """A stamp vouches for a file's content only on the machine that took it."""
+        return self._replace(dependencies=[(kind, subject, value, "") for kind, subject, value, _ in self.dependencies])
+
+    def names_under(self, start: str) -> Iterator[str]:
+        later = itertools.islice(self.names, bisect.bisect_left(self.names, start), None)
+        return itertools.takewhile(lambda name: name.startswith(start), later)
+
+
+#: The fields as the format v1 names them.
+_STORED_NAMES = ("conditions", *Entry._fields[1:])

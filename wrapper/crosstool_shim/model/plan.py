@@ -1,0 +1,86 @@
+"""What a back end hands to the runner."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.command import Ask, Command
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.key_fields import Fields
+from crosstool_shim.model.pipeline import Pipeline
+from crosstool_shim.model.possible_inputs import PossibleInputs
+from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util.depfiles import Style
+from crosstool_shim.util.process import Result
+from crosstool_shim.util.tuples import NamedTuple
+
+#: The roles of outputs. BESIDE starts that of a file which is named after the main one, and its name's end follows.
+DEPFILE, BESIDE = "depfile", "beside "
+BESIDE_ENDING = r"[._-][^/\0]*"
+
+
+class Depfile(NamedTuple):
+    path: str
+    target: str  # as it is written in the file
+    styles: Sequence[Style] = ()  # how its lines may be broken, the likeliest first
+
+
+class Recipe(ABC):
+    """How to cache a step. Any method may raise `Uncacheable`."""
+
+    epoch: int
+
+    @abstractmethod
+    def key_fields(self) -> Fields:
+        """All that is known before the step runs."""
+
+    def unit(self) -> str:
+        """What tells this step from the same step in another project."""
+        return ""
+
+    def before_miss(self, commands: Sequence[Command]) -> Sequence[Command]:
+        """The commands, with what they need to leave evidence for `complete`."""
+        return commands
+
+    def complete(self, found: Accesses, outputs: Mapping[str, bytes], messages: str) -> None:
+        """Adds the dependencies that watching can't show."""
+        return
+
+    def confirm(self, entry: Entry, outputs: Mapping[str, bytes], ask: Ask) -> Accesses:
+        """The dependencies that an entry of the first epoch lacks."""
+        raise Uncacheable(Refusal.UNCONFIRMED)
+
+
+class Expansion(Protocol):
+    """How a step that has missed becomes its stages."""
+
+    folder: str  # where their files go
+
+    def pipeline(self, ask: Ask) -> Pipeline:
+        """Raises `Unsplittable`."""
+
+    def abandon(self) -> None:
+        """The plain command is about to run."""
+
+
+class Step(NamedTuple):
+    title: str
+    commands: Sequence[Command]
+    caching: Recipe | Uncacheable
+    outputs: Mapping[str, str] = {}  # role to path; the first is the main one
+    depfile: Depfile | None = None
+    finish: Callable[[Accesses | None], None] | None = None  # done in process, after the commands succeed
+    advise: Callable[[Result], list[str]] | None = None
+    after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
+    expand: Callable[[], Expansion] | None = None
+    possible_inputs: PossibleInputs | None = None  # what it may read, which generators must leave alone
+    shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
+    hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process
+    stands_alone: bool = False  # one command, which needs no file, variable or temporary folder of ours
+
+    @property
+    def paths_by_role(self) -> dict[str, str]:
+        return {**self.outputs, **({DEPFILE: self.depfile.path} if self.depfile else {})}

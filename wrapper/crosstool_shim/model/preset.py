@@ -1,0 +1,22 @@
+"""Settings that are fixed in a generated wrapper, which runs with no HOME and next to no environment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crosstool_shim.util.tuples import NamedTuple
+
+
+class Preset(NamedTuple):
+    """Wrappers that are already written hold these fields by name, so a new one needs a default."""
+
+    kind: str = ""  # names its rule pack
+    values: Mapping[str, Any] = {}  # stronger than any file's, and weaker than variables
+    files: Sequence[Sequence[str]] = ()  # the path and the text of each settings file, weakest first
+    sealed: bool = False  # no other settings file counts: the build system would not know that it had changed
+    home: str = ""  # its writer's, which `~` in a settings file means where there is no HOME
+
+    @property
+    def takes_cxx_for_sycl(self) -> bool:
+        return self.kind == "computecpp"

@@ -1,1 +1,0 @@
-"""Rules and advice: data in, rewritten arguments and a trace out."""

@@ -1,1 +1,0 @@
-"""shim.yaml and the variables that override it."""

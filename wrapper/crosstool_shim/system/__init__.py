@@ -1,1 +1,0 @@
-"""The process, its environment and its files."""

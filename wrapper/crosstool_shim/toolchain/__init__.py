@@ -1,1 +1,0 @@
-"""Finding compilers, and what is known about them."""

@@ -1,0 +1,1 @@
+"""Files, processes, signals and other plumbing. Nothing here knows of a compile."""

@@ -1,0 +1,48 @@
+"""The limits of this process's control group and of those above it, in versions 1 and 2."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from crosstool_shim.util import files
+
+_TOP = "/sys/fs/cgroup"
+
+
+def cpu_quotas() -> Iterator[float]:
+    """In cores."""
+    for folder in _folders("cpu"):
+        text = _read(folder, "cpu.max") or f"{_read(folder, 'cpu.cfs_quota_us')} {_read(folder, 'cpu.cfs_period_us')}"
+        if found := re.fullmatch(r"(\d+) ([1-9]\d*)", text):
+            yield int(found[1]) / int(found[2])
+
+
+def free_bytes() -> int:
+    """What can be had without swapping or being killed."""
+    found = re.search(r"MemAvailable:\s*(\d+)", files.read_text("/proc/meminfo"))
+    amounts = [int(found[1]) << 10 if found else 1 << 60]
+    for folder in _folders("memory"):
+        limit = _read(folder, "memory.max") or _read(folder, "memory.limit_in_bytes")
+        used = _read(folder, "memory.current") or _read(folder, "memory.usage_in_bytes")
+        if limit.isdigit() and used.isdigit():
+            # The kernel drops cached files first.
+            cached = dict(re.findall(r"(?m)^(?:total_)?((?:in)?active_file) (\d+)", _read(folder, "memory.stat")))
+            amounts.append(int(limit) - int(used) + sum(map(int, cached.values())))
+    return min(amounts)
+
+
+def _folders(controller: str) -> Iterator[str]:
+    for line in files.read_text("/proc/self/cgroup").splitlines():
+        _, names, path = line.split(":", 2)
+        if not names or controller in names.split(","):
+            while True:
+                yield f"{_TOP}/{names}{path}"
+                if path == os.path.dirname(path):
+                    break
+                path = os.path.dirname(path)
+
+
+def _read(folder: str, name: str) -> str:
+    return files.read_text(f"{folder}/{name}").strip()

@@ -1,0 +1,274 @@
+"""Starting tools. No shell is involved, and `subprocess` is too slow to import."""
+
+from __future__ import annotations
+
+import errno
+import os
+import select
+import signal
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NoReturn
+
+from crosstool_shim.util import environment, files, signals
+from crosstool_shim.util.errors import Interrupted, UserError
+from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.watchdog import Watchdog
+
+#: Output past this is shown but not kept.
+MAX_KEPT_BYTES = 16 << 20
+
+
+class Result(NamedTuple):
+    status: int  # negative: killed by that signal
+    stdout: bytes = b""
+    stderr: bytes = b""
+    truncated: bool = False
+    peak_bytes: int = 0
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout + self.stderr)
+
+
+class Captured:
+    """A tool that runs beside others. What it prints is kept, in the colours that the caller's terminal would get."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str = "") -> None:
+        channels = {1: os.pipe(), 2: _terminal_like(2) if os.isatty(2) else os.pipe()}
+        self.descriptors = {reader: stream for stream, (reader, _) in channels.items()}
+        self._kept = {1: bytearray(), 2: bytearray()}
+        actions: list[tuple[object, ...]] = [
+            (os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()
+        ]
+        here = os.open(".", os.O_PATH)
+        try:
+            os.chdir(cwd or ".")
+            mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+            found = (
+                argv[0] if "/" in argv[0] else _on_path(argv[0], env.get("PATH") or os.environ.get("PATH", os.defpath))
+            )
+            self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
+            self._watchdog = Watchdog(self._child)
+        finally:
+            os.chdir(here)
+            for descriptor in (here, *(writer for _, writer in channels.values())):
+                os.close(descriptor)
+
+    def step(self, readable: Collection[int]) -> Result | None:
+        """Reads what is there. The result, once the tool has ended."""
+        ready = [descriptor for descriptor in self.descriptors if descriptor in readable]
+        for descriptor in ready:
+            if data := _read(descriptor):
+                self._kept[self.descriptors[descriptor]] += data
+            else:
+                del self.descriptors[descriptor]
+                os.close(descriptor)
+        # A daemon that the tool started may hold a pipe open long after the tool is gone.
+        if self.descriptors and (ready or not self._has_ended() or select.select(list(self.descriptors), [], [], 0)[0]):
+            return None
+        for descriptor in self.descriptors:
+            os.close(descriptor)
+        _, status, usage = os.wait4(self._child, 0)
+        self._watchdog.dismiss()
+        kept = bytes(self._kept[1]), bytes(self._kept[2])
+        return Result(
+            os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, usage.ru_maxrss << 10
+        )
+
+    def _has_ended(self) -> bool:
+        return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+    def wait(self) -> Result:
+        while not (result := self.step(select.select(list(self.descriptors), [], [], 0.2)[0])):
+            pass
+        return result
+
+    def end(self, signal_number: int) -> None:
+        signals.end_tree(self._child, signal_number)
+        self._watchdog.dismiss()
+
+
+def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:
+    for number in signals.reset_for_tools:
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(argv[0], [called or argv[0], *argv[1:]], environment.for_child(argv[0], env))
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:
+            os.execve("/bin/sh", _with_interpreter(argv), environment.for_child(argv[0], env))
+        raise _cannot_run(argv[0], error) from None
+
+
+def ask(
+    argv: Sequence[str], env: dict[str, str] | None = None, stdout_path: str | None = None, *, as_caller: bool = False
+) -> Result:
+    """Run a tool for its answer, away from the caller's streams. Unless `as_caller`, it answers in plain English."""
+    if as_caller:
+        return Captured(argv, env or {}).wait()
+    return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=False, stdout_path=stdout_path)
+
+
+def run_shown(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    keep_stdout: bool,
+    aside: bool = False,
+    sift: Callable[[bytes], bytes] = bytes,
+    locks: Sequence[int] = (),
+) -> Result:
+    """Run a tool for the caller, who sees its output as it comes, after `sift`.
+
+    `aside` keeps it off standard input and output. If we are killed, so is the tool, unless there are `locks`: those
+    descriptors are then kept open until it has ended.
+    """
+    return _run(argv, dict(env), shown=True, keep_stdout=keep_stdout, aside=aside, sift=sift, locks=locks)
+
+
+def run_bare(argv: Sequence[str], env: Mapping[str, str]) -> Result:
+    """With the caller's own streams, for when no more can be had, not even a pipe."""
+    mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+    child = _spawn(argv, environment.for_child(argv[0], dict(env)), [], mask)
+    try:
+        return Result(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    except Interrupted as interrupt:
+        signals.end_tree(child, interrupt.signal_number)
+        raise
+
+
+def show(descriptor: int, data: bytes) -> None:
+    try:
+        files.write_all(descriptor, data)
+    except BrokenPipeError:
+        raise Interrupted(signal.SIGPIPE) from None
+    except OSError:
+        pass  # A compiler carries on with a closed or full stream too.
+
+
+def _run(
+    argv: Sequence[str],
+    env: dict[str, str],
+    *,
+    shown: bool,
+    keep_stdout: bool = True,
+    stdout_path: str | None = None,
+    aside: bool = False,
+    sift: Callable[[bytes], bytes] = bytes,
+    locks: Sequence[int] = (),
+) -> Result:
+    channels = {2: _terminal_like(2) if shown and os.isatty(2) else os.pipe()}
+    actions: list[tuple[object, ...]] = []
+    if stdout_path:
+        actions.append((os.POSIX_SPAWN_OPEN, 1, stdout_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    elif aside:
+        actions.append((os.POSIX_SPAWN_DUP2, channels[2][1], 1))
+    elif keep_stdout:
+        channels[1] = os.pipe()
+    if aside or not shown:
+        actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
+    actions += [(os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()]
+    child, watchdog = 0, None
+    # Blocked until we hold the child's id: an interrupt in between would orphan it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)
+    try:
+        try:
+            child = _spawn(argv, environment.for_child(argv[0], env), actions, [int(number) for number in mask])
+            watchdog = Watchdog(child, locks) if shown else None
+        finally:
+            for _, writer in channels.values():
+                os.close(writer)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return _collect(child, {reader: stream for stream, (reader, _) in channels.items()}, shown, sift)
+    except BaseException as error:
+        if child:
+            signals.end_tree(child, error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL)
+        raise
+    finally:
+        if watchdog:
+            watchdog.dismiss()
+        for reader, _ in channels.values():
+            os.close(reader)
+
+
+def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object, ...]], mask: list[int]) -> int:
+    def start(words: Sequence[str]) -> int:
+        defaults = signals.reset_for_tools
+        return os.posix_spawn(words[0], list(words), env, file_actions=actions, setsigdef=defaults, setsigmask=mask)
+
+    try:
+        return start(argv)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:
+            return start(_with_interpreter(argv))
+        raise _cannot_run(argv[0], error) from None
+
+
+def _on_path(name: str, path: str) -> str:
+    paths = (f"{folder or '.'}/{name}" for folder in path.split(":"))
+    return next((each for each in paths if os.access(each, os.X_OK) and os.path.isfile(each)), name)
+
+
+def _with_interpreter(argv: Sequence[str]) -> list[str]:
+    """A script with no `#!` line is a shell script, as for execvp. Its arguments stay arguments."""
+    return ["/bin/sh", *argv]
+
+
+def _collect(child: int, streams: dict[int, int], shown: bool, sift: Callable[[bytes], bytes]) -> Result:
+    kept = {1: bytearray(), 2: bytearray()}
+    truncated = False
+    status: int | None = None
+    poller = select.poll()
+    for reader in streams:
+        poller.register(reader, select.POLLIN)
+    while streams:
+        ready = poller.poll(200 if status is None else 0)
+        if not ready:
+            # A daemon that the tool started may hold the pipe open long after the tool is gone.
+            if status is not None:
+                break
+            pid, raw, usage = os.wait4(child, os.WNOHANG)
+            status = raw if pid else None
+        for reader, _ in ready:
+            data = _read(reader)
+            if not data:
+                poller.unregister(reader)
+                del streams[reader]
+                continue
+            data = sift(data)
+            if shown:
+                show(streams[reader], data)
+            if len(kept[streams[reader]]) < MAX_KEPT_BYTES:
+                kept[streams[reader]] += data
+            else:
+                truncated = True
+    if status is None:
+        _, status, usage = os.wait4(child, 0)
+    return Result(os.waitstatus_to_exitcode(status), bytes(kept[1]), bytes(kept[2]), truncated, usage.ru_maxrss << 10)
+
+
+def _read(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, 1 << 16)
+    except OSError:
+        return b""  # A terminal ends with EIO.
+
+
+def _terminal_like(descriptor: int) -> tuple[int, int]:
+    """A terminal of the same size, so that the tool chooses colour and width as it would without us."""
+    import fcntl
+    import termios
+
+    try:
+        reader, writer = os.openpty()
+    except OSError:
+        return os.pipe()
+    modes = termios.tcgetattr(writer)
+    modes[1] &= ~termios.OPOST  # The real terminal turns line feeds into CR LF.
+    termios.tcsetattr(writer, termios.TCSANOW, modes)
+    fcntl.ioctl(writer, termios.TIOCSWINSZ, fcntl.ioctl(descriptor, termios.TIOCGWINSZ, bytes(8)))
+    return reader, writer
+
+
+def _cannot_run(program: str, error: OSError) -> UserError:
+    hint = " Check the interpreter on its first line." if error.errno == errno.ENOENT else ""
+    return UserError(f"cannot run {program}: {error.strerror}.{hint}", 127 if error.errno == errno.ENOENT else 126)

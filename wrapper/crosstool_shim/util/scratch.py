@@ -1,0 +1,77 @@
+"""A private folder for one call's temporary files."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from crosstool_shim.util import signals
+
+
+class Scratch:
+    """Named at once, so that a plan can mention it, and made only when something runs."""
+
+    def __init__(self, *, shown_only: bool = False) -> None:
+        # A random name, because PIDs repeat between sandboxes that share /tmp.
+        self.folder = os.path.join(_temporary_folder(), f"shim-{os.urandom(6).hex()}")
+        # Commands that are only shown use the name as a prefix, so that they run when pasted.
+        self.prefix = self.folder + ("-" if shown_only else "/")
+        self._made = False
+        self._handed_out = 0
+        self._processes_before: set[int] | None = None
+
+    def fresh_path(self, name: str) -> str:
+        self._handed_out += 1
+        return self.path(f"{self._handed_out}-{name}")
+
+    def path(self, name: str) -> str:
+        return self.prefix + name
+
+    def make(self) -> None:
+        if not self._made:
+            os.mkdir(self.folder, 0o700)
+            self._made = True
+
+    def lend(self) -> dict[str, str]:
+        """The variable that gives a tool a temporary folder which no other call shares. Empty if there is no room."""
+        folder = f"{self.folder}-tmp"
+        if self._processes_before is None:
+            try:
+                os.mkdir(folder, 0o700)
+            except OSError:
+                return {}
+            self._processes_before = signals.processes()
+        return {"TMPDIR": folder}
+
+    def remove(self) -> None:
+        if self._made:
+            _remove_tree(self.folder)
+        # A daemon that the tool started goes on using the folder, which is then its own.
+        lent = f"{self.folder}-tmp"
+        if self._processes_before is not None and not signals.started_with(f"TMPDIR={lent}", self._processes_before):
+            _remove_tree(lent)
+        self._made, self._processes_before = False, None
+
+    def __enter__(self) -> Scratch:
+        self.make()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+
+def _remove_tree(folder: str) -> None:
+    try:
+        os.rmdir(folder)  # It is often empty, and shutil is slow to import.
+    except OSError:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _temporary_folder() -> str:
+    for folder in (os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp", "/dev/shm"):
+        # nvcc and hipcc pass these paths to a shell.
+        if re.fullmatch(r"/[\w./+@=-]*", folder) and os.access(folder, os.W_OK | os.X_OK) and os.path.isdir(folder):
+            return folder
+    return "."

@@ -1,0 +1,115 @@
+"""Stopping the way a compiler stops. The watchdog imports this with only the standard library at hand."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from typing import NoReturn
+
+from crosstool_shim.util.errors import Interrupted
+
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+#: Python ignores these, and a child would inherit that.
+IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+GRACE_SECONDS = 2.0
+#: Set by the launcher: the signals that the caller ignores among those, and -SIGINT if only the launcher blocked that.
+_FROM_LAUNCHER = "SHIM_SIGNALS"
+#: Those that a tool must get back as they were.
+reset_for_tools = list(IGNORED_BY_PYTHON)
+
+
+def raise_on_stop() -> None:
+    """Turn the first stopping signal into `Interrupted`, unless the caller had us ignore it."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        for other in STOPPING:
+            signal.signal(other, signal.SIG_IGN)
+        raise Interrupted(number)
+
+    for number in STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, no child's status can be had.
+    told = os.environ.pop(_FROM_LAUNCHER, "").split()
+    reset_for_tools[:] = [number for number in IGNORED_BY_PYTHON if str(number.value) not in told]
+    if f"-{signal.SIGINT.value}" in told:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+def leave(status: int) -> NoReturn:
+    """Exit with a status, or die of the signal that a negative status names."""
+    if status < 0:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Our core dump would overwrite the compiler's.
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+        status = 128 - status
+    os._exit(status)
+
+
+def end_tree(child: int, number: int) -> None:
+    """End a child and all below it. They share our process group, so the group can't be signalled."""
+    tree = _frozen_tree(child)
+    _send(tree, number)
+    _send(tree, signal.SIGCONT)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while (tree := [pid for pid in tree if is_running(pid)]) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for survivor in tree:
+        _send(_frozen_tree(survivor), signal.SIGKILL)
+    try:
+        os.waitpid(child, 0)
+    except ChildProcessError:
+        pass
+
+
+def processes() -> set[int]:
+    try:
+        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
+    except OSError:
+        return set()
+
+
+def is_running(pid: int) -> bool:
+    return _state(pid)[0] not in "ZX"
+
+
+def started_with(assignment: str, before: set[int]) -> list[int]:
+    """The processes that are newer than `before`, and inherited a variable with a value that only we gave out."""
+    return [pid for pid in processes() - before if os.fsencode(assignment) in _read(pid, "environ").split(b"\0")]
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def _frozen_tree(top: int) -> list[int]:
+    """Stop each process as it is found, so that none starts a child that we miss."""
+    tree: list[int] = []
+    found = [top]
+    while found:
+        _send(found, signal.SIGSTOP)
+        tree += found
+        found = [pid for pid in processes() if pid not in tree and _state(pid)[1] in tree]
+    return tree
+
+
+def _state(pid: int) -> tuple[str, int]:
+    """A process's state letter and its parent."""
+    fields = os.fsdecode(_read(pid, "stat")).rpartition(")")[2].split()
+    return (fields[0], int(fields[1])) if fields else ("X", 0)
+
+
+def _send(pids: list[int], number: int) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except OSError:
+            pass

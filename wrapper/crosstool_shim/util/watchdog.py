@@ -1,0 +1,69 @@
+"""Outlives the shim if that alone is killed, to deal with the tool that it was running.
+
+While the shim lives this is a shell that waits on a pipe, which costs far less than a second Python.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+
+from crosstool_shim.util import signals
+
+#: The tool is stopped at once, so that it writes nothing while Python starts.
+_SCRIPT = 'read _; [ "$1" = end ] && kill -STOP "$2"; exec "$3" -IS -c "$4" "$5" "$1" "$2"'
+_PROGRAM = (
+    "import sys; sys.path.append(sys.argv[1]); from crosstool_shim.util.watchdog import main; main(*sys.argv[2:])"
+)
+
+
+class Watchdog:
+    def __init__(self, tool: int, locks: Sequence[int] = ()) -> None:
+        """It ends the tool and all below it. With `locks` it holds those instead, until the tool has ended."""
+        self._process = self._pipe = 0
+        top = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        argv = [
+            "sh",
+            "-c",
+            _SCRIPT,
+            "shim-watchdog",
+            "wait" if locks else "end",
+            str(tool),
+            sys.executable,
+            _PROGRAM,
+            top,
+        ]
+        try:
+            reader, self._pipe = os.pipe()
+        except OSError:
+            return  # The tool runs without one.
+        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, reader, 0)]
+        actions += [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+        actions += [
+            (os.POSIX_SPAWN_DUP2, lock, max(reader, self._pipe, *locks) + 1 + n) for n, lock in enumerate(locks)
+        ]
+        try:
+            loader = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+            self._process = os.posix_spawn("/bin/sh", argv, loader, file_actions=actions)
+        except OSError:
+            pass
+        finally:
+            os.close(reader)
+
+    def dismiss(self) -> None:
+        if self._process:
+            os.kill(self._process, signal.SIGKILL)
+            os.waitpid(self._process, 0)
+        if self._pipe:
+            os.close(self._pipe)
+        self._process = self._pipe = 0
+
+
+def main(action: str, tool: str) -> None:
+    if action == "end":
+        signals.end_tree(int(tool), signal.SIGKILL)
+    while signals.is_running(int(tool)):
+        time.sleep(0.02)
