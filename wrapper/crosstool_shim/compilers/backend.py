@@ -107,7 +107,7 @@ class Backend(Facts):
         """By role, the main one first. The depfile is apart."""
         return outputs_of(job)
 
-    def is_cacheable(self, source: Arg) -> bool:
+    def is_cacheable(self, source: Arg, job: Job) -> bool:
         return source.language is not Language.OTHER
 
     def device_code(self, job: Job) -> DeviceCode:
@@ -220,7 +220,7 @@ class Backend(Facts):
             return Uncacheable(Refusal.SEVERAL_SOURCES)
         if "-" in (*inputs, job.output, job.depfile):
             return Uncacheable(Refusal.STANDARD_STREAM)
-        if not all(map(self.is_cacheable, job.sources)):
+        if not all(self.is_cacheable(source, job) for source in job.sources):
             return Uncacheable(Refusal.LANGUAGE)
         if job.output is None or job.stop == "-fsyntax-only" or (job.names & {"-MD", "-MMD"} and not job.depfile):
             return Uncacheable(Refusal.NO_OUTPUT)
