@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from crosstool_shim.compilers import gcc, hip, nvcc, sycl
+from crosstool_shim.compilers import gcc, gfortran, hip, nvcc, sycl
 from crosstool_shim.compilers.kind import Kind
 
 #: A compiler that defines another's macros too comes after that one.
-KINDS = (gcc.GCC, gcc.CLANG, nvcc.NVCC, hip.HIPCC, sycl.ICPX, sycl.COMPUTECPP, gcc.OTHER)
+KINDS = (gcc.GCC, gcc.CLANG, nvcc.NVCC, hip.HIPCC, sycl.ICPX, sycl.COMPUTECPP, gfortran.GFORTRAN, gcc.OTHER)
 TOOLCHAINS = (nvcc.CUDA, hip.ROCM, sycl.SYCL)
 
 
