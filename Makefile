@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint matrix gpu bench bench-ggml fuzz regenerate
+.PHONY: demo check test lint matrix gpu bench bench-ggml fuzz regenerate
 
 demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
 demo: $(VENV)/installed
@@ -16,6 +16,9 @@ demo: $(VENV)/installed
 	@echo; echo "== The second build, from the cache"
 	@$(MAKE) --no-print-directory -C build/demo CXX=shim-c++ clean sum && build/demo/sum
 	@echo; shim stats
+
+check: lint
+	SHIM_TEST_NO_TOOLCHAINS=1 "$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal -m 'not toolchains and not matrix and not gpu'
 
 test: lint
 	"$(BIN)/python" third_party/toolchains.py core

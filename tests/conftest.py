@@ -3,8 +3,9 @@ import signal
 import hypothesis
 import pytest
 
-pytest.register_assert_rewrite("markers", "machines", "support")
+pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "support")
 
+from computecpp_sdk import computecpp  # noqa: E402, F401
 from support import HIPCC, ICPX, Compiler, Project  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)

@@ -69,7 +69,9 @@ def clean_environment():
         "AWS_",
     )
     env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
-    folders = [str(BIN), *env["PATH"].split(":"), os.path.dirname(nvcc())]
+    folders = [str(BIN), *env["PATH"].split(":")]
+    if toolchains.ARE_ALLOWED:
+        folders.append(os.path.dirname(nvcc()))
     return {**env, "PATH": ":".join(folders), "LANG": "C.UTF-8", "SHIM_DEBUG": "1"}
 
 

@@ -73,7 +73,7 @@ def test_every_setting_and_keyword_is_described():
 
 
 def test_the_yaml_examples_are_valid_and_the_links_lead_somewhere():
-    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+    for page in (*REPOSITORY.glob("*.md"), *DOCS.glob("*.md")):
         text = page.read_text()
         for example in re.findall(r"```yaml\n(.*?)```", text, re.S):
             assert any(schema.read(example.encode(), str(page), VOCABULARY).values())

@@ -7,6 +7,7 @@ import time
 import pytest
 
 import support
+from crosstool_shim.model.key_fields import Field, FieldKind
 from markers import NEW, OLD, SHOW, follows
 from support import CLANG, COMPILERS, GCC, GPU_COMPILERS, HIPCC, ICPX, NVCC
 
@@ -335,7 +336,7 @@ def test_a_device_library_replaced(project):
 def test_native_is_keyed_on_the_cpu(project, compiler):
     project.write({compiler.source: OLD + SHOW})
     assert [project.build(*compiler.command("-march=native")) for _ in range(2)] == ["miss", "hit"]
-    assert "machine CPU" in project.last("main.o").fields
+    assert Field(FieldKind.MACHINE, "CPU") in project.last("main.o").fields
 
 
 @pytest.mark.parametrize("compiler", [GCC, NVCC])

@@ -55,7 +55,7 @@ def test_completion(project, line, offered):
 
 
 def test_completion_in_zsh(project):
-    ask = 'autoload compinit; compinit -uD; eval "$(shim completion zsh)"; echo $_comps[shim]'
+    ask = 'autoload compinit; compinit -uD; eval "$(shim completion zsh)"; for hook in $precmd_functions; $hook; echo $_comps[shim]'
     assert "_shtab_shim" in project.printed("zsh", "-fc", ask)
 
 

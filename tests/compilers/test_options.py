@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 
 import pytest
 from hypothesis import given
@@ -12,22 +11,12 @@ import support
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import response
 from crosstool_shim.compilers.nvcc import mixed, quoting
-from crosstool_shim.compilers.nvcc import options as nvcc_options
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.compilers.nvcc.values import split_options_file
-from crosstool_shim.model.arguments import UNKNOWN, Form, leaves, words_of
+from crosstool_shim.model.arguments import UNKNOWN, leaves, words_of
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.system import System
-
-
-def check_table_against_help(project, nvcc):
-    manual = project.printed(nvcc, "--help")
-    listed = nvcc_options.listed_in_help(manual)
-    assert {long for long, _, _ in listed} == set(re.findall(r"(?m)^--[\w+-]+", manual)) - {"-" * n for n in range(99)}
-    for long, short, takes_value in listed:
-        option = nvcc_options.TABLE[long]
-        assert nvcc_options.TABLE[short] is option
-        assert (option.form != Form.FLAG) == takes_value, long
+from nvcc_help import check_table_against_help
 
 
 @pytest.mark.parametrize("version", [None, "12.0", "12.4"])

@@ -148,7 +148,7 @@ static void mark_used(const char *path) {
   if (utimensat(AT_FDCWD, path, now, 0)) utimensat(AT_FDCWD, path, NULL, 0);
 }
 
-/* As storage/tally.py does: without flock, the lock is a folder, and one that stays too long is taken over. */
+/* As cache/local/tally.py does: without flock, the lock is a folder, and one that stays too long is taken over. */
 static bool lock(int file, const char *path, char *folder) {
   for (int attempt = 0; attempt < 500; attempt++, usleep(1000)) {
     if (!flock(file, LOCK_EX | LOCK_NB)) return true;
@@ -178,7 +178,7 @@ static void count(const char *path, Text amounts) {
 
 static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; }
 
-/* The journal, as storage/journal.py writes it. */
+/* The journal, as cache/local/journal.py writes it. */
 
 static struct timespec began;
 

@@ -1,5 +1,5 @@
 /* Starts the shim's Python so that nothing meant for the build's own Python, or for the compiler, disturbs it.
- * system/environment.py and system/signals.py give it all back before a tool starts. */
+ * util/environment.py and util/signals.py give it all back before a tool starts. */
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>

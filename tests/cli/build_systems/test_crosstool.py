@@ -3,8 +3,6 @@
 import json
 import os
 
-from toolchain.test_computecpp import computecpp  # noqa: F401
-
 import support
 from samples import SYCL_KERNEL, SYCL_MAIN
 from support import KERNEL
@@ -150,7 +148,7 @@ def test_sycl_kernels_survive_a_link_by_the_host_compiler(project):
     assert project.printed("./app", env=support.sycl_runtime()) == "42"
 
 
-def test_computecpp_takes_cxx_sources_only(computecpp):  # noqa: F811
+def test_computecpp_takes_cxx_sources_only(computecpp):
     project = wrapper(computecpp, "computecpp").write({"b.c": "int b;"})
     device, host = (each["argv"] for each in explained(project, "-mavx2", "-c", "a.cpp")["commands"])
     assert {"-sycl-compress-name", "-no-serial-memop"} <= set(device) - set(host) and "-mavx2" in set(host) - set(

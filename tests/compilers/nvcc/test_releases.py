@@ -1,10 +1,10 @@
 """Every toolkit that can be installed, with the host compilers and C libraries that clash with some."""
 
 import pytest
-from unit.test_options import check_table_against_help
 
 import support
 import toolchains
+from nvcc_help import check_table_against_help
 from samples import INTRINSICS, LIBCUXX_FIRST
 from support import KERNEL
 

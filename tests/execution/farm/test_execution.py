@@ -46,12 +46,12 @@ def compare(project, *flags, nvcc="nvcc"):
     """Returns the tools that ran on the farm."""
     words = ["shim", nvcc, "-arch=sm_80", *flags, "-c", project / "é a.cu", "-o", "a.o"]
     remote = project.attempt(*words), project.read("a.o") if (project / "a.o").exists() else None
-    remote = where_stages_ran(project)
+    ran_there = where_stages_ran(project)
     local = project.attempt(*words, env={"SHIM_REMOTE_EXECUTOR": None, "SHIM_RECACHE": 1})
     printed = [re.sub(r"/shim-\w+", "", done.stdout + done.stderr) for done in (remote[0], local)]
     assert (remote[0].returncode, printed[0]) == (local.returncode, printed[1])
     assert local.returncode or remote[1] == project.read("a.o")
-    return remote
+    return ran_there
 
 
 ALL = ["cicc", "host", "ptxas"]

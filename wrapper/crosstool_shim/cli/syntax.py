@@ -143,7 +143,7 @@ COMMANDS = {
         "completion.run",
         "print a script that completes these commands in a shell",
         ['eval "$(shim completion bash)"', "shim completion fish > shim.fish"],
-        (argument("shell", choices=("bash", "zsh", "fish"), help="for zsh, run it after compinit"),),
+        (argument("shell", choices=("bash", "zsh", "fish"), help="zsh needs compinit too"),),
     ),
 }
 

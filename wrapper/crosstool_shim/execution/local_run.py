@@ -66,7 +66,7 @@ class LocalRun:
                 _remove_partial(stamps)
             elif result.status:
                 # A driver whose assembler was killed may leave what that had written.
-                _remove_partial(dict(list(stamps.items())[: bool(step.outputs)]))
+                _remove_partial({path: stamps[path] for path in list(step.outputs.values())[:1]})
             elif step.finish:
                 step.finish(observation.found if observation and not observation.found.trouble else None)
         except Interrupted:

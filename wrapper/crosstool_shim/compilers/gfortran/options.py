@@ -30,9 +30,7 @@ def fortran_sources(args: Sequence[Arg]) -> list[Arg]:
     for arg in args:
         if arg.name == "-x":
             language = arg.value or ""
-        elif (arg.is_input and language in _LANGUAGE_NAMES) or (
-            arg.is_input and language == "none" and re.fullmatch(_SUFFIX, arg.words[0])
-        ):
+        elif arg.is_input and _is_fortran(arg.words[0], language):
             found.append(arg)
     return found
 

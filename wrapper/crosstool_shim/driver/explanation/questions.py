@@ -89,7 +89,7 @@ def flag_lines(answer: Record) -> Iterator[str]:
     yield f"  given by {' and '.join(answer['given_by'])}" if answer["given_by"] else "  is not in the command"
     yield from (line for change in answer["changes"] for line in text.change_lines(change))
     for command in answer["commands"]:
-        yield f"  {'reaches' if command['has_flag'] else 'does not inputs'} {command['tool']}"
+        yield f"  {'reaches' if command['has_flag'] else 'does not reach'} {command['tool']}"
         passes = command["passes"]
         if any(each["has_flag"] for each in passes):
             yield from (f"    {'yes' if each['has_flag'] else 'no '}  {each['pass']}" for each in passes)

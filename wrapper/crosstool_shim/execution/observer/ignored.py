@@ -35,7 +35,7 @@ class Row(NamedTuple):
 _MESSAGES = "Shapes only messages. An entry that has any is tied to the terminal and the locale."
 
 ROWS = (
-    Row(Subject.PATH, r"/etc/ld\.so\.(cache|preload)", "Every library that was loaded is a condition by its content."),
+    Row(Subject.PATH, r"/etc/ld\.so\.(cache|preload)", "Every library that was loaded is a dependency by its content."),
     Row(Subject.LOADER, r".*", "Its search is out of sight. Instead, each library must stay absent from the run path."),
     Row(Subject.PATH, r"/dev/(null|zero)", "Always the same."),
     Row(
@@ -129,7 +129,7 @@ ROWS = (
     Row(
         Subject.SCRIPT,
         r".*/(lib|lib64|share)/([\w-]+/)?(python\d[\d.]*/(?!(site|dist)-packages/)|perl[\w-]*/).*",
-        "An interpreter's own library is a condition by its content, and is not searched for variables' names.",
+        "An interpreter's own library is a dependency by its content, and is not searched for variables' names.",
     ),
 )
 

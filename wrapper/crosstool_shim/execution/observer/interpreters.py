@@ -20,7 +20,7 @@ _INTERPRETERS = (
 #: bash reads these without any script naming them.
 _READ_BY_BASH = ("BASH_ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "CDPATH")
 _COMPARES_TIMES = r" -[no]t |-newer|mtime|\s-M\s+[$\"']|\bstat +-"
-_LISTS_FOLDERS = r"listdir|scandir|iterdir|glob|walk"
+_LISTS_FOLDERS = r"\b(listdir|scandir|iterdir|[ir]?glob|f?walk)\b"
 _NAMES_THE_HOST = r"\$\{?(HOSTNAME|E?UID)\b|\b(gethostname|getuser|getlogin)\b"
 _TELLS_OF_THE_HOST = r"(hostname|whoami|logname|id)( .*)?|uname .*-(\w*[anrv]|-all|-node|-kernel-[rv]).*"
 

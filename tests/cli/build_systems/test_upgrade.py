@@ -1,0 +1,52 @@
+"""The files that the release a2af619 wrote go on working once the shim is upgraded under them."""
+
+import sys
+
+import pytest
+
+import toolchains
+from bazel_workspace import workspace
+from support import KERNEL, REPOSITORY, Project
+
+pytestmark = pytest.mark.matrix
+
+
+def install(project, source):
+    venv = project.top / "venv"
+    if not venv.exists():
+        project.run(sys.executable, "-m", "venv", venv)
+        project.first_on_path(venv / "bin")
+    project.run(venv / "bin/pip", "install", "-q", source)
+
+
+def test_wrappers_and_the_cmake_file(tmp_path):
+    project = Project(tmp_path).example("cmake-separable").write({"k.cc": KERNEL})
+    install(project, toolchains.path("release-a2af619") / "source")
+    project.run("shim", "crosstool", "cuda", "-o", "wrapper")
+    project.run("shim", "cmake", "init")
+    project.run("cmake", "-GNinja", "-Bearlier", "-DCMAKE_TOOLCHAIN_FILE=shim.cmake")
+    install(project, REPOSITORY)
+
+    for outcome in ("miss", "hit"):
+        project.run("env", "-i", "./wrapper", "-x", "cuda", "-c", "k.cc", "-o", "k.o")
+        assert project.last("k.o").outcome == outcome
+    project.run("cmake", "-GNinja", "-Blater", "-DCMAKE_TOOLCHAIN_FILE=shim.cmake")
+    for folder in ("earlier", "later"):
+        project.run("ninja", "-C", folder)
+        assert project.printed(f"{folder}/app") == "42"
+    entry_point = "import sys; from crosstool_shim.entry import shim; sys.argv[0] = 'shim'; shim()"
+    for words in (["-m", "crosstool_shim"], ["-c", entry_point]):
+        assert project.printed(tmp_path / "venv/bin/python", *words, "--version").startswith("shim ")
+
+
+def test_a_bazel_workspace(tmp_path):
+    with workspace(tmp_path) as project:
+        install(project, toolchains.path("release-a2af619") / "source")
+        project.run("shim", "bazel", "init")
+        assert project.app()[0] == "1 2 3"
+        install(project, REPOSITORY)
+
+        project.write({"shim.yaml": project.read("shim.yaml").replace(b"VALUE=2", b"VALUE=7")})
+        assert project.app()[0] == "1 7 3"
+        project.bazel("clean")
+        assert project.app() == ("1 7 3", 4, 0)
