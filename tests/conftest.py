@@ -6,7 +6,7 @@ import pytest
 pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "support")
 
 from computecpp_sdk import computecpp  # noqa: E402, F401
-from support import HIPCC, ICPX, Compiler, Project  # noqa: E402
+from support import GCC, HIPCC, ICPX, Compiler, Project  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
@@ -27,9 +27,11 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A hazard that every compiler meets in the same way is left to the matrix for the two slowest."""
     for item in items:
         compiler = getattr(item, "callspec", None) and item.callspec.params.get("compiler")
+        if compiler and compiler != GCC:
+            item.add_marker(pytest.mark.toolchains)
+        # A hazard that every compiler meets in the same way is left to the matrix for the two slowest.
         if item.path.name == "test_hazards.py" and compiler in (HIPCC, ICPX) and "pass_alone" not in item.name:
             item.add_marker(pytest.mark.matrix)
 

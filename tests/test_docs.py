@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config import locate, rule_schema, schema
 from crosstool_shim.execution.observer import ignored
@@ -72,6 +74,7 @@ def test_every_setting_and_keyword_is_described():
     assert [name for name in PLACEHOLDERS if f"${{{name}}}" not in rules] == []
 
 
+@pytest.mark.toolchains
 def test_the_yaml_examples_are_valid_and_the_links_lead_somewhere():
     for page in (*REPOSITORY.glob("*.md"), *DOCS.glob("*.md")):
         text = page.read_text()

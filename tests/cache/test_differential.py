@@ -3,6 +3,8 @@ import pytest
 import differential
 from support import CLANG, GCC, HIPCC, ICPX, NEW_DRIVER, NVCC, OPENMP, WRAPPER
 
+pytestmark = pytest.mark.toolchains
+
 
 @pytest.mark.parametrize(
     ("compiler", "steps"),

@@ -28,6 +28,7 @@ def test_an_edit_that_keeps_size_and_mtime(project, compiler):
     assert "value.h changed" in follows(project, compiler.command(), edit)
 
 
+@pytest.mark.toolchains
 @gpu_compilers
 @pytest.mark.parametrize("side", ["host", "device"])
 def test_a_header_that_one_pass_alone_includes(project, compiler, side):
@@ -39,6 +40,7 @@ def test_a_header_that_one_pass_alone_includes(project, compiler, side):
     assert b"value.h" in project.read("main.d")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("compiler", "flags", "second"),
     [
@@ -149,6 +151,7 @@ def test_search_path_variables(project, compiler, variable):
     assert variable in follows(project, compiler.command(), lambda: project.env.update({variable: "new"}))
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("compiler", "variable"),
     [
@@ -163,17 +166,20 @@ def test_variables_that_add_flags(project, compiler, variable):
     follows(project, compiler.command(), lambda: project.env.update({variable: "-DCHANGED"}))
 
 
+@pytest.mark.toolchains
 def test_the_variable_that_names_hips_architecture(project):
     project.write({"main.hip": OLD + HIPCC.device_marker("VALUE")}).env["HCC_AMDGPU_TARGET"] = "gfx906"
     command = ["hipcc", "-c", "main.hip", "-o", "main.o"]
     follows(project, command, lambda: project.env.update(HCC_AMDGPU_TARGET="gfx908"), new=b"gfx908")
 
 
+@pytest.mark.toolchains
 def test_the_variable_that_names_nvccs_host_compiler(project):
     project.write({"main.cu": f"#ifdef __clang__\n{NEW}#else\n{OLD}#endif\n{SHOW}"})
     follows(project, NVCC.command(), lambda: project.env.update(NVCC_CCBIN="clang++-15"))
 
 
+@pytest.mark.toolchains
 def test_a_flag_for_the_host_compiler(project):
     project.write({"main.cu": f"#ifdef CHANGED\n{NEW}#else\n{OLD}#endif\n{SHOW}"})
     command = NVCC.command("-Xcompiler", "-DOTHER")
@@ -263,6 +269,7 @@ def test_a_plugin(project):
     assert project.build(*command) == "miss"
 
 
+@pytest.mark.toolchains
 def test_a_sanitizers_ignore_list(project):
     project.write({"main.cpp": "int get(int *p) { return *p; }\n", "ignored": "fun:*get*\n"})
     command = CLANG.command("-fsanitize=address", "-fsanitize-ignorelist=ignored")
@@ -292,6 +299,7 @@ def test_what_a_script_reads(project, body):
     follows(project, [project.script("cxx", body), *GCC.command()[1:]], change)
 
 
+@pytest.mark.toolchains
 def test_the_host_compiler_replaced_under_nvcc(project):
     project.write({"main.cu": f"#ifdef CHANGED\n{NEW}#else\n{OLD}#endif\n{SHOW}", "bin/x": ""}).first_on_path("bin")
     follows(project, NVCC.command(), lambda: project.script("bin/gcc", 'exec /usr/bin/gcc -DCHANGED "$@"'))
@@ -307,6 +315,7 @@ def test_a_new_assembler(project, route):
     follows(project, command, lambda: project.script("bin/as", 'exec /usr/bin/as --defsym added=1 "$@"'), new=b"added")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("part", ["bin/ptxas", "nvvm/bin/cicc", "bin/fatbinary", "bin/nvcc.profile"])
 def test_a_part_of_the_toolkit_replaced(project, part):
     toolkit = project.top / "toolkit"
@@ -323,6 +332,7 @@ def test_a_part_of_the_toolkit_replaced(project, part):
     assert project.last("main.o").outcome != "hit"
 
 
+@pytest.mark.toolchains
 def test_a_device_library_replaced(project):
     shutil.copytree(f"/usr/lib/{os.uname().machine}-linux-gnu/amdgcn/bitcode", project / "bitcode")
     project.write({"main.hip": OLD + SHOW}).env["DEVICE_LIB_PATH"] = str(project / "bitcode")
@@ -367,6 +377,7 @@ def test_an_earlier_state_hits_again(project):
     assert outcomes == ["miss", "miss", "hit", "hit"]
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("compiler", "header"),
     [
@@ -392,6 +403,7 @@ def test_a_flag_that_hides_the_headers_from_the_scan(project, compiler, flags):
     assert b"marker-new" in project.read("main.o")
 
 
+@pytest.mark.toolchains
 def test_what_a_configuration_file_reads(project):
     project.write(
         {"main.cpp": f"#ifdef CHANGED0\n{NEW}#else\n{OLD}#endif\n{SHOW}", "c.cfg": "@inner", "inner": "-DOTHER"}

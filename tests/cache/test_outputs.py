@@ -9,6 +9,7 @@ import support
 from support import CLANG, COMPILERS, GCC, NVCC
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("mode", ["-dc", "-ptx", "-cubin", "-fatbin"])
 def test_nvccs_phases_are_cached(project, mode):
     project.write({"main.cu": support.KERNEL})
@@ -20,6 +21,7 @@ def test_nvccs_phases_are_cached(project, mode):
     assert project.read("result") == first
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("argv", [["g++", "main.cpp"], ["clang++-15", "main.cpp"], ["shim-c++", "main.cu"]])
 def test_assembly_is_cached_under_its_default_name(project, argv):
     project.write({argv[1]: "int answer() { return 42; }\n"})
@@ -35,6 +37,7 @@ def test_c_and_assembly_sources_are_cached(project, name):
     assert [project.build("gcc", "-c", name, "-o", "main.o") for _ in range(2)] == ["miss", "hit"]
 
 
+@pytest.mark.toolchains
 def test_nvccs_host_sources_are_cached(project):
     project.write({"main.cpp": '#include "a.h"\n', "a.h": "int a;"})
     command = [support.nvcc(), "-MD", "-c", "main.cpp", "-o", "main.o"]
@@ -42,6 +45,7 @@ def test_nvccs_host_sources_are_cached(project):
     assert project.write({"a.h": "int b;"}).build(*command) == "miss"
 
 
+@pytest.mark.toolchains
 def test_a_device_link_is_cached_and_follows_its_libraries(project):
     def library(value):
         project.write({"helper.cu": f"__device__ int helper() {{ return {value}; }}"})

@@ -20,6 +20,7 @@ def test_why_names_the_header_before_and_after_the_rebuild(built):
     assert built.printed("shim", "why", "main.o") == "main.o came from the cache."
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("command", "env", "reason"),
     [

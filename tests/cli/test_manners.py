@@ -15,6 +15,7 @@ from crosstool_shim.config import schema
 from support import REPOSITORY
 
 
+@pytest.mark.toolchains
 def test_each_command_has_help_with_examples_that_work(project):
     assert {*syntax.COMMANDS, "help"} == set(entry.COMMANDS)
     project.write({"kernel.c": "", "version.in": "", "WORKSPACE": ""}).run("shim", "gcc", "-c", "kernel.c")
@@ -35,6 +36,7 @@ def test_a_closed_pipe_ends_a_command_quietly(project):
     assert "No space left" in project.fail("bash", "-c", "shim rules > /dev/full")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
@@ -54,6 +56,7 @@ def test_completion(project, line, offered):
     assert set(offered.split()) <= {each.split("\t")[0] for each in answers.splitlines()}
 
 
+@pytest.mark.toolchains
 def test_completion_in_zsh(project):
     ask = 'autoload compinit; compinit -uD; eval "$(shim completion zsh)"; for hook in $precmd_functions; $hook; echo $_comps[shim]'
     assert "_shtab_shim" in project.printed("zsh", "-fc", ask)

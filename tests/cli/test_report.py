@@ -51,6 +51,7 @@ def test_without_make_a_repeated_output_starts_a_build_and_each_project_has_its_
     assert (counts(project), counts(other)) == ((2, 0), (0, 1))
 
 
+@pytest.mark.toolchains
 def test_stages_and_architectures(project):
     project.write({"a.cu": support.KERNEL}).run("shim-c++", "a.cu", env={"SHIM_CUDA_ARCHS": "80;90"})
     figures = report(project, "--trace", "trace.json")

@@ -19,6 +19,7 @@ from crosstool_shim.util.system import System
 from nvcc_help import check_table_against_help
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("version", [None, "12.0", "12.4"])
 def test_the_nvcc_table_has_all_of_nvcc_help(project, version):
     check_table_against_help(project, support.cuda(version) if version else support.nvcc())
@@ -103,6 +104,7 @@ def test_gccs_response_files_are_read_as_gcc_reads_them(project):
         assert project.attempt("gcc", "-###", "-E", "-xc", os.devnull, "@flags").stderr == ours.stderr, text
 
 
+@pytest.mark.toolchains
 def test_nvccs_options_files_are_read_as_nvcc_reads_them(project):
     def plan(*words):
         return project.attempt("nvcc", "--dryrun", "--keep", "-E", "-x", "cu", os.devnull, *words).stderr

@@ -14,6 +14,7 @@ INSTANCE = "template <class T> __global__ void fill(T *p) { *p = 1; }\ntemplate 
 GLOBAL_PTR = "#error multiple overloads of 'global_ptr' instantiate to the same signature\n"
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("command", "text", "fix"),
     [
@@ -47,6 +48,7 @@ def without_temporaries(text):
     return re.sub(r"\S*/tmp/\S+", "", text)
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("flags", "files"),
     [
@@ -69,6 +71,7 @@ def test_a_compiler_killed_for_memory(project, compiler):
     assert "memory ran out" in project.fail("shim", *compiler.command())
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     "command",
     [
@@ -84,6 +87,7 @@ def test_mixing_cuda_and_rocm_is_a_named_conflict(project, command):
     assert "conflict" in said and "ROCm" in said and "CUDA" in said and "10-conflicts.yaml" in said
 
 
+@pytest.mark.toolchains
 def test_an_ordinary_error_gets_no_advice(project):
     assert project.write({"a.cu": "int x = ;"}).fail("shim-nvcc", "-c", "a.cu") == ""
 

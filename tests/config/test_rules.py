@@ -14,6 +14,7 @@ def with_rule(project, body, **more):
     return project.write({"shim.yaml": "\n".join([*lines, *(f"{key}: {value}" for key, value in more.items())])})
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("holds", "fails"),
     [
@@ -53,11 +54,13 @@ def test_an_action(project, action, given, expected):
     assert with_rule(project, action).argv("gcc", *given.split(), "-c", "a.c")[1:] == expected.split()
 
 
+@pytest.mark.toolchains
 def test_a_rule_sees_inside_wrappers_and_lists(project):
     argv = with_rule(project, "remove: [-Wall, -DB]").argv("nvcc", "-Xcompiler=-fPIC,-Wall", "-DA,B", "-c", "a.cu")
     assert argv[1:] == ["-Xcompiler", "-fPIC", "-D", "A", "-c", "a.cu"]
 
 
+@pytest.mark.toolchains
 def test_rules_apply_in_order_and_built_in_ones_repair_what_they_add(project):
     rules = "rules: [{id: one, reason: a, add: [-O1]}, {id: two, reason: b, replace: {-O1: -std=gnu++17}}]"
     changes = project.write({"shim.yaml": rules}).explain("nvcc", "-c", "a.cu")["changes"]
@@ -71,6 +74,7 @@ def test_sources_of_one_command_get_their_own_rules(project):
     assert project.attempt("./a.out").returncode == 7
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("source", "flags", "device"),
     [
@@ -96,6 +100,7 @@ def test_a_variable_is_set_and_keyed(project):
         assert date in project.read("a.o")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("source", ["a.cu", "a.cpp"])
 def test_a_rule_pins_the_host_compiler(project, source):
     with_rule(project, "host_compiler: clang++-15").write({source: "#ifndef __clang__\n#error\n#endif\n"})
@@ -117,6 +122,7 @@ def test_a_refusal_compiles_nothing(project):
     assert not (project / "a.o").exists()
 
 
+@pytest.mark.toolchains
 def test_built_in_rules_are_turned_off_and_on_by_id(project):
     project.write({"shim.yaml": "disable: [nvcc-no-pedantic]\nenable: [hip-cxx14]"})
     assert "-pedantic" in project.argv("nvcc", "-pedantic", "-c", "a.cu")
@@ -127,6 +133,7 @@ def test_built_in_rules_are_turned_off_and_on_by_id(project):
     assert "when compiler: hipcc clang" in project.printed("shim", "rules", "hip-cxx14")
 
 
+@pytest.mark.toolchains
 def test_a_standard_for_each_language(project):
     project.write({"shim.yaml": "standards: {hip: c++14, cuda: c++17}"})
     for source, year in (("a.cpp", 201103), ("a.hip", 201402), ("a.cu", 201703)):

@@ -152,6 +152,7 @@ def test_bad_settings_fail_the_compile(project):
     assert "SHIM_HIP_ARCHS: '80' is not an AMD" in project.fail("shim-cc", "-c", "a.c", env={"SHIM_HIP_ARCHS": "80"})
 
 
+@pytest.mark.toolchains
 def test_another_users_file_is_neither_obeyed_nor_ignored(project):
     project.write({"a.c": "", "shim.yaml": RULE + "    add: [-DTHEIRS]"})
     project.run(*["sudo"] * bool(os.geteuid()), "chown", "54321", "shim.yaml")

@@ -18,6 +18,7 @@ def seen(done):
     return done.returncode, done.stdout, done.stderr
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("entry", "plain"),
     [
@@ -34,6 +35,7 @@ def test_probes_get_the_plain_compilers_answer(project, entry, plain):
         assert seen(project.attempt(*entry, *probe)) == seen(project.attempt(plain, *probe)), probe
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", ["gcc", "clang-15", "nvcc"])
 @pytest.mark.parametrize("flags", [["-E"], ["-M"], ["-MM", "-MT", "goal"], ["-c", "-DBROKEN"], ["-c", "missing.c"]])
 def test_output_and_status_are_the_plain_compilers(project, compiler, flags):
@@ -42,6 +44,7 @@ def test_output_and_status_are_the_plain_compilers(project, compiler, flags):
     assert seen(project.attempt("shim", compiler, *flags, source)) == seen(project.attempt(compiler, *flags, source))
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("entry", [["shim-cc"], ["shim", "gcc"], ["shim", "clang-15"], ["shim-nvcc"]])
 def test_several_sources_compile_and_link(project, entry):
     project.write({"a.c": "int b(void);\nint main(void) { return b(); }\n", "b.c": "int b(void) { return 7; }\n"})
@@ -51,6 +54,7 @@ def test_several_sources_compile_and_link(project, entry):
     assert [project.attempt(program).returncode for program in ("./linked", "./a.out")] == [7, 7]
 
 
+@pytest.mark.toolchains
 def test_each_source_goes_to_its_own_compiler(project):
     project.write(
         {"a.cpp": "int b();\nint main() { return b(); }\n", "b.cu": "__global__ void k() {}\nint b() { return 7; }"}
@@ -64,11 +68,13 @@ def test_each_source_goes_to_its_own_compiler(project):
     assert sorted(os.listdir(project.path)) == ["a.cpp", "app", "b.cu"] and not os.listdir(project.temporary)
 
 
+@pytest.mark.toolchains
 def test_a_later_source_is_compiled_after_one_fails(project):
     project.write({"bad.cu": "int x = ;", "good.cpp": "int y;"})
     assert project.attempt("shim-c++", "-c", "bad.cu", "good.cpp").returncode and (project / "good.o").exists()
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("command", "text"),
     [
@@ -99,6 +105,7 @@ def on_a_terminal(project, *argv):
         os.close(reader)
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", ["gcc", "clang-15"])
 def test_colour_follows_the_terminal_on_misses_and_hits(project, compiler):
     project.write({"a.c": "#warning look\n"})
@@ -148,6 +155,7 @@ def masquerade(project):
     return project
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(("name", "source"), [("gcc", "a.c"), ("cc", "a.c"), ("clang-15", "a.c"), ("nvcc", "a.cu")])
 def test_a_link_named_after_a_compiler(masquerade, name, source):
     masquerade.write({source: HELLO})
@@ -165,6 +173,7 @@ def test_shims_in_front_of_shims_apply_the_rules_once(masquerade):
         assert masquerade.run(*command, "-c", "a.c").stderr.count("once") == 1, command
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("pin", ["shim-c++", "shim g++", "ccache g++"])
 def test_a_pin_that_names_the_shim_or_a_launcher(project, pin):
     project.write({"a.cu": KERNEL}).run("shim-c++", "a.cu", env={"SHIM_HOST_COMPILER": pin})
@@ -183,6 +192,7 @@ def test_a_loop_with_no_compiler_at_its_end_is_an_error(project):
     assert "leads back to the shim" in project.fail("shim", front, "-c", "a.c")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     "command",
     [["shim", "ccache", "gcc"], ["ccache", "shim-cc"], ["env", "shim", "nice", "gcc"], ["shim", "env", "A=1", "gcc"]],
@@ -193,6 +203,7 @@ def test_it_stacks_with_other_launchers(project, command):
     assert b"ruled" in project.read("a.o")
 
 
+@pytest.mark.toolchains
 def test_disabling_skips_rules_and_broken_settings_and_still_routes(project):
     project.write({"a.cu": KERNEL, "shim.yaml": "rules: ["}).env["SHIM_DISABLE"] = "1"
     project.run("shim-c++", "-fPIC", "a.cu", "-o", "app")
@@ -218,6 +229,7 @@ def test_a_command_so_long_that_it_goes_through_a_file(project):
     assert project.attempt("./a.out").returncode == 1
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("entry", ["shim-c++", "shim-nvcc"])
 def test_a_link_of_more_objects_than_fit_on_a_command_line(project, entry):
     folder = "/".join(["d" * 200] * 4)

@@ -13,6 +13,7 @@ RULES = (
 )
 
 
+@pytest.mark.toolchains
 def test_it_names_the_toolchain_and_each_change_and_builds_nothing(project):
     project.write({"shim.yaml": RULES, "a.cu": KERNEL})
     words = ["-DTILE=8", "-fPIC", "-c", "a.cu"]
@@ -29,6 +30,7 @@ def test_it_names_the_toolchain_and_each_change_and_builds_nothing(project):
     assert sorted(os.listdir(project.path)) == ["a.cu", "shim.yaml"]
 
 
+@pytest.mark.toolchains
 def test_each_change_points_at_a_line_that_exists(project):
     explained = project.explain("shim-c++", "-std=gnu++17", "-DA=1,2", "-Wall", "-rdc=true", "a.cu", "-Wl,-z,now")
     assert len(explained["changes"]) > 4
@@ -38,6 +40,7 @@ def test_each_change_points_at_a_line_that_exists(project):
         assert change["before"] != change["after"]
 
 
+@pytest.mark.toolchains
 def test_the_commands_out_are_ready_to_paste(project):
     project.write({"shim.yaml": "rules: [{id: a, reason: b, host_only: [-DH=*]}]"})
     project.write({"a b.cu": "#include <cstdio>\n#ifndef H\n#define H 1\n#endif\nint main() { puts(TEXT); return H; }"})
@@ -51,6 +54,7 @@ def passes_of(project, flag, *command):
     return {each["pass"].partition(" (")[0]: each["has_flag"] for each in answer["commands"][0]["passes"]}
 
 
+@pytest.mark.toolchains
 def test_a_question_about_a_flag_names_the_passes(project):
     project.write({"a.cu": "", "a.hip": ""})
     passes = passes_of(project, "-DA", "shim-c++", "-DA=1,2", "-arch=sm_80", "-c", "a.cu")
@@ -59,6 +63,7 @@ def test_a_question_about_a_flag_names_the_passes(project):
     assert passes["host compile"] and not passes["device compile for gfx906"]
 
 
+@pytest.mark.toolchains
 def test_a_question_about_a_flag_that_was_removed_or_never_given(project):
     project.write({"flags": "-pedantic", "a.cu": ""})
     text = project.printed("shim", "--explain", "--flag", "-pedantic", "nvcc", "@flags", "-c", "a.cu")
@@ -66,6 +71,7 @@ def test_a_question_about_a_flag_that_was_removed_or_never_given(project):
     assert "is not in the command" in project.printed("shim", "--explain", "--flag=-DNONE", "nvcc", "-c", "a.cu")
 
 
+@pytest.mark.toolchains
 def test_a_question_about_a_rule(project):
     project.write({"shim.yaml": RULES})
 
@@ -100,6 +106,7 @@ def test_bad_usage(project, words):
     assert "--flag" in project.fail("shim", *words)
 
 
+@pytest.mark.toolchains
 def test_golden_commands(project, request):
     """`pytest --regenerate` rewrites the commands out."""
     recorded = json.loads(GOLDEN.read_text())

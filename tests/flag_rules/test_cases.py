@@ -7,6 +7,8 @@ import yaml
 
 from support import HIP_KERNEL, KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
 
 

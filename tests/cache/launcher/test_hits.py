@@ -23,6 +23,7 @@ def recorded(project):
     return project
 
 
+@pytest.mark.toolchains
 def test_a_hit_is_replayed_whole(recorded):
     expected = [recorded.read(name) for name in ("main.o", "main.d")]
     for name in ("main.o", "main.d"):
@@ -37,6 +38,7 @@ def test_a_hit_is_replayed_whole(recorded):
     )
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("files", "env"),
     [
@@ -58,11 +60,13 @@ def test_anything_that_python_consulted_brings_python_back(recorded, files, env)
     assert starts_python(recorded.write(files), *COMMAND, "@flags", env=env)[0]
 
 
+@pytest.mark.toolchains
 def test_a_touched_header_is_recorded_again(recorded):
     (recorded / "inc/a.h").touch()
     assert [starts_python(recorded, *COMMAND, "@flags")[0] for _ in range(2)] == [True, False]
 
 
+@pytest.mark.toolchains
 def test_a_checkout_that_only_hits_gets_its_record_on_the_second_build(project):
     first, second = (support.Project(project.top, name).write({"main.cpp": "", ".git": ""}) for name in ("a", "b"))
     assert [each.build(*COMMAND) for each in (first, second)] == ["miss", "hit"]
@@ -75,6 +79,7 @@ def test_a_rules_warning_is_never_lost(project):
     assert all("Mind this." in project.run("shim", *COMMAND).stderr for _ in range(3))
 
 
+@pytest.mark.toolchains
 def test_a_probe_is_handed_straight_to_the_compiler(project):
     project.run("shim", "gcc", "--version")
     python, done = starts_python(project, "gcc", "--version")

@@ -75,6 +75,7 @@ def paths_past_the_record(project, words):
     )
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_strace_sees_no_path_of_a_hit_that_its_record_lacks(project, compiler):
     rule = "rules: [{id: a, reason: b, when: {source: 'src/**'}, add: ['@more']}]"
@@ -84,6 +85,7 @@ def test_strace_sees_no_path_of_a_hit_that_its_record_lacks(project, compiler):
     assert paths_past_the_record(project, words) == []
 
 
+@pytest.mark.toolchains
 def test_strace_sees_no_path_of_a_link_that_its_record_lacks(project):
     project.write({"main.cpp": "int main() {}", "libscript.so": "INPUT(-lm)"}).run(*GCC.command())
     words = ["shim-c++", "main.o", "-L.", "-lscript"]
@@ -106,6 +108,7 @@ def editable(project):
     return top / "wrapper/crosstool_shim"
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     "reading",
     [
@@ -126,6 +129,7 @@ def test_a_read_past_the_interface_leaves_no_record(project, editable, reading):
     assert [starts_python(project, *GCC.command())[0] for _ in range(3)] == [True] * 3
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("name", ["compilers/gcc/backend.py", "util/yaml_tree.py", "cli/report/tables.py"])
 def test_records_and_memos_expire_with_any_of_the_shims_code(project, editable, name):
     words = GCC.command("-DVALUE=1")

@@ -10,6 +10,8 @@ from crosstool_shim.compilers.link import objects
 from crosstool_shim.util.system import System
 from support import HIP_KERNEL, KERNEL, icpx, is_running, starts_python, wait_until
 
+pytestmark = pytest.mark.toolchains
+
 LINK = ["g++", "main.o", "-L.", "-lpart", "-o", "app"]
 PREPROCESS = ["gcc", "-E", "-P", "main.cpp"]
 

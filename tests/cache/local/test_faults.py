@@ -85,6 +85,7 @@ def test_no_home(project, expected):
     builds_right(project, expected, env={"SHIM_CACHE_DIR": None, "HOME": None, "XDG_CONFIG_HOME": None})
 
 
+@pytest.mark.toolchains
 def test_a_read_only_cache_still_gives_hits(project, expected):
     builds_right(project, expected)
     for path in [project.cache, *project.cache.rglob("*")]:
@@ -97,6 +98,7 @@ def test_a_read_only_cache_still_gives_hits(project, expected):
     project.run(*humble, "shim", *GCC.command("-O2"))
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("call", ["write", "linkat", "rename", "mkdir", "flock"])
 def test_a_full_disk_at_any_write(project, expected, call):
     for number in range(1, 12):
@@ -109,6 +111,7 @@ def test_a_full_disk_at_any_write(project, expected, call):
     builds_right(project, expected)
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("warm", [False, True])
 def test_a_kill_at_any_write(project, expected, warm):
     for number in range(1, 4 if warm else 14):
@@ -155,6 +158,7 @@ def test_an_interrupt_ends_the_children_and_leaves_nothing(project, expected, nu
     assert not (project / "main.o").exists() and not os.listdir(project.temporary)
 
 
+@pytest.mark.toolchains
 def test_an_interrupt_of_nvcc_removes_its_temporary_files(project):
     project.write({"main.cu": "#include <thrust/sort.h>\n" + support.KERNEL})
     with project.start("shim", *NVCC.command()) as shim:

@@ -15,6 +15,7 @@ from machines import FILES, build, compile_words, machine, trouble
 from servers import SECRET
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("start", [servers.redis, servers.nginx])
 def test_tls_is_verified(tmp_path, start):
     with start(tmp_path) as server:
@@ -25,6 +26,7 @@ def test_tls_is_verified(tmp_path, start):
             assert build(project := machine(tmp_path, name, **env)) == "miss" and trouble(project) == {"remote_tls"}
 
 
+@pytest.mark.toolchains
 def test_grpc_with_tls_a_token_and_a_clients_certificate(tmp_path):
     with servers.buildbox(tmp_path) as behind, servers.nginx(tmp_path, in_front_of=behind.port) as server:
         env = {"SHIM_REMOTE_CACHE": server.secure_url, "SHIM_REMOTE_TOKEN": SECRET}
@@ -85,6 +87,7 @@ def test_s3_keys_come_from_a_profile_too(tmp_path):
     assert b"Credential=KEYID/" in seen and b"/eu-west-1/s3/" in seen
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("user_file", "env"),
     [
@@ -138,6 +141,7 @@ def test_a_mistake_in_yaml_quotes_no_secret(project, text):
     assert "shim.yaml:2: " in said and "s3cret" not in said
 
 
+@pytest.mark.toolchains
 def test_a_wrapper_takes_a_token_for_the_server_that_it_was_written_with(tmp_path):
     with servers.redis(tmp_path) as server:
         project = machine(tmp_path, "only", server)

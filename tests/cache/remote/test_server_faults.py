@@ -118,6 +118,7 @@ def test_a_server_that_is_slow_twice_running_is_left_alone(tmp_path):
     assert trouble(project) == {"remote_slow", "remote_paused"} and len(connections) == 2
 
 
+@pytest.mark.toolchains
 def test_a_full_server_and_one_that_comes_back(tmp_path):
     with servers.redis(tmp_path, "--maxmemory", "1") as server:
         project = machine(tmp_path, "only", server)
@@ -128,6 +129,7 @@ def test_a_full_server_and_one_that_comes_back(tmp_path):
     assert project.counters()["remote.stored"] == 1 and "Last error" not in project.printed("shim", "stats")
 
 
+@pytest.mark.toolchains
 def test_the_doctor_shows_a_stopped_server_and_ends_its_pause(tmp_path):
     def check():
         done = project.attempt(

@@ -21,6 +21,7 @@ def folder(tmp_path):
         yield server
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("start", BACK_ENDS)
 def test_a_second_machine_compiles_nothing(tmp_path, start):
     with start(tmp_path) as server:
@@ -48,6 +49,7 @@ def programs_started(project, *words):
     return sorted(tool for tool, rest in calls if '"-E"' not in rest)
 
 
+@pytest.mark.toolchains
 def test_whole_cuda_compiles_and_their_stages_are_shared(tmp_path):
     with servers.redis(tmp_path) as server:
         files = {"shim.yaml": "", "a.cu": support.KERNEL}
@@ -66,6 +68,7 @@ def test_whole_cuda_compiles_and_their_stages_are_shared(tmp_path):
         assert developer.read("a.o") == ci.read("a.o")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", [support.CLANG, support.HIPCC, support.ICPX])
 def test_each_compiler_shares(tmp_path, folder, compiler):
     first, second = (machine(tmp_path, name, folder, {"shim.yaml": "", compiler.source: "int x;"}) for name in "ab")
@@ -82,6 +85,7 @@ def with_replaced(project, path, content, *words):
     return project.last("main.o").outcome
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("path", ["/usr/include/stdio.h", "/usr/bin/as", "/proc/cpuinfo"])
 def test_a_machine_that_differs_never_gets_the_entry(tmp_path, folder, path):
     words = ["shim", "g++", "-march=native", "-Iinc", "-c", "main.cpp", "-o", "main.o"]

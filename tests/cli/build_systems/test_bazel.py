@@ -11,6 +11,7 @@ from crosstool_shim.cli.build_systems import bazel_repository
 from support import BIN
 
 
+@pytest.mark.toolchains
 def test_a_sandboxed_build_uses_the_cache(tmp_path):
     with workspace(tmp_path) as project:
         project.run("shim", "bazel", "init")

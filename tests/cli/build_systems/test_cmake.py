@@ -6,6 +6,8 @@ import pytest
 
 import toolchains
 
+pytestmark = pytest.mark.toolchains
+
 TOOLCHAIN = "-DCMAKE_TOOLCHAIN_FILE=shim.cmake"
 NINJA, MAKE = "-GNinja", "-GUnix Makefiles"
 WIDE = pytest.mark.matrix

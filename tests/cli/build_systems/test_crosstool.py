@@ -3,9 +3,13 @@
 import json
 import os
 
+import pytest
+
 import support
 from samples import SYCL_KERNEL, SYCL_MAIN
 from support import KERNEL
+
+pytestmark = pytest.mark.toolchains
 
 BARE = ["env", "-i", "./wrapper"]
 

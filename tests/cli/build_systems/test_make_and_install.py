@@ -8,6 +8,8 @@ import pytest
 
 from support import REPOSITORY
 
+pytestmark = pytest.mark.toolchains
+
 
 def builds_the_make_example(project):
     for _ in range(2):

@@ -5,6 +5,8 @@ import pytest
 import support
 import toolchains
 
+pytestmark = pytest.mark.toolchains
+
 
 def test_meson(project):
     project.example("meson").run(

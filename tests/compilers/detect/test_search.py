@@ -10,6 +10,8 @@ import support
 import toolchains
 from support import BIN, KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 
 @pytest.fixture
 def bare(project):

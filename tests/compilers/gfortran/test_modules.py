@@ -7,6 +7,8 @@ import pytest
 
 from support import Project, starts_python
 
+pytestmark = pytest.mark.toolchains
+
 MODULE = "module Limits  ! of the grid\n  integer, parameter :: cells = {}\nend module\n"
 MAIN = "use limits\nprint '(i0)', cells\nend\n"
 DEFINE = ["gfortran", "-c", "limits.f90", "-o", "limits.o"]

@@ -4,6 +4,8 @@ import pytest
 
 from support import HIP_KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 ARCH = "--offload-arch=gfx906"
 HARDENING = [
     "-O2",

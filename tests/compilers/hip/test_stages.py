@@ -4,6 +4,8 @@ import pytest
 
 from support import HIP_KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 
 def command(archs, *flags):
     return ["shim", "hipcc", *(f"--offload-arch={arch}" for arch in archs), *flags, "-MD", "-c", "a.hip", "-o", "a.o"]

@@ -98,6 +98,7 @@ def test_mapping_paths_shares_debug_builds(tmp_path, compiler):
     assert f"src/{compiler.source}".encode() in second.read("build/main.o")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("marker", [".git", "no-marker"])
 @pytest.mark.parametrize(("compiler", "flag"), [(NVCC, "-rdc=true"), (HIPCC, "-fgpu-rdc")])
 def test_identical_relocatable_sources_link_together(project, compiler, flag, marker):
@@ -114,11 +115,13 @@ def test_identical_relocatable_sources_link_together(project, compiler, flag, ma
     project.run("shim-c++", "main.cpp", "x/main.o", "y/main.o", "-o", "app")
 
 
+@pytest.mark.toolchains
 def test_relocatable_code_is_shared_between_checkouts_of_a_named_project(tmp_path):
     pair = checkouts(tmp_path, NVCC, support.KERNEL, settings={"shim.yaml": "project: one"})
     assert [build(each, NVCC, "-rdc=true")[0] for each in pair] == ["miss", "hit"]
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("marker", [".git", "no-marker"])
 def test_identical_files_with_only_anonymous_kernels_link_together(project, marker):
     text = 'namespace { __global__ void k() {}\nstruct Run { Run() { if (getenv("GO")) k<<<1, 1>>>(); } } run; }\n'

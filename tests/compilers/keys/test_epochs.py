@@ -27,6 +27,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.toolchains
 def test_golden_keys(project, request):
     project.write({".git": "", "main.cpp": "int a;\n", "main.cu": "int a;\n"}).env["CPATH"] = str(project / "inc")
     project.script("g++", 'exec g++ "$@"')

@@ -7,6 +7,8 @@ import pytest
 import support
 from support import HIPCC, NVCC, WRAPPER, Project
 
+pytestmark = pytest.mark.toolchains
+
 ANONYMOUS = """#include <stdio.h>
 namespace {
 template <int N> __global__ void kernel(int *p) { *p = LETTER; }

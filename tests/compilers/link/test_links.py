@@ -9,6 +9,8 @@ from crosstool_shim.compilers.link import objects
 from crosstool_shim.model.device_code import DeviceCode
 from support import HIP_KERNEL, KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 CALLER = "__device__ int helper();\n__global__ void fill(int *p) { *p = helper(); }\nint launch(int n) { if (n > 5) fill<<<1, 1>>>(0); return 7; }\n"
 HELPER = "__device__ int helper() { return 1; }\n"
 MAIN = "int launch(int);\nint main(int count, char **) { return launch(count); }\n"

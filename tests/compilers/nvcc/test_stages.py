@@ -9,6 +9,8 @@ import pytest
 import support
 from support import Project
 
+pytestmark = pytest.mark.toolchains
+
 SOURCE = """#include <cassert>
 #include <cstdio>
 __device__ int table[4];

@@ -10,6 +10,8 @@ import support
 from samples import INTRINSICS, LIBCUXX_FIRST
 from support import KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 SHOWS_GCC = "__global__ void k() {}\nint main() { return __GNUC__; }\n"
 
 

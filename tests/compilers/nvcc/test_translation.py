@@ -7,6 +7,8 @@ import pytest
 
 from support import KERNEL
 
+pytestmark = pytest.mark.toolchains
+
 AWKWARD = [*",,,'\\\\ $$`;#*(){}<>|&~!%@=-", '"', '"', "é", "日本", "$HOME", "$(id)", "\t", "a", "1", ".a"]
 
 

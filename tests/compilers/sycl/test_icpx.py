@@ -5,6 +5,8 @@ import pytest
 import support
 from samples import SYCL_KERNEL, SYCL_MAIN
 
+pytestmark = pytest.mark.toolchains
+
 
 @pytest.fixture
 def sycl(project):

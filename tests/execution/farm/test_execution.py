@@ -20,6 +20,8 @@ from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.util.lock_dir import LockDir
 from machines import machine, trouble
 
+pytestmark = pytest.mark.toolchains
+
 SOURCE = """#include <cassert>
 #include <cstdio>
 __global__ void fill(float *p) { *p = sinf(*p); }

@@ -28,6 +28,8 @@ from faulty_proxy import altering, refusing
 from machines import build, machine, trouble
 from support import REPOSITORY
 
+pytestmark = pytest.mark.toolchains
+
 Code = grpc.StatusCode
 PUBLISHED_AS = {
     "BlobToUpdate": "BatchUpdateBlobsRequest.Request",

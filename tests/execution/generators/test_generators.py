@@ -89,6 +89,7 @@ def test_the_last_depfile_leads_to_it(project):
     assert b"43" in project.read("main.s")
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("tool", ["make", "ninja"])
 def test_the_build_system_recompiles_when_an_input_changes(project, tool):
     command = " ".join(COMPILE)

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.toolchains
+
 SLOW = (
     'echo >> runs\nmkdir -p gen\nprintf "#define VALUE (4" > gen/value.h\n: > begun\nsleep 1\necho "2)" >> gen/value.h'
 )

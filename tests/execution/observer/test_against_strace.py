@@ -15,6 +15,8 @@ from crosstool_shim.execution.observer.watch import Watch
 from crosstool_shim.util.system import System
 from support import COMPILERS, NEW_DRIVER, NVCC, OPENMP, WRAPPER
 
+pytestmark = pytest.mark.toolchains
+
 WIDE = pytest.mark.matrix
 SOURCE = '#include <stddef.h>\n#include "own.h"\n#if __has_include(<absent/header.h>)\n#endif\n#warning look\n'
 PATH_RECORDS = "PLRstNkrdWUD"

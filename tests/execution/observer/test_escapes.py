@@ -108,6 +108,7 @@ def test_a_depfile_that_names_a_file_which_no_one_read(project):
     assert "the depfile names unread.h" in project.last("main.o").reasons[0]
 
 
+@pytest.mark.toolchains
 def test_a_program_whose_loader_refuses_the_library_builds_in_silence(project):
     """A private mount hides the library from the compiler, as another container would."""
     hidden = f"mount -t tmpfs none {building.FOLDER}"
@@ -149,6 +150,7 @@ def test_a_library_that_a_tool_loads_through_its_run_path(project):
     assert project.build(front, *WORDS) == "miss"
 
 
+@pytest.mark.toolchains
 def test_under_strace_and_beside_another_preloaded_library(project):
     env = {"LD_PRELOAD": support.preloaded(project, "lag", support.LAGGING_FILE_CLOCK)}
     project.run("strace", "-f", "-o", os.devnull, "shim", "g++", *WORDS, env=env)

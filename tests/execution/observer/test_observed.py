@@ -14,6 +14,7 @@ host_compilers = pytest.mark.parametrize("compiler", [GCC, CLANG])
 SWITCHED = f"#ifdef CHANGED\n{NEW}#else\n{OLD}#endif\n{SHOW}"
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", [NEW_DRIVER, OPENMP, WRAPPER])
 def test_a_header_that_only_the_device_pass_reads(project, compiler):
     text = f'#if {compiler.on_device}\n#include "value.h"\n#else\n#define VALUE "any"\n#endif\n'
@@ -99,6 +100,7 @@ def test_a_precompiled_header_under_pch_preprocess(project):
     follows(project, GCC.command("-fpch-preprocess", "-MD"), lambda: precompile(NEW))
 
 
+@pytest.mark.toolchains
 def test_clang_refuses_a_precompiled_header_whose_source_was_touched(project):
     project.write({"main.cpp": SHOW, "value.h": "#include <cstdio>\n" + OLD}).run(
         CLANG.path, "-xc++-header", "value.h", "-o", "v.pch"
@@ -115,6 +117,7 @@ def test_a_file_that_the_assembler_includes(project, compiler):
     follows(project, compiler.command(), lambda: project.write({"data": "marker-new"}))
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize("variable", ["OCG_FLAGS", "PTXAS_FLAGS"])
 def test_a_variable_that_nvcc_hands_to_ptxas(project, variable):
     project.write({"main.cu": "__global__ void k(float *p) { for (int i = 0; i < 8; i++) p[i] *= p[i + 9]; }"})
@@ -170,6 +173,7 @@ def test_a_script_that_makes_a_search_folder_from_the_working_folder(project):
     assert b"marker-new" in project.read("y/main.o")
 
 
+@pytest.mark.toolchains
 def test_a_hit_survives_what_the_table_ignores(project):
     project.write({"main.cu": support.KERNEL, "../other/x": ""}).build(*NVCC.command())
     env = {"TMPDIR": project.top / "other", "MAKEFLAGS": "-j9", "TERM": "vt100", "HOME": "/nowhere", "OLDPWD": "/"}
@@ -195,6 +199,7 @@ def test_a_script_that_puts_the_outputs_name_in_a_macro(project):
     assert [project.build(front, "-c", "main.cpp", "-o", name) for name in ("a.o", "longer.o")] == ["miss", "miss"]
 
 
+@pytest.mark.toolchains
 def test_each_architectures_split_debug_information_comes_back(project):
     project.write({"main.hip": HIPCC.device_marker('"a"'), "out/x": ""})
     listings = []
@@ -255,6 +260,7 @@ def test_a_message_that_quotes_the_file_of_a_line_directive(project):
         assert text in project.write({"grammar.y": text + "\n"}).run("shim", *GCC.command("-Wall")).stderr
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("compiler", "text"),
     [
@@ -283,6 +289,7 @@ def test_a_file_name_that_is_never_expanded_is_shared(tmp_path, compiler):
     assert [each.build(*compiler.command("-DNDEBUG", source=each / "main.cpp")) for each in pair] == ["miss", "hit"]
 
 
+@pytest.mark.toolchains
 def test_a_miss_runs_the_preprocessor_only_in_the_compile(project):
     project.write({".git": "", "main.cpp": "#include <cassert>\n#include <map>\nvoid f(int n) { assert(n); }\n"})
     project.build(*GCC.command("-DFIRST"))

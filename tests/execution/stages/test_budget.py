@@ -83,6 +83,7 @@ def test_a_stage_too_large_for_the_machine_runs_alone(budget):
     assert len(granted(budget(max_memory=GIB), 2 * GIB)) == 1
 
 
+@pytest.mark.toolchains
 @pytest.mark.parametrize(
     ("runner", "env", "most"),
     [
