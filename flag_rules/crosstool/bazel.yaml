@@ -5,3 +5,15 @@ rules:
     when: {language: sycl}
     replace: {-sycl_compile: -fsycl}
     tested: icpx 2025.3
+
+  - id: bazel-no-layering-check-for-nvcc
+    reason: The host compiler would check the source that nvcc generates, whose includes no target declares.
+    when: {compiler: nvcc}
+    remove: ['-fmodule-map-file=*', '-fmodule-name=*', -fmodules-strict-decluse, -Wprivate-header]
+    tested: CUDA 13.0 with clang 15
+
+  - id: bazel-no-cxx-modules
+    reason: Under C++20, clang would take the module maps of layering_check for modules to import.
+    when: {compiler: [clang, hipcc], flags: ['-fmodule-name=*'], no_flag: [-fmodules, -fcxx-modules]}
+    add: [-Xclang, -fno-cxx-modules]
+    tested: clang 15

@@ -1,5 +1,12 @@
 # The flags of TensorFlow's and XLA's wrappers. Every wrapper that the shim writes takes them.
 rules:
+  - id: crosstool-one-word-flags
+    reason: rules_ml_toolchain gives an option and its value as one word, and its own wrapper splits them.
+    replace:
+      're:(-isystem|-iquote|-idirafter|-include|-imacros|-F|-B)= +(.+)': ['${1}', '${2}']
+      're:(-I|-L|--sysroot) +(.+)': ['${1}', '${2}']
+    tested: clang 15, CUDA 13.0
+
   - id: crosstool-log
     reason: This asks the wrapper to show its commands.
     when: {any_flag: [--cuda_log, --rocm_log]}

@@ -11,6 +11,8 @@ import pytest
 import support
 from support import BIN, GCC, KERNEL, NVCC, is_running, wait_until
 
+pytestmark = pytest.mark.toolchains
+
 WORDS = GCC.command()
 COMPILING = 'case " $* " in *" -c "*) {} ;; esac\nexec g++ "$@"'
 NO_FLOCK = """#include <errno.h>
@@ -110,7 +112,11 @@ def test_a_low_limit(project, limit, value, settings):
 
 @pytest.mark.parametrize(
     ("mount", "words"),
-    [("-o size=512k none $TMPDIR", WORDS), ("-o size=6m none $TMPDIR", NVCC.command()), ("none /proc", WORDS)],
+    [
+        ("-o size=512k none $TMPDIR", WORDS),
+        ("-o size=6m none $TMPDIR", ["nvcc", "-c", "main.cu", "-o", "main.o"]),
+        ("none /proc", WORDS),
+    ],
     ids=["small TMPDIR", "small TMPDIR for nvcc", "no proc"],
 )
 def test_a_poor_file_system(project, mount, words):

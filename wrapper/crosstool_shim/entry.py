@@ -62,6 +62,13 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
         os.getcwd()
     except OSError:
         raise UserError("the working folder no longer exists. Change to one that does.") from None
+    system = System()
+    if name == "shim" and words[:1] == ["--wrapper"] and len(words) >= 4:
+        from crosstool_shim.driver import wrappers
+
+        # A generated wrapper gives its preset's file, its own path, and the program that it stands for.
+        _, path, sys.argv[0], name, *words = words
+        preset = wrappers.read_preset(path, sys.argv[0], system)
     if name != "shim" and name in ENTRY_POINTS and "--explain" in words:
         from crosstool_shim.cli.commands import explain
 
@@ -70,13 +77,12 @@ def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record
         from crosstool_shim.cli import main as cli
 
         return cli.run(words)
-    return _compile([name, *words], preset, record)
+    return _compile([name, *words], preset, record, system)
 
 
-def _compile(words: list[str], preset: Preset | None, record: Record) -> int:
+def _compile(words: list[str], preset: Preset | None, record: Record, system: System) -> int:
     from crosstool_shim.driver import bypass, invocation
 
-    system = System()
     bypass.check_for_loop(system)
     called = invocation.read(words, system, preset)
     if bypass.runs_plain(called):

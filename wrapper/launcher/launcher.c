@@ -78,14 +78,16 @@ static bool same(Text one, Text other) { return one.size == other.size && !memcm
 
 /* Files. The process is short-lived, so memory is seldom freed. */
 
-static bool read_file(const char *path, bool must_be_ours, Text *content) {
-  int file = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+enum Wanted { ANY_FILE, NO_LINK, OUR_OWN };
+
+static bool read_file(const char *path, enum Wanted wanted, Text *content) {
+  int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | (wanted == ANY_FILE ? 0 : O_NOFOLLOW));
   if (file < 0) return false;
   struct stat status;
   char *data = NULL;
   ssize_t size = -1;
   if (!fstat(file, &status) && S_ISREG(status.st_mode) && (size_t)status.st_size < MAX_BYTES &&
-      (!must_be_ours || status.st_uid == geteuid())) {
+      (wanted != OUR_OWN || status.st_uid == geteuid())) {
     size_t room = status.st_size ? (size_t)status.st_size : 256; /* /proc gives no sizes. */
     if ((data = malloc(room + 1))) size = read(file, data, room);
   }
@@ -258,12 +260,36 @@ static bool still_without(Reader *reader, const char *path) {
   const Text start = text(reader), marks = text(reader);
   if (unchanged) return true;
   Text content;
-  if (!found || status.st_size > MAX_SEARCHED_BYTES || !read_file(path, false, &content)) return false;
+  if (!found || status.st_size > MAX_SEARCHED_BYTES || !read_file(path, NO_LINK, &content)) return false;
   bool without = content.size == (size_t)status.st_size && content.size >= start.size && !memcmp(content.data, start.data, start.size);
   for (const char *mark = marks.data; without && mark < marks.data + marks.size; mark += strlen(mark) + 1)
     without = !memmem(content.data, content.size, mark, strlen(mark));
   free((void *)content.data);
   return without;
+}
+
+static bool has_link_text(const char *path, Text wanted) {
+  char found[PATH_MAX];
+  const ssize_t size = readlink(path, found, sizeof found);
+  return size >= 0 && same(wanted, (Text){found, (size_t)size});
+}
+
+/* Each path's number is that of the first one that leads to the same file. Missing files count as one. */
+static bool are_same_files(Reader *reader, Text paths) {
+  struct { dev_t device; ino_t inode; } *seen = calloc(paths.size + 1, sizeof *seen);
+  uint64_t count = 0;
+  bool agree = seen;
+  for (const char *path = paths.data; agree && path < paths.data + paths.size; path += strlen(path) + 1) {
+    struct stat status;
+    if (!stat(path, &status)) seen[count].device = status.st_dev, seen[count].inode = status.st_ino;
+    else seen[count].device = 0, seen[count].inode = 0;
+    uint64_t first = 0;
+    while (seen[first].device != seen[count].device || seen[first].inode != seen[count].inode) first++;
+    if (first == count) count++;
+    agree = number(reader) == first;
+  }
+  free(seen);
+  return agree;
 }
 
 static bool holds(char kind, Text subject, Reader *reader) {
@@ -276,10 +302,8 @@ static bool holds(char kind, Text subject, Reader *reader) {
     case 'L': return has_stamp(reader, !lstat(subject.data, &status), &status);
     case 'T': return number(reader) == (stat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
     case 'Y': return number(reader) == (lstat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
-    case 'I': {
-      const uint64_t device = number(reader), inode = number(reader);
-      return !stat(subject.data, &status) && device == status.st_dev && inode == status.st_ino;
-    }
+    case 'K': return has_link_text(subject.data, text(reader));
+    case 'I': return are_same_files(reader, subject);
     case 'A': {
       const int mode = (int)(number(reader) & 7);
       return number(reader) == !access(subject.data, mode);
@@ -293,7 +317,7 @@ static bool holds(char kind, Text subject, Reader *reader) {
     case 'W': return number(reader) == (!isatty(2) ? 0 : ioctl(2, TIOCGWINSZ, &window) ? 1 : 1u + window.ws_col);
     case 'H': {
       const Text start = text(reader);
-      return read_file(subject.data, false, &content) && content.size >= start.size && !memcmp(content.data, start.data, start.size);
+      return read_file(subject.data, ANY_FILE, &content) && content.size >= start.size && !memcmp(content.data, start.data, start.size);
     }
     default: return false;
   }
@@ -357,7 +381,7 @@ static bool perform(const Action *action) {
   switch (action->kind) {
     case 'o': return put_in_place(path, action->second, 0666);
     case 'k':
-      if (read_file(path, false, &present) && same(present, action->second)) mark_used(path);
+      if (read_file(path, NO_LINK, &present) && same(present, action->second)) mark_used(path);
       else put_in_place(path, action->second, 0600);
       return true;
     case 'u': mark_used(path); return true;
@@ -385,15 +409,16 @@ static bool load(Action *action, Reader *reader) {
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
-  return read_file(action->second.data, false, &sealed) && sealed.size > SEAL_BYTES &&
+  return read_file(action->second.data, NO_LINK, &sealed) && sealed.size > SEAL_BYTES &&
          same(seal, (Text){sealed.data, SEAL_BYTES}) && unpack(sealed, &action->second);
 }
 
-static bool replay(const char *path, Text call) {
+static bool replay(const char *path, Text call, Text in_any_sandbox) {
   Text record;
-  if (!read_file(path, true, &record) || !unpack(record, &record)) return false;
+  if (!read_file(path, OUR_OWN, &record) || !unpack(record, &record)) return false;
   Reader reader = {record.data, record.data + record.size, false};
-  if (!same(text(&reader), call)) return false;
+  const Text recorded = text(&reader);
+  if (!same(recorded, call) && !same(recorded, in_any_sandbox)) return false;
   Action actions[MAX_ACTIONS];
   int planned = 0;
   for (const char *kind; (kind = take(&reader, 1)) && *kind != '.';) {
@@ -412,10 +437,22 @@ static bool replay(const char *path, Text call) {
   return true;
 }
 
+/* Bazel's sandboxes differ only in a number: ...sandbox/12/execroot/NAME. util/execroot.py drops it too. */
+static char *without_sandbox_number(char *folder) {
+  const char before[] = "sandbox/", after[] = "/execroot";
+  char *name = strrchr(folder, '/');
+  if (!name || name - folder < (long)strlen(after) || strncmp(name - strlen(after), after, strlen(after))) return folder;
+  char *end = name - strlen(after), *start = end;
+  while (start > folder && start[-1] >= '0' && start[-1] <= '9') start--;
+  if (start - folder >= (long)strlen(before) && !strncmp(start - strlen(before), before, strlen(before)))
+    memmove(start, end, strlen(end) + 1);
+  return folder;
+}
+
 /* The call: the working folder and every word, each followed by a NUL. */
-static bool describe(char **argv, Text *call) {
-  char *data = NULL, *folder = getcwd(NULL, 0);
-  FILE *stream = folder ? open_memstream(&data, &call->size) : NULL;
+static bool describe(const char *folder, char **argv, Text *call) {
+  char *data = NULL;
+  FILE *stream = open_memstream(&data, &call->size);
   if (!stream) return false;
   fwrite(folder, strlen(folder) + 1, 1, stream);
   for (char **word = argv; *word; word++) fwrite(*word, strlen(*word) + 1, 1, stream);
@@ -439,12 +476,14 @@ static bool record_path(Text call, const char *self, char *path) {
 
 int main(int argc, char **argv) {
   char self[PATH_MAX] = "", record[PATH_MAX] = "";
-  Text call;
+  Text call, in_any_sandbox;
   if (argc < 1) return 2;
   clock_gettime(CLOCK_REALTIME, &began);
   if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 && !realpath((char *)getauxval(AT_EXECFN), self)) *self = 0;
-  if (!describe(argv, &call) || !record_path(call, self, record)) *record = 0;
-  else if (replay(record, call) && !ran.status) _exit(0);
+  char *folder = getcwd(NULL, 0);
+  const bool described = folder && describe(folder, argv, &call) && describe(without_sandbox_number(folder), argv, &in_any_sandbox);
+  if (!described || !record_path(in_any_sandbox, self, record)) *record = 0;
+  else if (replay(record, call, in_any_sandbox) && !ran.status) _exit(0);
 
   char failure[32];
   snprintf(failure, sizeof failure, "%d %d", ran.status, ran.said);

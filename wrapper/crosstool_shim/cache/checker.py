@@ -168,7 +168,7 @@ class Checker:
             return ABSENT
 
     def _aliases(self, paths: list[str]) -> str:
-        same = _classes(map(self.system.inode, paths))
+        same = ",".join(map(str, self.system.same_files(paths)))
         if not self.system.is_file(paths[0]):
             return same
         # gcc also takes two files for one if their text and their mtime, in seconds, are the same.

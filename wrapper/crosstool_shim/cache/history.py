@@ -12,6 +12,7 @@ from crosstool_shim.model.entry import Difference
 from crosstool_shim.model.key_fields import FieldKind, Fields
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Uncacheable
 from crosstool_shim.util import files
+from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.tuples import NamedTuple
 
 #: The counters of compiles that ran, and that the observer could not vouch for.
@@ -65,7 +66,7 @@ def _unobserved_name(reason: Refusal) -> str:
 
 def name_for(output: str) -> str:
     folder, name = os.path.split(output)
-    return f"{files.digest_text(os.path.realpath(folder), name)}.{layout.LAST}"
+    return f"{files.digest_text(outside_sandbox(os.path.realpath(folder)), name)}.{layout.LAST}"
 
 
 def field_differences(before: Fields, now: Fields) -> Iterator[Difference]:

@@ -224,8 +224,11 @@ class CachedStep:
         if delivery and self._records and self._recorder.is_on:
             as_hit = history.name_for(self.output), self._build(Outcome.HIT, [], name).encoded()
             reads = [self._system, checker.system]
+            decided_by = [*self.fields.values(), *(value for _, _, value, _ in entry.dependencies)]
+            decided_by += [word for command in self.step.commands for word in (*command.argv, *command.env.values())]
+            names = [self._index, name]
             try:
-                self._recorder.write_hit(self.store, reads, delivery, [self._index, name], as_hit, entry.milliseconds)
+                self._recorder.write_hit(self.store, reads, delivery, names, as_hit, entry.milliseconds, decided_by)
             except OSError:
                 pass  # With no record, the next call starts Python too.
 

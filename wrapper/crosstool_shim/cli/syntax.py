@@ -128,6 +128,11 @@ COMMANDS = {
         ["shim bazel init"],
         (
             argument("action", choices=("init", "fetch"), help="fetch is what the written files run"),
+            argument(
+                "--ml-toolchain",
+                metavar="FOLDER",
+                help="for init: keep rules_ml_toolchain, which is in FOLDER, and replace its wrapper",
+            ),
             argument("--into", help=argparse.SUPPRESS),
             argument("--bazel-version", help=argparse.SUPPRESS),
         ),
@@ -176,5 +181,5 @@ def parsers() -> tuple[argparse.ArgumentParser, Any]:
 
 def add_argument(parser: argparse.ArgumentParser, added: Argument) -> None:
     action = parser.add_argument(*added.names, **added.options)
-    if action.metavar in ("FILE", "OUTPUT"):
+    if action.metavar in ("FILE", "FOLDER", "OUTPUT"):
         vars(action)["complete"] = "file"  # shtab offers files for it.

@@ -165,7 +165,7 @@ class Backend(Facts):
         question = [
             "probe",
             code,
-            os.path.abspath(self.tool.path),
+            *identify.names_of(self.tool.path, self.system),
             self.version(),
             self.host_path(job),
             *sysroot_flags(job),
@@ -183,7 +183,7 @@ class Backend(Facts):
         if job.phase == Phase.PROBE:
             return job, {}  # Build systems must get the plain compiler's answer.
         rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
-        return Job(rewritten), env
+        return Job(rewritten), {**self.context.variables, **env}
 
     def plan(self, args: Sequence[Arg]) -> list[Step]:
         return self.plan_rewritten(*self.rewrite(args))

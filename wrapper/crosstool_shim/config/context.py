@@ -9,7 +9,7 @@ from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local.journal import Activity
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import open_store
-from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.base_dirs import BaseDirs, is_within
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.trace import Trace
 from crosstool_shim.util.scratch import Scratch
@@ -29,8 +29,11 @@ class Context:
         self.memo = Memo(self.store, self.system)
         self.scratch = Scratch(shown_only=shown_only)
         self.recorder.exempt += (os.path.dirname(self.scratch.folder) + "/shim-",)
-        self.base_dirs = BaseDirs(settings.text("root") or None, self.scratch.folder, source_folder, self.system)
+        root, external = settings.text("root") or None, _external_repositories(settings)
+        self.base_dirs = BaseDirs(root, self.scratch.folder, source_folder, self.system, external)
         self.trace = Trace(wanted=shown_only or bool(settings.text("log")))
+        #: The variables that every command gets from the shim itself.
+        self.variables: dict[str, str] = {}
         #: Whether the call is `shim generate`, and no compile.
         self.generates_only = False
         self.caching = settings.switch("cache.enabled") and not self.system.switched_on("SHIM_NO_CACHE")
@@ -40,3 +43,14 @@ class Context:
         self.activity = Activity()
         #: The runner opens it at the first local miss.
         self.shared_cache: SharedCache | None = None
+
+
+def _external_repositories(settings: Settings) -> str:
+    """Where `external/` leads, for a hermetic compiler. It differs between output bases, and tools resolve it."""
+    for name in ("toolchain.nvcc", "toolchain.hipcc", "toolchain.sycl", "toolchain.host_compiler"):
+        path = settings.text(name)
+        if settings.has_sandbox_root and path.startswith("external/"):
+            folder, found, _ = settings.system.real_path(path).rpartition(f"/{path.split('/')[1]}/")
+            if found and not is_within(folder, os.getcwd()) and not is_within(os.getcwd(), folder):
+                return folder
+    return ""

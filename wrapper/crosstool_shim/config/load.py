@@ -11,12 +11,12 @@ from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import open_store
 from crosstool_shim.config import locate, values
 from crosstool_shim.model import settings as model
-from crosstool_shim.model.base_dirs import BAZEL_PWD
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.model.rules import Advice, Rule, Vocabulary
 from crosstool_shim.model.settings import Settings, Value, ValueType
 from crosstool_shim.util import environment, files, runfiles
 from crosstool_shim.util.errors import UserError, did_you_mean
+from crosstool_shim.util.execroot import BAZEL_PWD, is_execroot
 from crosstool_shim.util.system import System
 
 MAX_FILE_BYTES = 8 << 20
@@ -51,9 +51,8 @@ def load(
     # A file may move the cache, so parsed files are kept where the variable or the default puts it.
     memo = Memo(open_store(settings), system, deferred=True)
     memo_folder = settings.text("cache.dir")
-    built_in = _layers(
-        {path: _read(path, system) for path in locate.built_in_files(preset.kind, system)}, vocabulary, memo
-    )
+    packs = [] if preset.layers else locate.built_in_files(preset.kind, system)
+    built_in = _layers({path: _read(path, system) for path in packs}, vocabulary, memo)
     with environment.Defaults(**({"HOME": preset.home} if preset.home else {})):
         own = _layers(contents, vocabulary, memo)
     for path, layer in zip(contents, own, strict=True):
@@ -68,15 +67,19 @@ def load(
     memo.flush()
 
     _find_among_runfiles(settings)
+    settings.generators = [entry for layer in own for entry in layer["generators"]]
+    if preset.layers:
+        own, built_in = [] if bare else preset.layers["own"], preset.layers["built_in"]
+        settings.working_folder_alias = preset.layers["workspace"]
     settings.rules = _rules_in_order(own, built_in)
     own_ids = {entry[0] for layer in own for entry in layer["rules"]}
     settings.own_rules = [rule for rule in settings.rules if rule.id in own_ids]
     settings.switches = [where for layer in own for _, _, where in layer["switches"]]
-    settings.generators = [entry for layer in own for entry in layer["generators"]]
     settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
     settings.has_sandbox_root = preset.sealed or system.variable("PWD") == BAZEL_PWD
-    if preset.sealed or (preset.kind and system.variable("PWD") == BAZEL_PWD):
+    if preset.sealed or (settings.has_sandbox_root and (preset.kind or is_execroot(starts[0]))):
         settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")
+        _keep_compilers_relative(settings, starts[0])
     elif not settings.text("root"):
         root, marker = (
             (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts, system)
@@ -84,6 +87,15 @@ def load(
         if root:
             settings.values["root"] = Value(root, f"it holds {marker}")
     return settings
+
+
+def _keep_compilers_relative(settings: Settings, execroot: str) -> None:
+    """A compiler's path enters depfiles, where Bazel refuses a sandbox's."""
+    for name, (path, origin) in settings.values.items():
+        is_program = model.KEYS[name].kind is ValueType.PROGRAM
+        if is_program and path.startswith(execroot + "/") and settings.system.variable("PWD") == BAZEL_PWD:
+            relative = path.removeprefix(execroot + "/")
+            settings.values[name] = Value(relative if "/" in relative else f"./{relative}", origin)
 
 
 def _find_among_runfiles(settings: Settings) -> None:

@@ -91,7 +91,7 @@ def upward(starts: Sequence[str]) -> Iterator[str]:
 
 def _file_in(folder: str, system: System) -> str | None:
     found = [path for name in NAMES if system.lexists(path := os.path.join(folder, name))]
-    if len(found) > 1 and len({system.inode(path) for path in found}) > 1:
+    if len(found) > 1 and any(system.same_files(found)):
         raise UserError(f"both {found[0]} and {found[1]} exist. Keep one.")
     return found[0] if found else None
 

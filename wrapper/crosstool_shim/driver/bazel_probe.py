@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.config import locate
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.planner import Planner
 from crosstool_shim.driver.presets import installed_compilers, preset_of
@@ -26,7 +27,8 @@ def _include_flags(context: Context) -> list[str]:
     tools = installed_compilers(settings)
 
     def survey() -> tuple[list[str], set[str]]:
-        found = Survey(preset_of("", settings, tools, sealed=True), settings)
+        found = Survey(preset_of("", settings, tools, sealed=True), settings, {".c": [], ".cc": []})
+        found.include_folders.add(locate.built_in_folder())
         # gcc shows one spelling of a folder, and a depfile may have another. Their common parent covers both.
         parents = (os.path.commonpath([each, os.path.realpath(each)]) for each in found.include_folders)
         return sorted(each for each in {*found.include_folders, *parents} - {"/"} if os.path.isdir(each)), found.files

@@ -6,10 +6,11 @@ import os
 
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local import stats
-from crosstool_shim.driver import bypass
+from crosstool_shim.driver import bazel, bypass
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.driver.planner import Planner
 from crosstool_shim.execution import runner
+from crosstool_shim.model.job import Job
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.statistics import Trouble
@@ -22,7 +23,8 @@ def plan_of(planner: Planner) -> list[Step]:
         from crosstool_shim.driver import bazel_probe
 
         bazel_probe.widen_probe(planner)
-    return planner.plan()
+    steps = planner.plan()
+    return bazel.with_header_stamp(steps, Job(planner.args)) if planner.invocation.preset else steps
 
 
 def advise_after(invocation: Invocation, failure: str) -> int:

@@ -9,11 +9,9 @@ from crosstool_shim.config import locate
 from crosstool_shim.driver import bypass
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.model import settings as model
+from crosstool_shim.model.preset import SHAPING
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util.errors import UserError, own_fault, say
-
-#: The settings that can change a command. `root` does so only together with another of them.
-_SHAPING = ("toolchain.", "standards.", "cache.map_paths")
 
 
 def run_plain_or_fail(invocation: Invocation, settings: Settings | None, error: Exception) -> NoReturn:
@@ -37,12 +35,12 @@ def _what_would_be_skipped(invocation: Invocation, settings: Settings | None) ->
     if bypass.needs_a_gpu_compiler(invocation):
         return "the plain compiler can't build GPU code"
     if settings is None:
-        variables = (key.variable for name, key in model.KEYS.items() if name.startswith(_SHAPING))
+        variables = (key.variable for name, key in model.KEYS.items() if name.startswith(SHAPING))
         folders = (os.path.dirname(os.path.abspath(word)) for word in _paths_among(invocation))
         starts = [os.getcwd(), *dict.fromkeys(folders)]
         given = [locate.project_file(starts, system), locate.user_file(system), *filter(system.variable, variables)]
     else:
-        values = (value for name, value in settings.values.items() if name.startswith(_SHAPING))
+        values = (value for name, value in settings.values.items() if name.startswith(SHAPING))
         given = [origin for value, origin in values if value and origin != model.BUILT_IN]
         given += [rule.source for rule in settings.own_rules if rule.enabled]
         given += [*settings.switches, *(each["source"] for each in settings.generators)]

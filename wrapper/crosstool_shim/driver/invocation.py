@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from crosstool_shim.compilers.detect import search
 from crosstool_shim.compilers.registry import TOOLCHAINS
+from crosstool_shim.driver import wrappers
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import programs
@@ -53,6 +54,8 @@ class Invocation(NamedTuple):
 
 def read(words: Sequence[str], system: System, preset: Preset | None = None) -> Invocation:
     """`words` start with the compiler, or with launchers before it."""
+    if preset:
+        wrappers.adopt_variables(system)
     words = list(words)
     launcher: list[str] = []
     while words:
@@ -66,5 +69,5 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
                 programs.require(words.pop(0), "the command", "Install it, or take it out of the command.", system)
             )
         else:
-            return Invocation(words[0], words[1:], system, tuple(launcher))
+            return Invocation(words[0], words[1:], system, tuple(launcher), preset)
     raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)

@@ -15,6 +15,7 @@ from crosstool_shim.compilers.nvcc import mixed
 from crosstool_shim.compilers.registry import TOOLCHAINS
 from crosstool_shim.config.context import Context
 from crosstool_shim.config.rules import engine
+from crosstool_shim.driver import bazel
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.model import job as jobs
@@ -23,6 +24,7 @@ from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.trace import Role
+from crosstool_shim.util.execroot import BAZEL_PWD
 
 
 class Planner:
@@ -34,8 +36,14 @@ class Planner:
         self.args = self._read(invocation)
         paths = (arg.words[0] for arg in self.args if arg.is_source and arg.words[0] != "-")
         folders = list(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths))
+        if sets_pwd := bazel.lacks_pwd(invocation.system):
+            invocation.system.setenv("PWD", BAZEL_PWD)
         settings = load_settings(folders, bare=bare, preset=invocation.preset, system=invocation.system)
         self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
+        if sets_pwd:
+            self.context.variables["PWD"] = BAZEL_PWD
+            reason = "With this as the working folder, no sandbox's path enters the object."
+            self.context.trace.translated("bazel-working-folder", reason, [], [f"PWD={BAZEL_PWD}"])
         if invocation.preset and invocation.preset.takes_cxx_for_sycl and Job(self.args).stop == "-c":
             self.args.append(gcc_parser.make("-fsycl"))
 

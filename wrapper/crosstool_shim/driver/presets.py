@@ -28,22 +28,27 @@ def installed_compilers(settings: Settings) -> dict[str, Tool]:
         try:
             found[toolchain.setting] = search.find(toolchain, settings)
         except MissingTool:
-            if settings.text(toolchain.setting):
+            if settings.text(toolchain.setting) and not search.is_turned_off(toolchain, settings):
                 raise
     return found
 
 
-def preset_of(kind: str, settings: Settings, tools: dict[str, Tool], *, sealed: bool) -> Preset:
-    """`tools` holds the GPU compilers, by their settings' names."""
+def preset_of(kind: str, settings: Settings, tools: dict[str, Tool] | None, *, sealed: bool) -> Preset:
+    """`tools` holds the GPU compilers, by their settings' names. With None, each action names its own compilers."""
     values: dict[str, Any] = {
         name: value for name, (value, origin) in settings.values.items() if origin == model.KEYS[name].variable
     }
-    values.update({name: os.path.abspath(tool.path) for name, tool in tools.items()})
-    context = Context(settings)
-    host = choose.for_host(context, cxx=False).tool.path
-    if CUDA.setting in tools:
-        cuda = choose.for_tool(tools[CUDA.setting], context, routed=True)
-        host = cuda.host_path(Job(gcc_parser.parse(["a.cu"]))) if cuda.kind is NVCC else host
-    values.update({"toolchain.host_compiler": os.path.abspath(host), "cache.dir": settings.text("cache.dir")})
+    if tools is not None:
+        values.update({name: os.path.abspath(tool.path) for name, tool in tools.items()})
+        values["toolchain.host_compiler"] = os.path.abspath(_host_compiler(settings, tools))
+    values["cache.dir"] = settings.text("cache.dir")
     texts = [(path, os.fsdecode(redaction.without_secrets(files.read(path), path))) for path in settings.files]
     return Preset(kind, values, texts, sealed, os.environ.get("HOME", ""))
+
+
+def _host_compiler(settings: Settings, tools: dict[str, Tool]) -> str:
+    """One that nvcc takes, so that host and CUDA code agree."""
+    context = Context(settings)
+    if CUDA.setting in tools and (cuda := choose.for_tool(tools[CUDA.setting], context, routed=True)).kind is NVCC:
+        return cuda.host_path(Job(gcc_parser.parse(["a.cu"])))
+    return choose.for_host(context, cxx=False).tool.path

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.queries import answer_of, unobserved
-from crosstool_shim.config import locate
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.driver.planner import Planner
 from crosstool_shim.execution.observer.observation import Observation
@@ -22,7 +22,7 @@ from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.system import System
 
 _TRIALS = {
-    "toolchain.host_compiler": [["a.c"], ["a.cc"]],
+    "toolchain.host_compiler": [["a.c"], ["a.cc"], ["a.cc", "-stdlib=libc++"]],
     "toolchain.nvcc": [["a.cu"]],
     "toolchain.hipcc": [["a.hip"]],
     "toolchain.sycl": [["a.cc", "-fsycl"]],
@@ -31,22 +31,22 @@ _CODE = {".c": "#include <stdio.h>\n", ".cc": "#include <cstdio>\n", ".hip": "#i
 
 
 class Survey:
-    def __init__(self, preset: Preset, settings: Settings) -> None:
-        self.include_folders = {locate.built_in_folder()}
+    def __init__(self, preset: Preset, settings: Settings, flags: Mapping[str, Sequence[str]]) -> None:
+        """`flags` are those that the build gives to every source, by its suffix."""
+        self.include_folders: set[str] = set()
         self.files: set[str] = set()
         for name, trials in _TRIALS.items():
-            for source, *flags in trials if name in preset.values else ():
+            for source, *own_flags in trials if os.path.isabs(preset.values.get(name, "")) else ():
                 self.files.add(preset.values[name])
                 try:
-                    self._try(preset, source, flags)
+                    self._try(preset, source, [*flags[".c" if source.endswith(".c") else ".cc"], *own_flags])
                 except (UserError, Uncacheable):
                     continue  # A build that needs this compiler will say what is wrong with it.
         # A rule for some sources only may name further folders.
         for rule in settings.rules:
             added = [*rule.actions.get("add", ()), *rule.actions.get("prepend", ())]
             named = [arg.value or "" for arg in leaves(gcc_parser.parse(added)) if arg.has(Trait.PATH)]
-            paths = (path.replace("${rules_dir}", rule.folder) for path in named)
-            self.include_folders.update(path for path in paths if os.path.isabs(path) and os.path.exists(path))
+            self.include_folders.update(path for path in named if os.path.isabs(path) and os.path.exists(path))
 
     def _try(self, preset: Preset, name: str, flags: list[str]) -> None:
         planner = Planner(Invocation("shim-cc", [], System(), preset=preset))

@@ -8,8 +8,8 @@ import re
 from crosstool_shim.util.system import System
 
 ROOT, BUILD, SCRATCH = "<root>", "<build>", "<scratch>"
-#: Bazel gives compilers this as their working folder, to keep the sandbox's path out of objects.
-BAZEL_PWD = "/proc/self/cwd"
+#: The folder of Bazel's external repositories, where a compiler is one of them.
+EXTERNAL = "<external>"
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -23,7 +23,7 @@ def mentions(text: bytes, folder: str) -> bool:
 
 
 class BaseDirs:
-    def __init__(self, root: str | None, scratch: str, source_folder: str, system: System) -> None:
+    def __init__(self, root: str | None, scratch: str, source_folder: str, system: System, external: str = "") -> None:
         self._system = system
         self.cwd = os.getcwd()
         self.root = root if root != "/" else None
@@ -35,6 +35,8 @@ class BaseDirs:
             self.bases[BUILD] = self.cwd if shared == "/" else shared
         elif not (is_within(self.cwd, self.root) or is_within(self.root, self.cwd)):
             self.bases[BUILD] = self.cwd
+        if external:
+            self.bases[EXTERNAL] = external
         self.bases = {name: folder for name, folder in self.bases.items() if folder != "/"}
         self._all = {SCRATCH: scratch, **self.bases}
 
@@ -49,7 +51,7 @@ class BaseDirs:
         named = self._system.variable("PWD")
         if named == self.cwd:
             return named
-        return named if os.path.isabs(named) and self._system.inode(named) == self._system.inode(".") else self.cwd
+        return named if os.path.isabs(named) and self._system.same_files([named, "."]) == [0, 0] else self.cwd
 
     def portable(self, path: str) -> str:
         for placeholder, folder in self._all.items():

@@ -7,6 +7,13 @@ from typing import Any
 
 from crosstool_shim.util.tuples import NamedTuple
 
+#: The folder, beside a wrapper, of the files that go with it into each action.
+BUNDLE = "shim-bundle"
+#: In a preset's layers, these stand for that folder, and for the folder of the project's settings file.
+IN_BUNDLE, PROJECT = "\0bundle", "/<project>"
+#: The settings that can change a command. `root` does so only together with another of them.
+SHAPING = ("toolchain.", "standards.", "cache.map_paths")
+
 
 class Preset(NamedTuple):
     """Wrappers that are already written hold these fields by name, so a new one needs a default."""
@@ -16,6 +23,9 @@ class Preset(NamedTuple):
     files: Sequence[Sequence[str]] = ()  # the path and the text of each settings file, weakest first
     sealed: bool = False  # no other settings file counts: the build system would not know that it had changed
     home: str = ""  # its writer's, which `~` in a settings file means where there is no HOME
+    #: The rules and advice of `files` and of the built-in packs, parsed already, in a form that is the same for every
+    #: user. `own` and `built_in` are lists of layers, and `workspace` is where the execution root lies under PROJECT.
+    layers: Mapping[str, Any] = {}
 
     @property
     def takes_cxx_for_sycl(self) -> bool:

@@ -112,6 +112,8 @@ class Settings:
         self.frozen = False
         #: Whether the root is a sandbox's, whose path is new for each action.
         self.has_sandbox_root = False
+        #: A second name for the working folder, which `source:` patterns are tried on too.
+        self.working_folder_alias = ""
         self.rules: list[Rule] = []
         #: Those of `rules` that are not built in, and where a file turns a rule on or off.
         self.own_rules: list[Rule] = []

@@ -11,6 +11,8 @@ ACTIVE = "SHIM_ACTIVE"
 HIDDEN, HIDING = "SHIM_HIDDEN_", "SHIM_HIDING"
 #: Where the observer's library finds its log.
 OBSERVER = "SHIM_OBSERVER"
+#: The variables that the shim has set for itself and its tools. The launcher never sees these values.
+assigned: set[str] = set()
 
 
 def restore() -> None:
@@ -70,3 +72,19 @@ class Defaults:
     def __exit__(self, *_: object) -> None:
         for name in self._added:
             del os.environ[name]
+
+
+class Replaced:
+    """Runs the shim's own code, and the tools that it starts, in another environment for a while."""
+
+    def __init__(self, values: dict[str, str]) -> None:
+        self._values = values
+        self._saved = dict(os.environ)
+
+    def __enter__(self) -> None:
+        os.environ.clear()
+        os.environ.update(self._values)
+
+    def __exit__(self, *_: object) -> None:
+        os.environ.clear()
+        os.environ.update(self._saved)

@@ -13,10 +13,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from crosstool_shim.util import environment, files
+from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.file_clock import FileClock
 
 #: The kinds of question. Each is one of the launcher's checks, which `cache.launcher.format` describes.
-STAMP, LINK_STAMP, TYPE, LINK_TYPE, ACCESS, INODE = "S", "L", "T", "Y", "A", "I"
+STAMP, LINK_STAMP, LINK_TEXT, TYPE, LINK_TYPE, ACCESS, SAME = "S", "L", "K", "T", "Y", "A", "I"
 LACKS, WITHOUT, UNSET, VALUE, TERMINAL, STARTS = "D", "N", "U", "V", "W", "H"
 
 #: Neither can change a hit, and a record must hold no credentials.
@@ -44,9 +45,15 @@ class System:
 
     def getenv(self, name: str) -> str | None:
         value = os.environ.get(name)
-        if not name.startswith(_UNRECORDED_VARIABLES):
+        if not (name.startswith(_UNRECORDED_VARIABLES) or name in environment.assigned):
             self._note(UNSET, name) if value is None else self._note(VALUE, name, value)
         return value
+
+    def setenv(self, name: str, value: str) -> None:
+        """For this process and its tools. What is noted is the caller's value."""
+        self.getenv(name)
+        environment.assigned.add(name)
+        os.environ[name] = value
 
     def variable(self, name: str, default: str = "") -> str:
         value = self.getenv(name)
@@ -111,22 +118,26 @@ class System:
             self._note(TYPE, path, 0)
         return files.stamp_of(status) if status else "absent"
 
-    def inode(self, path: str) -> tuple[int, int] | None:
-        """Equal for two paths that lead to one file."""
-        status = _status(path, True)
-        self._note(INODE, path, status.st_dev, status.st_ino) if status else self._note(TYPE, path, 0)
-        return (status.st_dev, status.st_ino) if status else None
+    def same_files(self, paths: Sequence[str]) -> list[int]:
+        """For each path, a number that it shares with those that lead to the same file. They count up from 0."""
+        statuses = (_status(path, True) for path in paths)
+        files_seen: dict[tuple[int, int] | None, int] = {}
+        numbers = [files_seen.setdefault(each and (each.st_dev, each.st_ino), len(files_seen)) for each in statuses]
+        self._note(SAME, "".join(path + "\0" for path in paths), *numbers)
+        return numbers
 
     def read_link(self, path: str) -> str | None:
         """None for what is no symbolic link."""
         if self.file_type(path, follow=False) != stat.S_IFLNK:
             return None
-        self.status(path, follow=False)
         try:
-            return os.readlink(path)
+            text = os.readlink(path)
         except OSError:
             self.unsure.add(path)
             return None
+        if not path.startswith("/proc/"):  # Those lead elsewhere for each process.
+            self._note(LINK_TEXT, path, text)
+        return text
 
     def real_path(self, path: str) -> str:
         """As `os.path.realpath`. The working folder is part of every record's name."""
@@ -176,6 +187,16 @@ class System:
     def read_text(self, path: str) -> str:
         """Nothing if it can't be read."""
         return os.fsdecode(self.head(path, -1))
+
+    def read_whole(self, path: str) -> bytes:
+        """For a file that is often written again with the same text, which is noted in place of its stamp."""
+        data = files.read(path)
+        self._note(STARTS, path, data)
+        return data
+
+    def lasting_name(self, path: str) -> str:
+        """A path that means the same in a later call. Under Bazel that is a relative one."""
+        return path if self.variable("PWD") == BAZEL_PWD else os.path.abspath(path)
 
     def digest(self, path: str) -> str:
         """Raises OSError."""

@@ -2,12 +2,14 @@
 
 A number is 8 bytes in the machine's order. A text is its length as a number, its bytes, and a NUL. A record is the
 call as a text, then items, then `.`. An item is a letter, a text that is its subject, and the fields below.
+A call is the working folder and the words. A record for any of Bazel's sandboxes leaves out the sandbox's number.
 
 | check | fields | holds if |
 |---|---|---|
 | S, L | size, mtime, ctime, inode | the file has that stamp; L does not follow a link |
 | T, Y | file type, or 0 | the path has that type, or none; Y does not follow a link |
-| I | device, inode | the path leads to that file |
+| K | a text | the path is a symbolic link with that text |
+| I | a number for each | of the NUL-ended paths, those with one number lead to one file; numbers count up from 0 |
 | A | mode, answer | access() gives that answer |
 | D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
 | N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |

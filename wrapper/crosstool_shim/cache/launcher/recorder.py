@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crosstool_shim.cache.launcher import format
 from crosstool_shim.cache.launcher.audit import Audit
 from crosstool_shim.cache.local import journal, stats
 from crosstool_shim.model.statistics import Outcome
-from crosstool_shim.util import files, own_code
+from crosstool_shim.util import environment, execroot, files, own_code
 from crosstool_shim.util import system as interface
 from crosstool_shim.util.system import System
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from crosstool_shim.model.plan import Step
 
 _SEAL_BYTES = 24
-_ON_CONTENTS = (interface.STAMP, interface.WITHOUT)
+_ON_CONTENTS = (interface.STAMP, interface.WITHOUT, interface.STARTS)
 
 
 class Recorder:
@@ -73,8 +74,12 @@ class Recorder:
         names: list[str],
         history: tuple[str, bytes],
         saved_ms: int,
+        decided_by: Sequence[str],
     ) -> None:
-        """`names` are its index and its entry. `history` is the file that tells `shim why` of a hit."""
+        """`names` are its index and its entry. `history` is the file that tells `shim why` of a hit.
+
+        `decided_by` are the texts that the hit was chosen by: its commands, key fields and dependencies' values.
+        """
         self.end_planning()
         outputs = [path for path, _, _ in delivery.outputs]
         checks = [format.item("R", path) for path in outputs]
@@ -89,21 +94,25 @@ class Recorder:
             else:
                 actions.append(format.item("o", path, format.text(data)))
         actions.append(format.item("p", delivery.stdout, format.text(delivery.stderr)))
+        delivered = b"".join(actions)
         actions.append(format.item("k", store.path(history[0]), format.text(store.sealed(*history))))
         used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
         actions += [format.item("u", store.path(name), format.text("")) for name in used]
         actions.append(_journal(store, {**self.journal_fields, "outcome": Outcome.HIT, "saved_ms": saved_ms}))
-        self._write(
-            store, reads, [*checks, *actions, _count(store, {Outcome.HIT: 1, stats.SAVED_MS: saved_ms})], outputs
-        )
+        actions.append(_count(store, {Outcome.HIT: 1, stats.SAVED_MS: saved_ms}))
+        sandbox = execroot.sandbox_of(os.getcwd())
+        is_tied = any(sandbox in text for text in (*decided_by, *self._argv)) or os.fsencode(sandbox) in delivered
+        self._write(store, reads, [*checks, *actions], outputs, "" if is_tied else sandbox)
 
     def write_hand_over(self, store: Store, reads: Sequence[System], command: Command) -> None:
         self.end_planning()
-        if not command.env:
+        if not (command.env or environment.assigned):
             self._write(store, reads, [_count(store, {f"{Outcome.UNCACHED}.probe": 1}), _start("x", command)], [])
 
     def write_run(self, store: Store, reads: Sequence[System], step: Step, reason: str, history: str) -> None:
         """For an uncached step. `history` is its file for `shim why`."""
+        if environment.assigned:
+            return
         output = next(iter(step.outputs.values()), "")
         around = map(format.text, (output, self._empty_folder, *self.lock_file))
         actions = [_start("r", step.commands[0]) + b"".join(around)]
@@ -113,7 +122,10 @@ class Recorder:
         actions.append(_count(store, {f"{Outcome.UNCACHED}.{reason}": 1}))
         self._write(store, reads, actions, [output] if output else [])
 
-    def _write(self, store: Store, reads: Sequence[System], rest: list[bytes], outputs: list[str]) -> None:
+    def _write(
+        self, store: Store, reads: Sequence[System], rest: list[bytes], outputs: list[str], sandbox: str = ""
+    ) -> None:
+        """With `sandbox`, the record is for any of Bazel's sandboxes, unless an answer holds this one's path."""
         name = os.path.basename(self._path)
         # A settings file may have moved the cache to where the launcher does not look.
         if not self.is_on or os.path.abspath(self._path) != store.path(name):
@@ -130,15 +142,28 @@ class Recorder:
             return
         code = {**self._code, sys.executable: os.stat(sys.executable)}
         answers[:0] = [(interface.STAMP, path, interface.stamp_of(status)) for path, status in code.items()]
-        checks = dict.fromkeys(format.check(*answer) for answer in answers if matters(answer[1]))
+        answers = [answer for answer in answers if matters(answer[1])]
+        folder, checks = os.getcwd(), _checks(answers, sandbox)
+        if sandbox and os.fsencode(sandbox) in checks:
+            checks = _checks(answers, "")
+        elif sandbox:
+            folder = execroot.any_sandbox(folder)
         used = format.item("u", store.path(name), format.text(""))
-        call = format.text(format.ended([os.getcwd(), *self._argv]))
-        store.put(name, b"".join([call, *self._checks, *checks, used, *rest, format.END]))
+        call = format.text(format.ended([folder, *self._argv]))
+        store.put(name, b"".join([call, *self._checks, checks, used, *rest, format.END]))
 
     def _unrecorded(self, subjects: set[str]) -> list[str]:
         """What planning read past `System`."""
         opened = self._audit.paths - subjects if self._audit else ()
         return [path for path in opened if not path.startswith(self.exempt)]
+
+
+def _checks(answers: Sequence[tuple[str, str, tuple[Any, ...]]], sandbox: str) -> bytes:
+    """Paths in `sandbox` are named from the working folder, which is two levels below it."""
+    if sandbox:
+        own = re.compile(rf"(?<![^\0]){re.escape(sandbox)}(?![^/\0])")
+        answers = [(kind, own.sub("../..", subject), answer) for kind, subject, answer in answers]
+    return b"".join(dict.fromkeys(format.check(*answer) for answer in answers))
 
 
 def _journal(store: Store, fields: dict[str, object]) -> bytes:

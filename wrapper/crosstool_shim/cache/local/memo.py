@@ -31,7 +31,8 @@ class Memo:
 
         The answer passes through JSON, so tuples come back as lists.
         """
-        name = f"{files.digest_text(own_code.fingerprint(), str(os.geteuid()), *question)}.{layout.MEMO}"
+        code = own_code.fingerprint() if self.store.folder else ""
+        name = f"{files.digest_text(code, str(os.geteuid()), *question)}.{layout.MEMO}"
         if name not in self._known:
             kept = get_json(self.store, name)
             if not (

@@ -9,8 +9,6 @@ import stat
 import time
 from typing import Any
 
-import zstandard
-
 from crosstool_shim.cache.local import layout
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import files
@@ -36,6 +34,8 @@ class Store:
         if payload is None:
             return None
         self._touch(name)
+        import zstandard  # Not at the top: a remote worker has no cache, and none of our dependencies.
+
         return zstandard.decompress(payload)
 
     def put(self, name: str, data: bytes) -> None:
@@ -62,6 +62,8 @@ class Store:
         self._growth[shard] = self._growth.get(shard, 0) + len(sealed) - replaced
 
     def sealed(self, name: str, data: bytes) -> bytes:
+        import zstandard
+
         # The launcher has no BLAKE3, and relies on the frame's own checksum.
         return layout.seal(
             name, zstandard.ZstdCompressor(3 if name.endswith(layout.BLOB) else 1, write_checksum=True).compress(data)

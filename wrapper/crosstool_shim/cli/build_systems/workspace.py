@@ -10,6 +10,7 @@ from crosstool_shim.config import locate
 from crosstool_shim.util import files
 from crosstool_shim.util.errors import UserError
 
+BAZEL_MARKERS = ("MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE")
 _BEGIN, _END = b"# shim: begin. `shim bazel init` rewrites this block.", b"# shim: end"
 
 

@@ -1,34 +1,46 @@
-"""Writes a wrapper that holds the toolchain and the settings in force."""
+"""Shell scripts that start this installation of the shim with a preset."""
 
 from __future__ import annotations
 
+import functools
 import json
 import os
-import re
 import shlex
+import subprocess
 import sys
-from collections.abc import Sequence
+import sysconfig
 
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.util.own_code import PACKAGE
 
-#: Older kernels cut a `#!` line here.
-_MAX_INTERPRETER_LINE = 127
+HEAD = "#!/bin/sh\n# Written by shim. Run it with --explain to see what it does.\n"
+#: What the older hook of TensorFlow's and XLA's toolchain fills in, when it uses the wrapper as its template.
+_TEMPLATE_LINES = "# toolchain.nvcc: %{nvcc_path}\n# toolchain.host_compiler: %{cpu_compiler}\n"
 
 
-def script(preset: Preset, name: str = "shim-cc", notes: Sequence[str] = ()) -> bytes:
-    line = f"#!{sys.executable} -IS"
-    if re.search(r"\s", sys.executable) or len(os.fsencode(line)) > _MAX_INTERPRETER_LINE:
-        # The shell reads the second line as a command, and Python as a string.
-        line = f"#!/bin/sh\n'''exec' {shlex.quote(sys.executable)} -IS \"$0\" \"$@\"\n'''"
+def single_file(preset: Preset) -> bytes:
+    """A wrapper that holds its own preset."""
+    hook = _TEMPLATE_LINES if preset.kind == "cuda" else ""
+    start = starting_line(preset, '"$0"', "shim-cc")
+    return os.fsencode(f"{HEAD}{start}\n{hook}#{json.dumps(preset._asdict())}\n")
+
+
+def starting_line(preset: Preset, preset_file: str, name: str) -> str:
+    """`preset_file` and `name` are in the shell's syntax."""
+    start = f'exec {shlex.join(command())} --wrapper {preset_file} "$0" {name} "$@"'
+    folder = preset.values.get("cache.dir")
+    # The launcher finds its records through this variable alone.
+    return f'[ -n "$SHIM_CACHE_DIR" ] || export SHIM_CACHE_DIR={shlex.quote(folder)}\n{start}' if folder else start
+
+
+@functools.cache
+def command() -> list[str]:
+    """Starts the shim where there is no environment: through the launcher, if that finds its packages there."""
+    launcher = os.path.join(sysconfig.get_path("scripts"), "shim")
+    if (
+        os.access(launcher, os.X_OK)
+        and not subprocess.run([launcher, "--version"], env={}, capture_output=True).returncode
+    ):
+        return [launcher]
     packages = [os.path.dirname(PACKAGE), *(folder for folder in sys.path if folder.endswith("-packages"))]
-    lines = [
-        line,
-        "# Written by shim. Run it with --explain to see what it does.",
-        *(f"# {note}" for note in notes),
-        "import sys",
-        f"sys.path += {list(dict.fromkeys(packages))!a}",
-        "from crosstool_shim.wrapper_entry import main",
-        f"main({json.dumps(preset._asdict())!a}, {name!a})",
-    ]
-    return os.fsencode("\n".join(lines) + "\n")
+    return [sys.executable, "-IS", "-c", f"import sys; sys.path += {packages!a}; import crosstool_shim.__main__"]

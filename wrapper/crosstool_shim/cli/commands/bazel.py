@@ -9,7 +9,7 @@ import sys
 from argparse import Namespace
 
 from crosstool_shim.cache.local.store import open_store
-from crosstool_shim.cli.build_systems import bazel_repository, workspace
+from crosstool_shim.cli.build_systems import bazel_repository, ml_toolchain, workspace
 from crosstool_shim.compilers.hip import rocm
 from crosstool_shim.compilers.registry import TOOLCHAINS
 from crosstool_shim.config import locate
@@ -17,12 +17,11 @@ from crosstool_shim.driver.presets import installed_compilers
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.base_dirs import is_within
-from crosstool_shim.model.settings import ValueType
+from crosstool_shim.model.settings import Settings, ValueType
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.own_code import PACKAGE
 
 FOLDER = "tools/shim"
-_MARKERS = ("MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE")
 #: All that the settings and the search for toolchains read.
 _VARIABLES = (
     *("PATH", "HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CONDA_PREFIX", "VIRTUAL_ENV", "SHIM_CONFIG", locate.TRUST),
@@ -34,14 +33,14 @@ _VARIABLES = (
 
 def run(options: Namespace) -> int:
     if options.action == "init":
-        return _init()
+        return _init(options.ml_toolchain and os.path.abspath(options.ml_toolchain))
     if not (options.into and options.bazel_version is not None):
         raise UserError("`shim bazel fetch` is for the repository rule. Run `shim bazel init`.", status=2)
     print(json.dumps(bazel_repository.write(options.into, options.bazel_version)))
     return 0
 
 
-def _init() -> int:
+def _init(ml_original: str | None) -> int:
     top = next((each for each in locate.upward([os.getcwd()]) if _markers_in(each)), None)
     if top is None:
         raise UserError("this is no Bazel workspace. Run it where MODULE.bazel or WORKSPACE is, or create one of them.")
@@ -53,7 +52,7 @@ def _init() -> int:
     os.chdir(top)
     os.environ.update(env)
     settings = load_settings()
-    tools = installed_compilers(settings)
+    tools = {} if ml_original else installed_compilers(settings)
     store = open_store(settings)
     try:
         store.prepare()
@@ -61,29 +60,49 @@ def _init() -> int:
     except OSError:
         writable = ""
 
-    for name in ("BUILD.bazel", "repository.bzl"):
-        workspace.write_own(f"{FOLDER}/{name}", workspace.template(f"bazel/workspace/{name}.in"))
+    if ml_original:
+        options = _replace_ml_wrapper(ml_original, settings)
+        summary = "the wrapper of rules_ml_toolchain"
+    else:
+        options = _add_repository(env, writable)
+        summary = ", ".join(tool.path for tool in tools.values()) or "the host compiler alone"
     workspace.write_own(f"{FOLDER}/.gitignore", b"# Written by `shim bazel init`.\n/local.*\n")
-    local = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
-    workspace.write(f"{FOLDER}/local.json", json.dumps(local, indent=2).encode() + b"\n")
-    needed = [sys.executable, PACKAGE, writable, *(tool.path for tool in tools.values())]
+    needed = [sys.executable, PACKAGE, writable, settings.text("toolchain.host_compiler")]
     workspace.write(
-        f"{FOLDER}/local.bazelrc", _local_options([*needed, settings.text("toolchain.host_compiler")], writable)
+        f"{FOLDER}/local.bazelrc", _local_options([*needed, *(tool.path for tool in tools.values())], writable)
     )
-
-    rule = f'"//{FOLDER}:repository.bzl", "shim_repository"'
-    for marker in _markers_in(top)[: 1 + os.path.isfile("MODULE.bazel")]:
-        first = f"shim_repository = use_repo_rule({rule})" if marker == "MODULE.bazel" else f"load({rule})"
-        workspace.write_block(marker, [first, "", 'shim_repository(name = "shim")'])
-    options = ["build:shim --extra_toolchains=@shim//:toolchain", f"try-import %workspace%/{FOLDER}/local.bazelrc"]
-    workspace.write_block(".bazelrc", options)
-    print(f"Wrote {top}/{FOLDER}, for {', '.join(tool.path for tool in tools.values()) or 'the host compiler alone'}.")
+    lines = [f"build:shim {option}" for option in options]
+    workspace.write_block(".bazelrc", [*lines, f"try-import %workspace%/{FOLDER}/local.bazelrc"])
+    print(f"Wrote {top}/{FOLDER}, for {summary}.")
     print("Build with `bazel build --config=shim //...`. Commit all but local.*, which are this machine's.")
     return 0
 
 
+def _add_repository(env: dict[str, str], writable: str) -> list[str]:
+    """Returns the options of --config=shim."""
+    for name in ("BUILD.bazel", "repository.bzl"):
+        workspace.write_own(f"{FOLDER}/{name}", workspace.template(f"bazel/workspace/{name}.in"))
+    local = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
+    workspace.write(f"{FOLDER}/local.json", json.dumps(local, indent=2).encode() + b"\n")
+    rule = f'"//{FOLDER}:repository.bzl", "shim_repository"'
+    markers = _markers_in(".")
+    for marker in markers[:2] if markers[0] == "MODULE.bazel" else markers[:1]:
+        first = f"shim_repository = use_repo_rule({rule})" if marker == "MODULE.bazel" else f"load({rule})"
+        workspace.write_block(marker, [first, "", 'shim_repository(name = "shim")'])
+    packages = ["", "rules_cuda"] if bazel_repository.rules_cuda_name() else [""]
+    return [f"--extra_toolchains=@shim//{package}:toolchain" for package in packages]
+
+
+def _replace_ml_wrapper(original: str, settings: Settings) -> list[str]:
+    """Returns the options of --config=shim."""
+    copy = f"{FOLDER}/local.{ml_toolchain.NAME}"
+    ml_toolchain.write_copy(original, copy, settings)
+    workspace.write_block(".bazelignore", [copy])
+    return [ml_toolchain.override_option(original, copy)]
+
+
 def _markers_in(folder: str) -> list[str]:
-    return [name for name in _MARKERS if os.path.isfile(f"{folder}/{name}")]
+    return [name for name in workspace.BAZEL_MARKERS if os.path.isfile(f"{folder}/{name}")]
 
 
 def _local_options(needed: list[str], writable: str) -> bytes:

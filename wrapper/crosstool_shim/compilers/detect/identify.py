@@ -68,18 +68,24 @@ def question_about(path: str, memo: Memo) -> list[str]:
         names = sorted(script.variables)
         return [*names, "PATH"] if script.programs else names, script.files + script.looked_for
 
-    absolute = os.path.abspath(path)
+    program = names_of(path, memo.system)
     if os.path.basename(memo.system.real_path(path)) in ("ccache", "sccache", "distcc", "icecc"):
-        return [absolute, memo.system.variable("PATH")]
-    names = memo.remember(["variables", absolute], variables)
+        return [*program, memo.system.variable("PATH")]
+    names = memo.remember(["variables", *program], variables)
     values = ((name, memo.system.getenv(name)) for name in names)
-    return [absolute, *(f"{name}={value}" for name, value in values if value is not None)]
+    return [*program, *(f"{name}={value}" for name, value in values if value is not None)]
+
+
+def names_of(path: str, system: System) -> list[str]:
+    """What tells a program from every other, in a later call too."""
+    name = system.lasting_name(path)
+    return [name] if os.path.isabs(name) else [name, system.real_path(path)]
 
 
 def behind(path: str, system: System) -> list[str]:
     """The files whose change renews what is known about a program."""
     script = scripts.ScriptDependencies(path, system)
-    return [os.path.abspath(each) for each in script.files + script.looked_for]
+    return [system.lasting_name(each) for each in script.files + script.looked_for]
 
 
 def _from_banner(banner: str) -> CompilerId:

@@ -22,11 +22,17 @@ def find(toolchain: Toolchain, settings: Settings, names: tuple[str, ...] = ()) 
     system = settings.system
     if named := settings.text(toolchain.setting):
         origin = settings.origin(toolchain.setting)
+        if is_turned_off(toolchain, settings):
+            raise MissingTool(f"{toolchain.title} is turned off by {origin}.\n{_remedy(toolchain)}")
         inside = programs.usable(_programs_under(named, toolchain.names), system) if "/" in named else iter(())
         return Tool(
             next(inside, None) or programs.require(named, origin, _remedy(toolchain), system), f"set by {origin}"
         )
     return discover(toolchain, system, names)
+
+
+def is_turned_off(toolchain: Toolchain, settings: Settings) -> bool:
+    return settings.text(toolchain.setting).lower() == "off"
 
 
 def discover(toolchain: Toolchain, system: System, names: tuple[str, ...] = ()) -> Tool:

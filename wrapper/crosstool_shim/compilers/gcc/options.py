@@ -34,6 +34,10 @@ _PREPROCESSOR = [
     *rows("-iprefix|--include-prefix -iwithprefix|--include-with-prefix|--include-with-prefix-after", EITHER),
     *rows("-iwithprefixbefore|--include-with-prefix-before -imultilib -imultiarch -iwithsysroot", EITHER),
     *rows("-include-pch", SEPARATE, Trait.PATH),
+    # Without -fmodules these only check which headers are included, as Bazel's layering_check does.
+    *rows("-fmodule-map-file", EQUALS, Trait.PATH),
+    *rows("-fmodule-name", EQUALS),
+    *rows("-fmodules-strict-decluse -fmodules-decluse -fmodule-map-file-home-is-cwd"),
     *rows("-isysroot -B|--prefix", EITHER, Trait.SYSROOT),
     *rows("--sysroot --gcc-toolchain --gcc-install-dir -target|--target", SEPARATE | EQUALS, Trait.SYSROOT),
     *rows("-stdlib|--stdlib", EQUALS, Trait.SYSROOT),

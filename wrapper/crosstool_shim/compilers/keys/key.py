@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.arguments import Arg, Trait, leaves, values_of
-from crosstool_shim.model.base_dirs import BAZEL_PWD, SCRATCH, BaseDirs
+from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import machine
 from crosstool_shim.util.environment import others_preloaded
+from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.system import System
 
 #: What any gcc or clang reads. A back end adds its own.

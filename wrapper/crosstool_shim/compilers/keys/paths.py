@@ -17,8 +17,9 @@ from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 from crosstool_shim.model import dependencies
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, leaves
-from crosstool_shim.model.base_dirs import BAZEL_PWD, is_within, mentions
+from crosstool_shim.model.base_dirs import is_within, mentions
 from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.util.execroot import BAZEL_PWD
 
 #: As a compiler's parts are told, in case a script or a configuration file added the flag.
 _DEBUGGING = r"-g|-g[1-3]|-ggdb\d?|-gdwarf(-\d)?|-gline-tables-only|-debug-info-kind=(?!.*tracking).*"

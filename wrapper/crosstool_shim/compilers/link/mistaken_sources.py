@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
-from crosstool_shim.model.arguments import Arg, Dialect
+from crosstool_shim.model.arguments import Arg, Dialect, last_value
 from crosstool_shim.util.system import System
 
 _NAME = r".*\.(o|obj|lo|a|rlib|so(\.\d+)*)"
@@ -20,6 +20,8 @@ def mistaken_for_sources(args: Sequence[Arg], system: System) -> list[Arg]:
         start = system.head(path, 4096)
         return start.startswith(_MAGIC) or bool(re.search(rb"(?m)^\s*(INPUT|GROUP)\s*\(", start))
 
+    if last_value(args, "-x") == "ir":
+        return []  # ThinLTO compiles an object that holds bitcode.
     named = (arg for arg in args if arg.is_source and re.fullmatch(_NAME, arg.words[0], re.S))
     return [arg for arg in named if is_for_the_linker(arg.words[0])]
 

@@ -7,7 +7,7 @@ import re
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
-from crosstool_shim.model.base_dirs import BAZEL_PWD
+from crosstool_shim.util.execroot import BAZEL_PWD
 
 
 class DevicePaths:

@@ -17,13 +17,13 @@ from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, words_of
-from crosstool_shim.model.base_dirs import BAZEL_PWD
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.pipeline import FOLDER, RemoteCommand
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import files, programs
+from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.process import Result
 
 _LIBRARY_FOLDER = "NVVMIR_LIBRARY_DIR"

@@ -23,6 +23,7 @@ class Toolkit(NamedTuple):
     version: str
     bin: str  # of the real nvcc, behind any script
     library_folders: list[str]
+    include_folders: list[str]
     newest_hosts: dict[str, int]  # the newest major version of gcc and of clang
     archs: list[str]
     standards: list[str]
@@ -49,14 +50,14 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
         manual = process.ask([nvcc, "--help"], _NO_FLAGS).text
         profile = dryrun_variables(process.ask([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS).text)
         here = profile.get("_HERE_") or os.path.dirname(system.real_path(nvcc))
-        config = _first_file(
-            system, _folders(profile, "INCLUDES", "-I", here, "include"), "crt/host_config.h", "host_config.h"
-        )
+        includes = _folders(profile, "INCLUDES", "-I", here, "include")
+        config = _first_file(system, includes, "crt/host_config.h", "host_config.h")
         libraries = [*_folders(profile, "LIBRARIES", "-L", here, "lib64"), f"{os.path.dirname(here)}/lib"]
         found = Toolkit(
             version[1] if version else "",
             here,
             [folder for folder in libraries if not folder.endswith("/stubs")],
+            includes,
             newest_hosts(system.read_text(config)),
             sorted(set(re.findall(r"'sm_(\w+)'", manual)), key=lambda arch: (int(arch.rstrip("af")), arch)),
             re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
@@ -87,7 +88,9 @@ def _folders(profile: dict[str, str], variable: str, flag: str, here: str, usual
     named = [word[2:] for word in shell_words(profile.get(variable, "")) if word.startswith(flag)]
     target = f"targets/{os.uname().machine}-linux/{usual.removesuffix('64')}"
     system = ["/usr/include"] if usual == "include" else [f"/usr/lib/{os.uname().machine}-linux-gnu"]
-    return [os.path.normpath(folder) for folder in (*named, f"{here}/../{target}", f"{here}/../{usual}", *system)]
+    folders = [*named, f"{here}/../{target}", f"{here}/../{usual}"]
+    # A relative toolkit is Bazel's hermetic one, which must not be mixed with the system's.
+    return [os.path.normpath(folder) for folder in ([*folders, *system] if os.path.isabs(here) else folders)]
 
 
 def _first_file(system: System, folders: list[str], *names: str) -> str:

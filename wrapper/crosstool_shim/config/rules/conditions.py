@@ -67,7 +67,12 @@ def _version(fact: str) -> Check:
 
 def _source(globs: list[list[str]], situation: Situation) -> str:
     paths = [source.words[0] for source in situation.job.sources]
-    for resolve in (os.path.abspath, situation.facts.system.real_path):
+    alias = situation.facts.context.settings.working_folder_alias
+
+    def aliased(path: str) -> str:
+        return os.path.normpath(os.path.join(alias or os.getcwd(), path))
+
+    for resolve in (os.path.abspath, aliased, situation.facts.system.real_path):
         if any(re.fullmatch(regex, resolve(path), re.S) for _, regex in globs for path in paths):
             return ""
     wanted = " or ".join(written for written, _ in globs)
