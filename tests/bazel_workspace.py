@@ -73,6 +73,8 @@ class Workspace(Project):
         names = {name for path in texts for name in re.findall(r'bazel_dep\(name = "([\w-]+)"', path.read_text())}
         lines = ['module(name = "example")', 'bazel_dep(name = "platforms")']
         for name in sorted(names):
+            if self.prefix.name != "bazel" and name != "platforms":
+                lines.append(f'bazel_dep(name = "{name}")')  # Bazel 8 refuses an override that nothing uses.
             if not (self.top / name / "MODULE.bazel").exists():
                 self.write({f"../{name}/MODULE.bazel": f'module(name = "{name}")', f"../{name}/toolchains/BUILD": ""})
             lines.append(f'local_path_override(module_name = "{name}", path = "../{name}")')

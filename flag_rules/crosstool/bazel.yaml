@@ -17,3 +17,9 @@ rules:
     when: {compiler: [clang, hipcc], flags: ['-fmodule-name=*'], no_flag: [-fmodules, -fcxx-modules]}
     add: [-Xclang, -fno-cxx-modules]
     tested: clang 15
+
+  - id: bazel-resolved-gpu-compiler
+    reason: This flag is for the host's clang. With it, a GPU compiler that is reached by a link can't find its own tools.
+    when: {compiler: [hipcc, icpx]}
+    remove: [-no-canonical-prefixes]
+    tested: HIP 5.2

@@ -62,7 +62,7 @@ CASES = {
 def project(request, tmp_path_factory):
     version, compiler = request.param
     with workspace(tmp_path_factory.mktemp("parity"), example=None, version=version) as made:
-        made.write(FILES).env["CC"] = compiler
+        made.write(FILES).env.update(CC=compiler, BAZEL_CXXOPTS="-std=c++17")
         made.options.append("--experimental_cc_static_library")
         made.run("shim", "bazel", "init")
         yield made

@@ -27,6 +27,8 @@ _WARNINGS = (
 )
 _TOOLS = ("ar", "cpp", "dwp", "gcov", "ld", "nm", "objcopy", "objdump", "strip", "c++filt", "llvm-cov", "llvm-profdata")
 _TOOL_VARIABLES = {"ar": "AR", "gcov": "GCOV", "llvm-cov": "BAZEL_LLVM_COV", "llvm-profdata": "BAZEL_LLVM_PROFDATA"}
+#: Bazel 7's own toolchain has C++14, which is too old for CUDA 13's libraries.
+_STANDARD = "-std=c++17"
 _LINKERS = ("lld", "gold")
 
 
@@ -41,7 +43,7 @@ def attributes(host: str, variables: Mapping[str, str], system: System, *, is_gn
         files.write_atomically(source := scratch.path("empty.c"), b"int main(void) { return 0; }\n")
 
         def takes(*flags: str) -> bool:
-            return not process.ask([host, "-Werror", *flags, source, "-o", scratch.path("out")]).status
+            return not process.ask([host, "-Werror", *flags, "-x", "c", source, "-o", scratch.path("out")]).status
 
         warnings = [flag for flag in _WARNINGS if takes("-c", flag)]
         choices = (f"-fuse-ld={name}" for name in _LINKERS)
@@ -52,7 +54,7 @@ def attributes(host: str, variables: Mapping[str, str], system: System, *, is_gn
         "compiler": variables.get("BAZEL_COMPILER", "gcc" if is_gnu else "clang"),
         "compile_flags": ["-fstack-protector", "-Wall", *warnings, "-fno-omit-frame-pointer", *listed("BAZEL_COPTS")],
         "conly_flags": listed("BAZEL_CONLYOPTS"),
-        "cxx_flags": [*listed("BAZEL_CXXOPTS", "-std=c++17"), *(f"-I{each}" for each in listed("CPLUS_INCLUDE_PATH"))],
+        "cxx_flags": [*listed("BAZEL_CXXOPTS", _STANDARD), *(f"-I{each}" for each in listed("CPLUS_INCLUDE_PATH"))],
         "dbg_compile_flags": ["-g"],
         "opt_compile_flags": [
             "-g0",
