@@ -7,13 +7,14 @@ import pytest
 
 import support
 from bazel_workspace import workspace
-from crosstool_shim.cli.build_systems import bazel_repository
+from crosstool_shim.cli.build_systems import bazel_flags, bazel_repository
 from support import BIN
 
 
 @pytest.mark.toolchains
-def test_a_sandboxed_build_uses_the_cache(tmp_path):
-    with workspace(tmp_path) as project:
+@pytest.mark.parametrize("version", [7, pytest.param(8, marks=pytest.mark.matrix)])
+def test_a_sandboxed_build_uses_the_cache(tmp_path, version):
+    with workspace(tmp_path, version=version) as project:
         project.run("shim", "bazel", "init")
         assert project.app() == ("1 2 3", 0, 4)
         project.bazel("clean")
@@ -119,3 +120,23 @@ def test_newer_bazel_gets_its_rules_from_rules_cc():
     assert (
         '"@@rules_cc+//cc:defs.bzl", "cc_toolchain"' in bazel_repository.loads("9.0.0rc1", bzlmod=True)["load_config"]
     )
+
+
+def test_a_workspace_passes_on_each_variable_of_bazels_own_toolchain():
+    template = (support.REPOSITORY / "crosstool/bazel/workspace/repository.bzl.in").read_text()
+    assert [name for name in ("CC", *bazel_flags.VARIABLES) if f'"{name}",' not in template] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ('bazel_dep(name = "rules_cuda", version = "0.3.0")', "rules_cuda"),
+        ("bazel_dep(\r\n  repo_name='cuda_rules',\r\n  name='rules_cuda',\r\n)", "cuda_rules"),
+        ('# bazel_dep(name = "rules_cuda")', ""),
+    ],
+)
+def test_init_sees_rules_cuda(project, monkeypatch, text, name):
+    project.write({"MODULE.bazel": text}).run("shim", "bazel", "init")
+    monkeypatch.chdir(project.path)
+    assert bazel_repository.rules_cuda_name() == name
+    assert (b"@shim//rules_cuda:toolchain" in project.read(".bazelrc")) == bool(name)

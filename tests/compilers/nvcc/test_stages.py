@@ -200,3 +200,11 @@ def test_one_setting_turns_it_off(project):
     assert not any(name.startswith(("stage", "unsplit")) for name in project.counters()) and not os.listdir(
         project.temporary
     )
+
+
+def test_a_search_folder_that_appears_leaves_the_compile_cacheable(project):
+    project.write({"a.cu": '#include <value.h>\nchar text[] = "same";\n', "later/value.h": ""})
+    words = ["nvcc", "-isystem", "early", "-isystem", "later", "-c", "a.cu", "-o", "a.o"]
+    assert project.build(*words) == "miss"
+    project.write({"early/value.h": ""})
+    assert [project.build(*words) for _ in range(2)] == ["miss", "hit"]

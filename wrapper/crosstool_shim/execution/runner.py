@@ -19,6 +19,7 @@ from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import Refusal, Trouble, Uncacheable
 from crosstool_shim.util import depfiles, file_clock, files, process
 from crosstool_shim.util.errors import UserError, is_debugging, own_fault, say
+from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.process import Result
 
 if TYPE_CHECKING:
@@ -86,8 +87,8 @@ def _begin(step: Step, context: Context) -> journal.Activity:
     activity, trace = journal.Activity(), context.trace
     fired = [*(verdict.rule for verdict in trace.verdicts if verdict.fired), *(each.rule for each in trace.changes)]
     activity.fields = {
-        "cwd": context.base_dirs.cwd,
-        "root": context.base_dirs.root or "",
+        "cwd": outside_sandbox(context.base_dirs.cwd),
+        "root": outside_sandbox(context.base_dirs.root or ""),
         "title": step.title,
         "source": step.possible_inputs.sources[0]
         if step.possible_inputs and len(step.possible_inputs.sources) == 1

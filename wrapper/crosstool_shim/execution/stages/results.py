@@ -13,7 +13,7 @@ from crosstool_shim.cache.local.store import encode_json, get_json
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses, ProgramRun
 from crosstool_shim.model.base_dirs import mentions
-from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.dependencies import ANY_NAME, Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import Stage, StageInputs
 from crosstool_shim.util import files
@@ -85,7 +85,9 @@ class Results:
         for kind, subject, _, _ in entry.dependencies:
             found.add(kind, "\0".join(map(local, subject.split("\0"))))
         for folder, paths in entry.missing.items():
-            found.add_missing(local(folder), paths)
+            # A search folder has appeared since. Other stages may read from it, so only these names must be absent.
+            has_appeared = ANY_NAME in paths and os.path.isdir(local(folder))
+            found.add_missing(local(folder), {*paths, *entry.names} - {ANY_NAME} if has_appeared else paths)
         found.names.update(entry.names)
         found.add(Dependency.FILE, *found.subjects(Dependency.UNLINKED))
         found.runs.append(ProgramRun(stage.argv, found.subjects(Dependency.FILE)))
