@@ -97,6 +97,20 @@ def test_a_unit_that_exports_no_id_is_shared_without_a_name(tmp_path):
     assert [each.build(*NVCC.command("-w", source=each / "src/main.cu")) for each in pair] == ["miss", "hit"]
 
 
+@pytest.mark.parametrize("version", ["12.4", "wheel"])
+@pytest.mark.parametrize(("item", "second"), [("int", "hit"), ("Own", "miss")])
+def test_thrusts_own_anonymous_namespace_does_not_tie_a_unit_to_its_checkout(tmp_path, version, item, second):
+    text = f"""#include <thrust/device_ptr.h>
+#include <thrust/device_reference.h>
+namespace {{ struct Own {{ int value; }}; }}
+template <class T> T first(T *p) {{ return thrust::device_pointer_cast(p)[0]; }}
+void read(void *p) {{ first(({item} *)p); }}
+"""
+    pair = repositories(tmp_path, "main.cu", text, names="AA")
+    outcomes = [each.build(support.cuda(version), "-w", "-c", "src/main.cu", "-o", "main.o") for each in pair]
+    assert outcomes == ["miss", second]
+
+
 def test_a_kernel_edit_in_such_a_unit_leaves_the_host_compile_alone(project):
     text = "#define LETTER 1\n" + ANONYMOUS
     for edited in (text, text.replace("*p = LETTER", "*p = 222222")):

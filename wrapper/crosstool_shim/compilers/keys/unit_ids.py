@@ -14,6 +14,9 @@ _ID = re.compile(
 )
 #: SYCL's is in strings, which its runtime compares.
 _SYCL_ID = re.compile(rb"uid[0-9a-f]{16}_")
+#: The toolkit's own headers export these from most files that use Thrust. One is an empty constant and the other a
+#: template with no state, so it does no harm if a link merges those of two units.
+_STATELESS = re.compile(rb"_ZN4cuda3std\w+6ignoreE|_ZZ?N6thrust\w+22get_value_msvc2005_war\w+")
 
 
 def is_exported(job: Job, output: bytes) -> bool:
@@ -24,7 +27,12 @@ def is_exported(job: Job, output: bytes) -> bool:
     if not _ID.search(output):
         return False
     try:
-        return any(_ID.search(name) for name in elf.exported_names(output))
+        return any(map(_holds_id, elf.exported_names(output)))
     except ValueError:
         # PTX is loaded as a module by itself. Assembly and bitcode are linked.
         return os.path.splitext(job.output or "")[1] != ".ptx" and job.stop not in ("-ptx", "-fatbin")
+
+
+def _holds_id(symbol: bytes) -> bool:
+    """A second id in a stateless symbol's name belongs to one of its template arguments."""
+    return len(_ID.findall(symbol)) > (1 if _STATELESS.fullmatch(symbol) else 0)
