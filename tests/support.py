@@ -1,5 +1,6 @@
 """A throwaway project, and the real toolchains to run on it."""
 
+import contextlib
 import functools
 import json
 import os
@@ -67,6 +68,7 @@ def clean_environment():
         "MAKE",
         "PYTHONDONTWRITE",
         "AWS_",
+        "MAX_JOBS",
     )
     env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     folders = [str(BIN), *env["PATH"].split(":")]
@@ -292,3 +294,21 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+@contextlib.contextmanager
+def memory_limit(size):
+    """The words that run a command in a control group of its own, below ours and with no swap. Needs root."""
+    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    if "memory" in groups:
+        above, limits = f"memory{groups['memory']}", {"memory.limit_in_bytes": size, "memory.swappiness": 0}
+    else:
+        above, limits = groups[""].lstrip("/"), {"memory.max": size, "memory.swap.max": 0}
+    (folder := Path("/sys/fs/cgroup", above, f"shim-test-{os.getpid()}")).mkdir()
+    try:
+        for name, value in limits.items():
+            (folder / name).write_text(str(value))
+        yield ["sh", "-c", 'echo $$ > "$0" && exec "$@"', folder / "cgroup.procs"]
+    finally:
+        wait_until(lambda: not (folder / "cgroup.procs").read_text())
+        folder.rmdir()

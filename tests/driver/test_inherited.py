@@ -122,7 +122,9 @@ def test_a_low_limit(project, limit, value, settings):
 def test_a_poor_file_system(project, mount, words):
     project.write({"main.cu": KERNEL})
     line = f'mount -t tmpfs {mount} && "$@" && for _ in 1 2; do {BIN}/shim "$@" || exit; done'
-    project.run("unshare", "-rm", "sh", "-c", line, "-", *words, env={"PATH": os.defpath})
+    project.run(
+        "unshare", "-rm", "sh", "-c", line, "-", *words, env={"PATH": f"{os.defpath}:{os.path.dirname(support.nvcc())}"}
+    )
     assert project.last("main.o").outcome == "hit"
 
 

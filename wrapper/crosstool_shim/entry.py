@@ -1,4 +1,4 @@
-"""The programs: `shim`, `shim-cc`, `shim-c++`, `shim-nvcc`, `shim-hipcc`, and links named after a compiler."""
+"""The programs: `shim`, `shim-cc`, `shim-c++`, `shim-nvcc` and their kin, and links named after a compiler."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Record = tuple[str, list[str]]
 
 #: Those of `cli.syntax`, which a compile does not import.
 COMMANDS = (
-    *("doctor", "rules", "config", "stats", "why", "report", "cache", "generate", "crosstool", "bazel", "cmake"),
+    *("run", "doctor", "rules", "config", "stats", "why", "report", "cache", "generate", "crosstool", "bazel", "cmake"),
     *("schema", "completion", "help"),
 )
 

@@ -1,6 +1,6 @@
-"""Builds the launcher, under each program's name, and the observer into the wheel.
+"""Builds the launcher, under each program's name, and the preloaded libraries into the wheel.
 
-With no C compiler the programs are Python scripts, and the observer is built at its first use.
+With no C compiler the programs are Python scripts, and each library is built at its first use.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-PROGRAMS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc")
+PROGRAMS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc", "shim-nvcc-wrapper")
 HERE = Path(__file__).parent
 OBSERVER = HERE.parent / "crosstool_shim/execution/observer"
 
@@ -31,7 +31,7 @@ class LauncherHook(BuildHookInterface):  # type: ignore[type-arg]
         if _compile([["-O2", str(HERE / "launcher.c"), "-o", str(program), "-ldl"]]) and program.exists():
             platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
             build_data.update(pure_python=False, tag=f"py3-none-{platform}")
-            self._add_observer(build_data, in_place=version == "editable")
+            self._add_libraries(build_data, in_place=version == "editable")
         else:
             self.app.display_warning("No C compiler built the launcher, so cache hits will start Python.")
             program = script
@@ -39,17 +39,18 @@ class LauncherHook(BuildHookInterface):  # type: ignore[type-arg]
         for name in PROGRAMS:
             build_data["shared_scripts"][shutil.copy(program, str(self._folder / name))] = name
 
-    def _add_observer(self, build_data: dict[str, Any], *, in_place: bool) -> None:
+    def _add_libraries(self, build_data: dict[str, Any], *, in_place: bool) -> None:
         building = runpy.run_path(str(OBSERVER / "building.py"))
-        library = self._folder / building["library_name"]()
-        if not _compile(building["arguments"](str(library))):
-            self.app.display_warning("The observer was not built. That is tried again at its first use.")
-        elif in_place:
-            for old in OBSERVER.glob("shim-observer-*.so"):
-                old.unlink()
-            shutil.copy(library, OBSERVER)
-        else:
-            build_data["force_include"][str(library)] = f"crosstool_shim/execution/observer/{library.name}"
+        for name in building["SOURCES"]:
+            library = self._folder / building["library_name"](name)
+            if not _compile(building["arguments"](str(library), name)):
+                self.app.display_warning(f"The {name} was not built. That is tried again at its first use.")
+            elif in_place:
+                for old in OBSERVER.glob(f"shim-{name}-*.so"):
+                    old.unlink()
+                shutil.copy(library, OBSERVER)
+            else:
+                build_data["force_include"][str(library)] = f"crosstool_shim/execution/observer/{library.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self._folder)

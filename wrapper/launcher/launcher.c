@@ -211,7 +211,9 @@ static void note(const char *path, Text fields) {
   char build[48] = "", *line;
   struct timespec now;
   struct stat status, named;
-  name_build(parts[2], parts[3], build, sizeof build);
+  const char *of_run = getenv("SHIM_RUN_JOURNAL");
+  if (of_run) snprintf(build, sizeof build, "%s", basename(of_run));
+  else name_build(parts[2], parts[3], build, sizeof build);
   clock_gettime(CLOCK_REALTIME, &now);
   const int size = asprintf(&line, "{\"at\":%lld.%03ld,\"ms\":%u,\"build\":\"%s\",%s", (long long)began.tv_sec,
                             began.tv_nsec / 1000000, (unsigned)((nanoseconds(now) - nanoseconds(began)) / 1000000), build, parts[4]);
@@ -220,6 +222,8 @@ static void note(const char *path, Text fields) {
       !lstat(path, &named) && named.st_ino == status.st_ino)
     rename(path, parts[0]);
   close(file);
+  const int copy = of_run && size > 0 ? open(of_run, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+  if (copy >= 0) write_all(copy, line, (size_t)size), close(copy);
 }
 
 /* Checks. */

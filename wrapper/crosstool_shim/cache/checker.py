@@ -87,6 +87,12 @@ class Checker:
                 return self._content(path)
             case Dependency.UNLINKED:
                 return "a link" if system.read_link(path) else self._content(path)
+            case Dependency.INCLUDER:
+                return (
+                    files.digest(base_dirs.with_portable_includes(system.head(path, -1)))
+                    if system.is_file(path)
+                    else ABSENT
+                )
             case Dependency.TYPE:
                 names = {0: ABSENT, stat.S_IFDIR: "a folder", stat.S_IFREG: "a file"}
                 found = names.get(system.file_type(path), "a device or a pipe")
@@ -126,7 +132,7 @@ class Checker:
                 # A script may read a secret, so only a digest is kept.
                 value = system.getenv(subject)
                 return ABSENT if value is None else files.digest_text(value)
-            case Dependency.BASE_DIR:
+            case Dependency.BASE_DIR | Dependency.UNMAPPED_DIR:
                 return (
                     f"{base_dirs.cwd}\0{base_dirs.logical_cwd}"
                     if subject == dependencies.CWD

@@ -9,6 +9,9 @@ from crosstool_shim.model.entry import Difference
 from crosstool_shim.model.statistics import Miss
 from crosstool_shim.util.system import System
 
+MAP_PATHS = "cache.map_paths"
+MAPPING_CURE = f"; {MAP_PATHS} would keep it out"
+
 
 def new_file(path: str, system: System) -> Difference:
     return Difference(Miss.NEW_FILE, f"{_with_a_file(path, system)} is new, and is where one was looked for")
@@ -25,7 +28,7 @@ def _with_a_file(path: str, system: System) -> str:
 def changed(kind: str, subject: str, before: str, now: str) -> Difference:
     event = "is new" if before == ABSENT else "is gone" if now == ABSENT else "changed"
     match kind:
-        case Dependency.FILE | Dependency.UNLINKED | Dependency.MODIFIED:
+        case Dependency.FILE | Dependency.UNLINKED | Dependency.INCLUDER | Dependency.MODIFIED:
             return Difference(Miss.HEADER, f"{subject} {event}", subject)
         case Dependency.EXISTS | Dependency.TYPE | Dependency.LINK:
             return Difference(Miss.NEW_FILE, f"{subject} {event}")
@@ -47,12 +50,16 @@ def changed(kind: str, subject: str, before: str, now: str) -> Difference:
             return Difference(Miss.TOOL, f"PATH leads {subject} to {now}, and led it to {before}")
         case Dependency.VARIABLE:
             return Difference(Miss.VARIABLE, f"the variable {subject} {event}")
-        case Dependency.BASE_DIR:
-            folder = before.partition("\0")[0]
-            return Difference(Miss.PATH, f"the stored object holds the path {folder}; cache.map_paths may avoid that")
+        case Dependency.BASE_DIR | Dependency.UNMAPPED_DIR:
+            folder, here = before.partition("\0")[0], now.partition("\0")[0]
+            if kind == Dependency.BASE_DIR:
+                return Difference(Miss.PATH, f"the stored result depends on the path {folder}, and this is {here}")
+            return Difference(Miss.PATH, f"the stored object holds the path {folder}{MAPPING_CURE}", setting=MAP_PATHS)
         case Dependency.UNIT:
             cure = "; the `project` setting lets checkouts share it"
-            return Difference(Miss.PATH, f"the stored object exports the id of {before}, and this is {now}{cure}")
+            return Difference(
+                Miss.PATH, f"the stored object exports the id of {before}, and this is {now}{cure}", setting="project"
+            )
         case Dependency.PROJECT_PATH | Dependency.NAME | Dependency.RELATIVE_CWD:
             return Difference(Miss.PATH, f"the stored object is tied to {before}, and this is {now}")
         case Dependency.TERMINAL:

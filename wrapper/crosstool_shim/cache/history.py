@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from crosstool_shim.cache.differences import MAP_PATHS, MAPPING_CURE
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.model import key_fields
+from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.entry import Difference
-from crosstool_shim.model.key_fields import FieldKind, Fields
+from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Uncacheable
 from crosstool_shim.util import files
 from crosstool_shim.util.execroot import outside_sandbox
@@ -26,25 +28,66 @@ class Build(NamedTuple):
     root: str | None
     fields: Fields
     entry: str  # empty if nothing was stored
+    bases: Mapping[str, str] = {}
+
+    @property
+    def verdict(self) -> str:
+        return {Outcome.HIT: "came from the cache.", Outcome.MISS: "missed the cache:"}.get(
+            self.outcome, "was not cached:"
+        )
 
     def encoded(self) -> bytes:
         return encode_json({**self._asdict(), "fields": key_fields.to_json(self.fields)})
 
 
 def last(store: Store, output: str) -> Build | None:
-    kept = get_json(store, name_for(output))
+    return read(store, name_for(output))
+
+
+def read(store: Store, name: str) -> Build | None:
+    kept = get_json(store, name)
     if not kept:
         return None
     return Build(**kept)._replace(outcome=Outcome(kept["outcome"]), fields=key_fields.from_json(kept["fields"]))
 
 
-def note(store: Store, output: str, build: Build) -> None:
+def note(store: Store, name: str, build: Build) -> None:
     data = build.encoded()
     try:
-        if store.get(name_for(output)) != data:
-            store.put(name_for(output), data)
+        if store.get(name) != data:
+            store.put(name, data)
     except OSError:
         pass
+
+
+def of_parts(store: Store, names: Iterable[str]) -> Iterator[str]:
+    """What became of the compiles that a link began with."""
+    for name in names:
+        if build := last(store, name):
+            yield " ".join([os.path.basename(name), build.verdict, "; ".join(build.reasons)]).rstrip()
+
+
+def name_elsewhere(fields: Fields, base_dirs: BaseDirs) -> str:
+    """For the last build of the same step in any checkout. Empty where the key holds no path, and so tells as much."""
+    placeless = {field: value for field, value in fields.items() if field.kind is not FieldKind.PATH}
+    for name, folder in base_dirs.bases.items():
+        placeless = {field: value.replace(folder, name) for field, value in placeless.items()}
+    return "" if placeless == fields else f"{files.digest(encode_json(key_fields.to_json(placeless)))}.{layout.LAST}"
+
+
+def path_differences(before: Fields, now: Fields, mappable: Collection[Field]) -> Iterator[Difference]:
+    """Between two keys with one `name_elsewhere`."""
+    for field, new in now.items():
+        old = before.get(field, new)
+        if old != new and field in mappable:
+            yield Difference(Miss.PATH, f"the stored object holds the path {old}{MAPPING_CURE}", setting=MAP_PATHS)
+        elif old != new and field.kind is FieldKind.PATH:
+            yield Difference(Miss.PATH, f"the {field.subject} is {new}, and was {old} for the stored object")
+        elif old != new:
+            for word in (word for word in new.split("\0") if word not in old.split("\0")):
+                yield Difference(
+                    Miss.PATH, f"the {field.kind} {word} holds a path, and the stored object's was another"
+                )
 
 
 def note_unobserved(store: Store, refusal: Uncacheable) -> None:

@@ -20,7 +20,7 @@ from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.entry import Difference, Entry
 from crosstool_shim.model.key_fields import FieldKind, Fields
-from crosstool_shim.model.plan import Recipe, Step
+from crosstool_shim.model.plan import STANDARD_OUTPUT, Recipe, Step
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Trouble, Uncacheable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
@@ -46,7 +46,8 @@ def refused(step: Step, refusal: Uncacheable, store: Store, base_dirs: BaseDirs)
     """Counts a step that is about to run uncached."""
     reason = refusal.describe()
     if refusal.reason != Refusal.CACHE_OFF:
-        _note(step, store, base_dirs, history.Build(Outcome.UNCACHED, [reason], base_dirs.cwd, base_dirs.root, {}, ""))
+        reasons = [reason, *history.of_parts(store, step.parts)]
+        _note(step, store, base_dirs, history.Build(Outcome.UNCACHED, reasons, base_dirs.cwd, base_dirs.root, {}, ""))
         stats.add(store, {f"{Outcome.UNCACHED}.{refusal.reason}": 1, stats.EVICTED: store.settle()})
     return StepResult(Result(0), f"not cached: {reason}", {"outcome": Outcome.UNCACHED, "reason": refusal.reason})
 
@@ -78,7 +79,7 @@ class CachedStep:
         self.base_dirs = base_dirs
         self._memo = memo
         self._recorder = recorder
-        self.output = next(iter(step.outputs.values()))
+        self.output = next(iter(step.paths_by_role.values()))
         self._names = OutputNames(self.output, step.depfile.target if step.depfile else "", recipe.unit)
         self.fields = guarded(recipe.key_fields)
         self._afresh = memo.system.switched_on("SHIM_RECACHE")
@@ -86,7 +87,6 @@ class CachedStep:
         self._recorder.end_planning()
         self.key = key_of(recipe.epoch, list(step.outputs), self.fields)
         self._index = f"{self.key}.{layout.INDEX}"
-        self._old_index = f"{key_of(layout.FIRST_EPOCH, list(step.outputs), self.fields)}.{layout.INDEX}"
         self._tried: list[str] = []
         self._unconfirmed = ""
         self._shared: SharedCache | None = None
@@ -132,7 +132,7 @@ class CachedStep:
     def _replay(self) -> StepResult | None:
         variants = get_json(self.store, self._index) or []
         # The variant that this output had last time is the likeliest.
-        last = history.last(self.store, self.output)
+        last = history.last(self.store, self.step.name)
         # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
         self._records = last is not None
         others = self._checker()
@@ -167,7 +167,7 @@ class CachedStep:
 
     def _migrate(self, observe: Callable[[], Ask]) -> StepResult | None:
         """Takes over an entry of the first epoch whose dependencies are unchanged, if the recipe can confirm it."""
-        if self._old_index == self._index:
+        if self.recipe.epoch == layout.FIRST_EPOCH or self.base_dirs.has_temporary_build or not self.step.outputs:
             return None
         try:
             entry = guarded(self._old_entry)
@@ -183,9 +183,13 @@ class CachedStep:
         return None
 
     def _old_entry(self) -> Entry | None:
-        checker, shared = self._checker(), self._shared
-        local = filter(None, map(self._entry, get_json(self.store, self._old_index) or []))
-        for entry in itertools.chain(local, shared.variants(self._old_index) if shared else ()):
+        checker = Checker(self.base_dirs.as_released(), self._memo, System(self._system.clock), self._names)
+        shared = self._shared
+        index = (
+            f"{key_of(layout.FIRST_EPOCH, list(self.step.outputs), self.recipe.released_key_fields())}.{layout.INDEX}"
+        )
+        local = filter(None, map(self._entry, get_json(self.store, index) or []))
+        for entry in itertools.chain(local, shared.variants(index) if shared else ()):
             if paths_of(entry, self.step) and checker.holds(entry):
                 blobs = entry.outputs.values()
                 if all(map(self.store.is_sound, blobs)) or (shared and shared.bring(blobs)):
@@ -193,24 +197,12 @@ class CachedStep:
         return None
 
     def _confirmed(self, old: Entry, ask: Ask) -> Entry:
+        from crosstool_shim.cache import first_epoch
+
         outputs = {role: self.store.get(old.outputs[role]) or b"" for role in paths_of(old, self.step) or ()}
         found = self.recipe.confirm(old, outputs, ask)
         new = recording.entry_of(found, {}, Result(0), self._checker(), self.store)
-        folders = {**old.missing, **new.missing}
-        checks = {
-            (kind, subject): (kind, subject, *rest) for kind, subject, *rest in (*new.dependencies, *old.dependencies)
-        }
-        stamps = {(kind, subject): stamp for kind, subject, _, stamp in new.dependencies}
-        return old._replace(
-            dependencies=[
-                (kind, subject, value, stamp or stamps.get((kind, subject), ""))
-                for kind, subject, value, stamp in checks.values()
-            ],
-            names=sorted({*old.names, *new.names}),
-            missing={
-                folder: sorted({*old.missing.get(folder, ()), *new.missing.get(folder, ())}) for folder in folders
-            },
-        )
+        return first_epoch.merged(first_epoch.with_outside_folders(old, self.base_dirs), new)
 
     def _deliver(self, name: str, entry: Entry, checker: Checker) -> bool:
         if delivery := delivery_of(entry, self.step, self.store, self.base_dirs):
@@ -222,7 +214,7 @@ class CachedStep:
     def _leave_record(self, name: str, entry: Entry, delivery: Delivery | None, checker: Checker) -> None:
         """`checker` has found that the entry holds."""
         if delivery and self._records and self._recorder.is_on:
-            as_hit = history.name_for(self.output), self._build(Outcome.HIT, [], name).encoded()
+            as_hit = history.name_for(self.step.name), self._build(Outcome.HIT, [], name).encoded()
             reads = [self._system, checker.system]
             decided_by = [*self.fields.values(), *(value for _, _, value, _ in entry.dependencies)]
             decided_by += [word for command in self.step.commands for word in (*command.argv, *command.env.values())]
@@ -236,7 +228,7 @@ class CachedStep:
         why = list(itertools.islice(dict.fromkeys(self._differences()), MAX_REASONS))
         if why or self._unconfirmed:
             return why or [Difference(Miss.UNCONFIRMED, self._unconfirmed)]
-        last = history.last(self.store, self.output)
+        last = history.last(self.store, self.step.name)
         if self.store.damaged:
             reason = Miss.DAMAGED
         elif last is None:
@@ -246,8 +238,13 @@ class CachedStep:
         return [Difference(reason, reason.meaning)]
 
     def _differences(self) -> Iterator[Difference]:
-        last = history.last(self.store, self.output)
-        if last and last.fields:
+        last = history.last(self.store, self.step.name)
+        elsewhere = history.name_elsewhere(self.fields, self.base_dirs)
+        twin = history.read(self.store, elsewhere) if elsewhere and not self._tried else None
+        if twin and twin.fields != self.fields and not (last and last.fields == self.fields):
+            last = twin
+            yield from history.path_differences(twin.fields, self.fields, self.recipe.mappable_fields())
+        elif last and last.fields:
             yield from history.field_differences(last.fields, self.fields)
         name = last.entry if last and last.entry else next(iter(self._tried), "")
         if entry := name and self._entry(name):
@@ -272,8 +269,14 @@ class CachedStep:
             outcome, reason = Outcome.UNCACHED, refusal.reason.value
             texts = [refusal.describe()]
             history.note_unobserved(self.store, refusal)
-        self._conclude(outcome, texts, name, {f"{outcome}.{reason}": 1})
+        counters = {f"{outcome}.{reason}": 1}
         notes = {"outcome": outcome, "reason": reason, "headers": [each.header for each in why if each.header]}
+        if name and all(each.setting for each in why):
+            notes["avoidable_by"] = settings = " and ".join(sorted({each.setting for each in why}))
+            counters.update({f"{stats.AVOIDABLE}.{settings}": 1, f"{stats.AVOIDABLE_MS}.{settings}": milliseconds})
+        if name and (elsewhere := history.name_elsewhere(self.fields, self.base_dirs)):
+            history.note(self.store, elsewhere, self._build(outcome, [], name))
+        self._conclude(outcome, texts, name, counters)
         return StepResult(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}", notes)
 
     def _store(self, result: Result, found: Accesses, milliseconds: int) -> str:
@@ -283,7 +286,10 @@ class CachedStep:
             raise Uncacheable(Refusal.TOO_MUCH_OUTPUT)
         if found.trouble:
             raise found.trouble
-        outputs = recording.outputs_of(self.step, found, self.base_dirs.local(SCRATCH))
+        if self.step.depfile and self.step.depfile.path == STANDARD_OUTPUT:
+            outputs, result = recording.printed_listing(self.step.depfile, found, result), result._replace(stdout=b"")
+        else:
+            outputs = recording.outputs_of(self.step, found, self.base_dirs.local(SCRATCH))
         self.recipe.complete(found, outputs, result.text)
         entry = recording.entry_of(found, outputs, result, self._checker(), self.store)
         if self.recipe.key_fields() != self.fields:
@@ -308,7 +314,8 @@ class CachedStep:
         return name
 
     def _build(self, outcome: Outcome, texts: list[str], entry: str) -> history.Build:
-        return history.Build(outcome, texts, self.base_dirs.cwd, self.base_dirs.root, self.fields, entry)
+        base_dirs = self.base_dirs
+        return history.Build(outcome, texts, base_dirs.cwd, base_dirs.root, self.fields, entry, base_dirs.bases)
 
     def _conclude(self, outcome: Outcome, texts: list[str], entry: str, counters: dict[str, int]) -> None:
         _note(self.step, self.store, self.base_dirs, self._build(outcome, texts, entry))
@@ -322,6 +329,5 @@ def _hit(entry: Entry, summary: str) -> StepResult:
 
 
 def _note(step: Step, store: Store, base_dirs: BaseDirs, build: history.Build) -> None:
-    output = next(iter(step.outputs.values()), None)
-    if output and not base_dirs.portable(output).startswith(SCRATCH):
-        history.note(store, output, build)
+    if step.name and not base_dirs.portable(step.name).startswith(SCRATCH):
+        history.note(store, history.name_for(step.name), build)

@@ -15,10 +15,17 @@ from crosstool_shim.model import dependencies
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Step
+from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import depfiles, files
 from crosstool_shim.util.process import Result
+
+
+def printed_listing(depfile: Depfile, found: Accesses, result: Result) -> dict[str, bytes]:
+    """The one output of a step that prints its depfile."""
+    for path in found.written:
+        raise Uncacheable(Refusal.SIDE_EFFECT, f"it leaves {path}")
+    return {DEPFILE: files.read(depfile.copy) if depfile.copy else result.stdout}
 
 
 def outputs_of(step: Step, found: Accesses, scratch: str) -> dict[str, bytes]:
@@ -28,7 +35,7 @@ def outputs_of(step: Step, found: Accesses, scratch: str) -> dict[str, bytes]:
     # The observer passes over our own folder, where nothing can be left from an earlier build.
     written = found.written | {path for path in declared.values() if path.startswith(os.path.realpath(scratch))}
     if main not in written or not os.path.isfile(main):
-        raise Uncacheable(Refusal.NO_OUTPUT, f"{next(iter(step.outputs.values()))} was not written")
+        raise Uncacheable(Refusal.NO_OUTPUT, f"{step.name} was not written")
     paths = {role: path for role, path in declared.items() if path in written and os.path.lexists(path)}
     stem = os.path.splitext(main)[0]
     for path in sorted(written.difference(declared.values())):
@@ -41,7 +48,8 @@ def outputs_of(step: Step, found: Accesses, scratch: str) -> dict[str, bytes]:
     for path in filter(files.is_special, paths.values()):
         raise Uncacheable(Refusal.SPECIAL_FILE, path)
     outputs = {role: files.read(path) for role, path in paths.items()}
-    if step.depfile and DEPFILE in outputs and depfiles.targets(os.fsdecode(outputs[DEPFILE])) != step.depfile.target:
+    has_target = step.depfile and step.outputs and DEPFILE in outputs
+    if step.depfile and has_target and depfiles.targets(os.fsdecode(outputs[DEPFILE])) != step.depfile.target:
         # A hit could not rewrite this depfile's target as the compiler would.
         found.add(Dependency.NAME, dependencies.OUTPUT, dependencies.TARGET)
     return outputs
@@ -74,6 +82,8 @@ def checks_of(found: Accesses, checker: Checker) -> list[Any]:
             continue
         subject = "\0".join(map(checker.base_dirs.portable, local.split("\0")))
         value = checker.value(kind, subject)
+        if kind == Dependency.INCLUDER:
+            _stamp(local, found, checker)  # It is not kept, since one file has another value in another checkout.
         checks.append((kind, subject, value, _stamp(local, found, checker) if kind in dependencies.CONTENTS else ""))
     return checks
 

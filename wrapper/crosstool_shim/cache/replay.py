@@ -9,7 +9,7 @@ from collections.abc import Callable
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
+from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, STANDARD_OUTPUT, Depfile, Step
 from crosstool_shim.util import depfiles, files, process
 
 
@@ -50,13 +50,15 @@ def delivery_of(entry: Entry, step: Step, store: Store, base_dirs: BaseDirs) -> 
     for role, path in reversed((paths_of(entry, step) or {}).items()):
         blob = entry.outputs[role]
         data = store.get(blob)
-        if data is None or files.is_special(path):
+        if data is None or (path != STANDARD_OUTPUT and files.is_special(path)):
             return None
         if role == DEPFILE and step.depfile and (moves or step.depfile.target != entry.depfile_target):
             blob, data = "", os.fsencode(_depfile(os.fsdecode(data), entry, step.depfile, moves))
         outputs.append((path, blob, data))
-    printed = (os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
-    return Delivery(outputs, *printed) if outputs else None
+    stdout, stderr = (os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
+    if outputs and outputs[0][0] == STANDARD_OUTPUT:
+        return Delivery([], outputs[0][2], stderr)
+    return Delivery(outputs, stdout, stderr) if outputs else None
 
 
 def _depfile(stored: str, entry: Entry, depfile: Depfile, moves: dict[str, str]) -> str:
@@ -69,7 +71,9 @@ def _depfile(stored: str, entry: Entry, depfile: Depfile, moves: dict[str, str])
 
 
 def moves_from(bases: dict[str, str], base_dirs: BaseDirs) -> dict[str, str]:
-    return {old: base_dirs.bases[name] for name, old in bases.items() if base_dirs.bases.get(name, old) != old}
+    """The innermost first. One that stayed is listed too, since it may lie in one that moved."""
+    moves = {old: base_dirs.bases.get(name, old) for name, old in sorted(bases.items(), key=lambda each: -len(each[1]))}
+    return moves if any(old != new for old, new in moves.items()) else {}
 
 
 def moved(text: str, moves: dict[str, str], spell: Callable[[str], str]) -> str:

@@ -29,6 +29,10 @@ def run(words: list[str]) -> int:
 
         return explain.from_shim_words(words)
     end = words.index("--") if words[0] == "generate" and "--" in words else len(words)
+    if words[0] == "run":
+        # The command's own options are not ours, with or without `--`.
+        end = next((n for n, word in enumerate(words) if n and (word == "--" or not word.startswith("-"))), len(words))
+        words = [*words[:end], "--", *words[end + (words[end : end + 1] == ["--"]) :]]
     try:
         options = parser.parse_args([*words[1:], "--help"] if words[0] == "help" else words[:end])
         options.words = words[end + 1 :]

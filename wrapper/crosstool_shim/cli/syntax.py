@@ -10,13 +10,15 @@ from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.tuples import NamedTuple
 
 _USAGE = """\
-shim COMPILER ARGS...             compile through the shim, as with ccache
+shim run -- COMMAND...            run any build with the shim in front of its compilers
+       shim COMPILER ARGS...             compile through the shim, as with ccache
        shim --explain COMPILER ARGS...   show what would run, and why
        shim COMMAND [--help]"""
 _EPILOGUE = """\
 compilers:
   shim-cc, shim-c++     for CC and CXX: gcc's flags, and each source goes to its own compiler
   shim-nvcc, shim-hipcc one word for `shim nvcc` and `shim hipcc`
+  shim-nvcc-wrapper     for CXX, in place of Kokkos's nvcc_wrapper
 
 with --explain:
   --json                print JSON
@@ -25,6 +27,7 @@ with --explain:
   [-p BUILD] SOURCE     in place of a command: that source's entry in compile_commands.json
 
 examples:
+  shim run -- pip install .
   shim nvcc -c kernel.cu
   shim --explain --flag=-DTILE nvcc -DTILE=16 -c kernel.cu
   CC=shim-cc CXX=shim-c++ cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=shim
@@ -51,6 +54,13 @@ def argument(*names: str, **options: Any) -> Argument:
 _JSON = argument("--json", action="store_true", help="print JSON")
 _FILES: dict[str, Any] = {"action": "extend", "metavar": "FILE"}
 COMMANDS = {
+    "run": Subcommand(
+        "run.run",
+        "run a build with the shim in front of every compiler that it starts",
+        ["shim run -- make -j16", "shim run -- pip install --no-build-isolation ."],
+        (argument("-q", "--quiet", action="store_true", help="print no summary"),),
+        "shim run [--quiet] -- COMMAND...",
+    ),
     "doctor": Subcommand(
         "doctor.run",
         "find the toolchains, compile with each, and try the servers",

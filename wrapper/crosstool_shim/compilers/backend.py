@@ -6,7 +6,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
-from crosstool_shim.compilers import reading
+from crosstool_shim.compilers import probes, reading
 from crosstool_shim.compilers.detect import identify
 from crosstool_shim.compilers.detect.identify import CompilerId
 from crosstool_shim.compilers.gcc import OTHER
@@ -24,11 +24,12 @@ from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
-from crosstool_shim.model.plan import Step
+from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Step
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.model.trace import Choice, Role
-from crosstool_shim.util import files, process, programs
+from crosstool_shim.util import files, process, programs, versions
+from crosstool_shim.util.depfiles import Style
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.system import System
@@ -37,10 +38,11 @@ MAIN_OUTPUT = "output"
 _NEVER_CACHED = {
     Phase.PROBE: Refusal.PROBE,
     Phase.PREPROCESS: Refusal.PREPROCESS,
-    Phase.DEPENDENCIES: Refusal.PREPROCESS,
     Phase.LINK: Refusal.LINK,
 }
 _GPU_LANGUAGES = (Language.CUDA, Language.HIP)
+#: Guesses at a tool's peak memory, for a file that has not been measured.
+_SMALL_BYTES, _CXX_BYTES, _GPU_BYTES = 200 << 20, 600 << 20, 1200 << 20
 
 
 class Backend(Facts):
@@ -51,6 +53,8 @@ class Backend(Facts):
     has_own_dialect = False
     #: Whether `-x` governs every input, and not only those after it.
     has_global_language = False
+    #: Whether it goes on to the next source when one has failed.
+    keeps_going = True
     vocabulary = VOCABULARY
 
     def __init__(self, kind: Kind, tool: Tool, context: Context, *, routed: bool) -> None:
@@ -87,6 +91,24 @@ class Backend(Facts):
         """Whether the sources of a link need a command of their own."""
         return False
 
+    def can_compile_apart(self, job: Job) -> bool:
+        """Whether a command for each source does the same as this one, and can be cached."""
+        if self.has_own_dialect or job.precompiles or job.names & {"-run", "-lib", "-odir", "-fsyntax-only", "-r"}:
+            return False
+        if any(arg.option.uncacheable or arg.option.side_output for arg in leaves(job.args)):
+            return False
+        if job.phase is Phase.LINK:
+            if job.any_has(Trait.OUTPUT_IN_OBJECT) or self.system.is_special(job.output or ""):
+                return False
+        elif job.phase is not Phase.COMPILE or job.link_inputs or job.named_output:
+            return False
+        are_files = all(self.system.is_file(arg.words[0]) and self.is_cacheable(arg, job) for arg in job.sources)
+        return are_files and self._refusal_of_any_job(job) is None
+
+    def flags_for_a_part(self) -> list[str]:
+        """For each command that a compile-and-link is taken apart into."""
+        return []
+
     def version(self) -> str:
         return identify.identify(self.tool.path, self.context.memo).version
 
@@ -108,7 +130,7 @@ class Backend(Facts):
         return outputs_of(job)
 
     def is_cacheable(self, source: Arg, job: Job) -> bool:
-        return source.language is not Language.OTHER
+        return source.language is not Language.OTHER or job.precompiles
 
     def device_code(self, job: Job) -> DeviceCode:
         """What the objects of this job will hold."""
@@ -139,6 +161,10 @@ class Backend(Facts):
                 return self.host(job).version
             case "libc":
                 return self.host(job).libc
+            case "stable_maps" if self.context.base_dirs.stable_names:
+                host = self.host(job)
+                if versions.parse(host.version) < ((8,) if host.kind.is_gnu else (10,)):
+                    return ""  # It has no -ffile-prefix-map.
             case "hip_libraries":
                 from crosstool_shim.compilers.hip import rocm
 
@@ -196,7 +222,7 @@ class Backend(Facts):
 
         steps = self.steps_for(job, env)
         self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
-        steps = [step._replace(advise=advise) for step in steps]
+        steps = [step._replace(advise=advise, likely_bytes=self._likely_bytes(job)) for step in steps]
         if job.sources and job.phase != Phase.PROBE:
             steps[0] = steps[0]._replace(
                 possible_inputs=reading.possible_inputs_of(job, env, self.system),
@@ -204,30 +230,54 @@ class Backend(Facts):
             )
         return steps
 
+    def _likely_bytes(self, job: Job) -> int:
+        # In a pipeline the other end may hold the memory that this one would wait for.
+        is_piped = "-" in (job.output, *(source.value for source in job.sources))
+        if is_piped or job.phase in (Phase.PROBE, Phase.PREPROCESS, Phase.DEPENDENCIES):
+            return 0
+        if probes.is_configure_probe(job, self.context.base_dirs.cwd):
+            return 0
+        used = self.languages(job)
+        if used & {*_GPU_LANGUAGES, Language.SYCL}:
+            return _GPU_BYTES
+        return _CXX_BYTES if used - {Language.C, Language.ASSEMBLER} or "-flto" in job.names else _SMALL_BYTES
+
     def command(self, words: Sequence[str], env: Mapping[str, str]) -> Command:
         return Command([*self.tool.argv, *words], env, called=self.tool.called)
 
     def refusal(self, job: Job) -> Uncacheable | None:
         """Why a job is not cached, where its shape says so."""
         inputs = [arg.value or "" for arg in (*job.sources, *job.link_inputs)]
-        if job.phase in _NEVER_CACHED:
+        if probes.is_pass_of_nvcc(job) and job.sources:
+            return Uncacheable(Refusal.BEHIND_NVCC)
+        if job.phase in _NEVER_CACHED and not job.scans_for_modules:
             return Uncacheable(_NEVER_CACHED[job.phase])
-        if self.kind is OTHER:
-            return Uncacheable(Refusal.UNKNOWN_COMPILER)
-        if any(os.path.basename(word) not in programs.TRANSPARENT_LAUNCHERS for word in self.tool.launcher):
-            return Uncacheable(Refusal.OTHER_LAUNCHER, self.tool.launcher[0])
-        if (len(inputs) > 1 and job.phase == Phase.COMPILE) or (job.sources and job.phase == Phase.DEVICE_LINK):
+        if refusal := self._refusal_of_any_job(job):
+            return refusal
+        if (len(inputs) > 1 and job.phase != Phase.DEVICE_LINK) or (job.sources and job.phase == Phase.DEVICE_LINK):
             return Uncacheable(Refusal.SEVERAL_SOURCES)
         if "-" in (*inputs, job.output, job.depfile):
             return Uncacheable(Refusal.STANDARD_STREAM)
         if not all(self.is_cacheable(source, job) for source in job.sources):
             return Uncacheable(Refusal.LANGUAGE)
-        if job.output is None or job.stop == "-fsyntax-only" or (job.names & {"-MD", "-MMD"} and not job.depfile):
+        if job.phase is Phase.DEPENDENCIES:
+            if not job.sources or job.names & {"-MD", "-MMD", "-odir"} or {"-MF", "-o"} <= job.names:
+                return Uncacheable(Refusal.NO_OUTPUT)
+        elif job.output is None or job.stop == "-fsyntax-only" or (job.names & {"-MD", "-MMD"} and not job.depfile):
             return Uncacheable(Refusal.NO_OUTPUT)
-        for path in filter(None, (*self.outputs(job).values(), job.depfile)):
+        for path in filter(None, (*self.outputs(job).values(), job.depfile, job.value("-MF"))):
             # Replacing a source that is named as the output would destroy it, where the compiler refuses.
             if self.system.is_special(path) or self.system.real_path(path) in map(self.system.real_path, inputs):
                 return Uncacheable(Refusal.SPECIAL_FILE, path)
+        return None
+
+    def _refusal_of_any_job(self, job: Job) -> Uncacheable | None:
+        if self.kind is OTHER:
+            return Uncacheable(Refusal.UNKNOWN_COMPILER)
+        if any(os.path.basename(word) not in programs.TRANSPARENT_LAUNCHERS for word in self.tool.launcher):
+            return Uncacheable(Refusal.OTHER_LAUNCHER, self.tool.launcher[0])
+        if probes.is_configure_probe(job, self.context.base_dirs.cwd):
+            return Uncacheable(Refusal.CONFIGURE_PROBE)
         return None
 
     def uncached(self, job: Job, commands: Sequence[Command], refusal: Uncacheable) -> Step:
@@ -235,6 +285,15 @@ class Backend(Facts):
         needs_us = any(self.context.scratch.prefix in word for command in commands for word in command.argv)
         hands_over = job.phase == Phase.PROBE and len(commands) == 1 and not needs_us
         return Step(title_of(job), commands, refusal, {} if quiet else outputs_of(job), hands_over=hands_over)
+
+
+def as_listing(step: Step, job: Job, styles: Sequence[Style] = ()) -> Step:
+    """A step under -M or -MM has a depfile and no other output. Its target is in the key."""
+    if job.phase is not Phase.DEPENDENCIES:
+        return step
+    path = job.value("-MF") or job.named_output or STANDARD_OUTPUT
+    known_as = f"{job.sources[0].words[0]} (listed)" if path == STANDARD_OUTPUT else ""
+    return step._replace(outputs={}, depfile=Depfile(path, "", styles), expand=None, known_as=known_as)
 
 
 def language_flags(args: Sequence[Arg], source: Arg) -> list[Arg]:
@@ -252,7 +311,8 @@ def outputs_of(job: Job) -> dict[str, str]:
     if job.output is None:
         return {}
     suffixes = (arg.option.side_output for arg in leaves(job.args) if arg.option.side_output)
-    return {MAIN_OUTPUT: job.output, **{suffix: jobs.with_suffix(job.output, suffix) for suffix in suffixes}}
+    scanned = {"modules": job.value("-fdeps-file") or ""} if job.scans_for_modules else {}
+    return {MAIN_OUTPUT: job.output, **scanned, **{suffix: jobs.with_suffix(job.output, suffix) for suffix in suffixes}}
 
 
 def sysroot_flags(job: Job) -> list[str]:

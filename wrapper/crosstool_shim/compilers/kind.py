@@ -17,6 +17,8 @@ class Kind(NamedTuple):
     banner: str = ""
     macros: Sequence[str] = ()
     version_from: Callable[[Sequence[str]], str] = ".".join  # the values of its macros
+    #: The names under which `shim run` knows it, each perhaps with a target and a version.
+    commands: Sequence[str] = ()
     #: The back end for a script of this kind that gives its words a meaning of its own.
     script_backend: str = ""
     #: Whether a script is part of the compiler, as opposed to someone's wrapper.

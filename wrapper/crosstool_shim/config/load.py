@@ -81,11 +81,9 @@ def load(
         settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")
         _keep_compilers_relative(settings, starts[0])
     elif not settings.text("root"):
-        root, marker = (
-            (os.path.dirname(project), os.path.basename(project)) if project else locate.marked_root(starts, system)
-        )
+        root, why = locate.root(starts, project, system)
         if root:
-            settings.values["root"] = Value(root, f"it holds {marker}")
+            settings.values["root"] = Value(root, why)
     return settings
 
 

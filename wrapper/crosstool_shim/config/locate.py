@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
+from crosstool_shim.config import installers
 from crosstool_shim.model.base_dirs import is_within
-from crosstool_shim.util import runfiles
+from crosstool_shim.util import environment, runfiles
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.own_code import PACKAGE
 from crosstool_shim.util.system import System
@@ -16,6 +17,7 @@ TRUST = "SHIM_TRUST"
 NAMES = ("shim.yaml", "shim.yml", "Shim.yaml", "SHIM.YAML", "shim.YAML")
 _ROOT_MARKERS = (".git", ".hg", ".jj", ".svn", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
 
+_PACKAGE_MARKERS = ("pyproject.toml", "setup.py")
 _IS_INSTALLED = os.path.isdir(f"{PACKAGE}/flag_rules")
 
 
@@ -40,7 +42,7 @@ def xdg_folder(variable: str, fallback: str, system: System) -> str | None:
     """The shim's folder under an XDG base folder. None without a home, as under Bazel."""
     base = system.variable(variable)
     if not os.path.isabs(base):
-        home = system.variable("HOME")
+        home = system.variable("HOME") or system.variable(environment.RUN_HOME)
         if not home:
             return None
         base = os.path.join(home, fallback)
@@ -71,12 +73,18 @@ def project_file(starts: Sequence[str], system: System) -> str | None:
     return None
 
 
-def marked_root(starts: Sequence[str], system: System) -> tuple[str, str]:
-    """The nearest version-control or Bazel root, and the marker that shows it."""
-    for folder in upward(starts):
-        for marker in _ROOT_MARKERS:
-            if system.exists(f"{folder}/{marker}"):
-                return folder, marker
+def root(starts: Sequence[str], settings_file: str | None, system: System) -> tuple[str, str]:
+    """The project's root, and what shows it. Both are empty if there is none."""
+    if unpacked := next(filter(None, map(installers.unpacked_source, starts)), ""):
+        return unpacked, "an installer unpacked a package there"
+    if settings_file:
+        return os.path.dirname(settings_file), f"it holds {os.path.basename(settings_file)}"
+    may_be_package = system.is_under_run() or installers.build_folder(starts[0], system)
+    for markers in (_ROOT_MARKERS, _PACKAGE_MARKERS if may_be_package else ()):
+        for folder in upward(starts):
+            for marker in markers:
+                if system.exists(f"{folder}/{marker}"):
+                    return folder, f"it holds {marker}"
     return "", ""
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.base_dirs import BUILD, OF_CHECKOUT, SCRATCH, BaseDirs
 from crosstool_shim.model.settings import Settings
 
 #: A file at the root, the part of it that describes the package, and how a field is written there.
@@ -31,12 +31,17 @@ def name_of(settings: Settings) -> str:
 def unit(source: str, output: str, settings: Settings, base_dirs: BaseDirs) -> str:
     """Tells a translation unit from every other. It is the same in another checkout only of a project with a name."""
     source, output = (os.path.normpath(os.path.join(base_dirs.cwd, path)) for path in (source, output))
+    if base_dirs.portable(output).startswith(SCRATCH):
+        output = base_dirs.portable(output)
     project = name_of(settings)
     if not base_dirs.root or not (project or settings.has_sandbox_root):
         return f"{source} to {output}"
 
     def relative(path: str) -> str:
-        return os.path.relpath(path, base_dirs.root) if base_dirs.portable(path) != path else path
+        portable = base_dirs.portable(path)
+        if portable.startswith(BUILD) and base_dirs.has_temporary_build:
+            return portable
+        return os.path.relpath(path, base_dirs.root) if portable.startswith(OF_CHECKOUT) else path
 
     if project:
         return f"{relative(source)} to {relative(output)} in the project {project}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NoReturn
 
 from crosstool_shim.compilers.nvcc import mixed
-from crosstool_shim.driver.invocation import Invocation
+from crosstool_shim.driver.invocation import NVCC_WRAPPER, Invocation
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util import process
@@ -32,7 +32,7 @@ def is_bypassed(system: System) -> bool:
 def runs_plain(invocation: Invocation) -> bool:
     """With CXX=shim-c++ there is no one plain compiler, so even a bypass sends GPU code to its own."""
     system = invocation.system
-    if invocation.preset and invocation.preset.kind:
+    if invocation.compiler == NVCC_WRAPPER or (invocation.preset and invocation.preset.kind):
         return False  # No plain compiler knows a wrapper's flags, or which one it is.
     if not is_bypassed(system) or not invocation.routed:
         return is_bypassed(system)
@@ -44,6 +44,8 @@ def needs_a_gpu_compiler(invocation: Invocation) -> bool:
     """Whether `plain_tool` is the host compiler, and the command is not for it."""
     if not invocation.routed:
         return False
+    if invocation.compiler == NVCC_WRAPPER:
+        return True
     job = _job_of(invocation)
     has_gpu_source = any(source.language in (Language.CUDA, Language.HIP) for source in job.sources)
     return has_gpu_source or job.is_sycl or job.phase == Phase.DEVICE_LINK

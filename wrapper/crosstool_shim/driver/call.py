@@ -7,15 +7,24 @@ import os
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local import stats
 from crosstool_shim.driver import bazel, bypass
-from crosstool_shim.driver.invocation import Invocation
+from crosstool_shim.driver.invocation import NVCC_WRAPPER, Invocation
 from crosstool_shim.driver.planner import Planner
 from crosstool_shim.execution import runner
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.statistics import Trouble
+from crosstool_shim.util import process
 from crosstool_shim.util.errors import UserError, say
 from crosstool_shim.util.process import Result
+
+
+def planner_class(invocation: Invocation) -> type[Planner]:
+    if invocation.compiler != NVCC_WRAPPER:
+        return Planner
+    from crosstool_shim.driver.wrapper_planner import WrapperPlanner
+
+    return WrapperPlanner
 
 
 def plan_of(planner: Planner) -> list[Step]:
@@ -32,7 +41,7 @@ def advise_after(invocation: Invocation, failure: str) -> int:
     status, descriptor = map(int, failure.split())
     try:
         said = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
-        runner.advise(plan_of(Planner(invocation))[-1], Result(status, b"", said))
+        runner.advise(plan_of(planner_class(invocation)(invocation))[-1], Result(status, b"", said))
     except Exception:
         pass  # Something changed under the step, and its own messages stand.
     return status
@@ -54,7 +63,7 @@ class Call:
 
     def plan(self) -> None:
         bare = bypass.is_bypassed(self._invocation.system)
-        self._planner = Planner(self._invocation, bare=bare, recorder=self._recorder)
+        self._planner = planner_class(self._invocation)(self._invocation, bare=bare, recorder=self._recorder)
         try:
             self._plan = plan_of(self._planner)
         except UserError:
@@ -73,7 +82,17 @@ class Call:
 
                 log.append(self._invocation, context, plan, summaries)
 
-        if len(plan) > 1 or context.trace.warnings or context.trace.show_commands or context.settings.text("log"):
+        shown, is_all = self._planner.shown(plan)
+        process.show(1, os.fsencode(shown))
+        if is_all:
+            return 0
+        if (
+            len(plan) > 1
+            or shown
+            or context.trace.warnings
+            or context.trace.show_commands
+            or context.settings.text("log")
+        ):
             self._recorder.give_up()
         for warning in context.trace.warnings:
             say(warning)

@@ -16,7 +16,8 @@ from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.system import System
 from crosstool_shim.util.tuples import NamedTuple
 
-ROUTERS = ("shim-cc", "shim-c++")
+NVCC_WRAPPER = "shim-nvcc-wrapper"
+ROUTERS = ("shim-cc", "shim-c++", NVCC_WRAPPER)
 _SHORT_FORMS = {"shim-nvcc": "nvcc", "shim-hipcc": "hipcc"}
 _TOOLCHAINS = {name: toolchain for toolchain in TOOLCHAINS for name in toolchain.names}
 
@@ -34,7 +35,7 @@ class Invocation(NamedTuple):
 
     @property
     def cxx(self) -> bool:
-        return self.compiler == "shim-c++"
+        return self.compiler in ("shim-c++", NVCC_WRAPPER)
 
     def tool(self, settings: Settings | None) -> Tool:
         """The compiler that was named. A bare `nvcc`, `hipcc` or `icpx` stands for the one in the settings."""
@@ -64,10 +65,30 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
             del words[0]
         elif name in programs.ENTRY_POINTS:
             return Invocation(_SHORT_FORMS.get(name, name), words[1:], system, tuple(launcher), preset)
+        elif name in programs.CACHES and len(words) > 1 and _replaces_caches(system):
+            del words[0]
         elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
             launcher.append(
                 programs.require(words.pop(0), "the command", "Install it, or take it out of the command.", system)
             )
         else:
-            return Invocation(words[0], words[1:], system, tuple(launcher), preset)
+            compiler = _behind_cache(words[0], system) if _replaces_caches(system) else words[0]
+            return Invocation(compiler, words[1:], system, tuple(launcher), preset)
     raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)
+
+
+def _replaces_caches(system: System) -> bool:
+    """Builds find ccache by themselves, and `shim run` asks for our cache. One that leads on to distcc stays."""
+    return system.is_under_run() and not system.variable("CCACHE_PREFIX")
+
+
+def _behind_cache(compiler: str, system: System) -> str:
+    """For a link to ccache that is named after a compiler, the compiler that ccache would run."""
+
+    def is_cache(path: str) -> bool:
+        return os.path.basename(system.real_path(path)) in programs.CACHES
+
+    if not is_cache(programs.resolve(compiler, system) or ""):
+        return compiler
+    paths = (f"{folder}/{os.path.basename(compiler)}" for folder in programs.search_path(system))
+    return next((path for path in programs.usable(paths, system) if not is_cache(path)), compiler)

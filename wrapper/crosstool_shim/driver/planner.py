@@ -13,6 +13,7 @@ from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.kind import Toolchain
 from crosstool_shim.compilers.nvcc import mixed
 from crosstool_shim.compilers.registry import TOOLCHAINS
+from crosstool_shim.config import outside_folders
 from crosstool_shim.config.context import Context
 from crosstool_shim.config.rules import engine
 from crosstool_shim.driver import bazel
@@ -40,6 +41,7 @@ class Planner:
             invocation.system.setenv("PWD", BAZEL_PWD)
         settings = load_settings(folders, bare=bare, preset=invocation.preset, system=invocation.system)
         self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
+        outside_folders.add_to(self.context.base_dirs, self.args, invocation.compiler, settings)
         if sets_pwd:
             self.context.variables["PWD"] = BAZEL_PWD
             reason = "With this as the working folder, no sandbox's path enters the object."
@@ -47,8 +49,11 @@ class Planner:
         if invocation.preset and invocation.preset.takes_cxx_for_sycl and Job(self.args).stop == "-c":
             self.args.append(gcc_parser.make("-fsycl"))
 
-    @staticmethod
-    def _read(invocation: Invocation) -> list[Arg]:
+    def shown(self, plan: list[Step]) -> tuple[str, bool]:
+        """What the caller asked to have printed of the plan, and whether that is all."""
+        return "", False
+
+    def _read(self, invocation: Invocation) -> list[Arg]:
         """By the compiler's name alone: settings are found from the sources, and no probe can run without them."""
         if invocation.routed:
             return mixed.parse(invocation.words, system=invocation.system)
@@ -82,7 +87,8 @@ class Planner:
         plans = (
             backend.plan(self._for_one(source, backend)) for source, backend in zip(job.sources, backends, strict=True)
         )
-        return [step._replace(after_failure=True) for plan in plans for step in plan]
+        keeps_going = not named or named.keeps_going
+        return [step._replace(after_failure=keeps_going) for plan in plans for step in plan]
 
     def _named_backend(self) -> Backend:
         backend = choose.for_tool(self.invocation.tool(self.context.settings), self.context, routed=False)
@@ -124,6 +130,8 @@ class Planner:
             return links or len(backends) > 1
         if links and any(backend.compiles_apart(job) for backend in backends):
             return True
+        if self._is_split_for_the_cache(job, backends):
+            return True
         if len(backends) < 2 or (job.named_output and not links):
             return False
         settings = self.context.settings
@@ -134,6 +142,10 @@ class Planner:
             for source, backend in zip(job.sources, backends, strict=True)
         ]
         return any(view != views[0] for view in views)
+
+    def _is_split_for_the_cache(self, job: Job, backends: Sequence[Backend]) -> bool:
+        has_parts = len(backends) > (0 if job.phase is Phase.LINK else 1)
+        return has_parts and self.context.caching and backends[0].can_compile_apart(job)
 
     def _for_one(self, source: Arg, backend: Backend) -> list[Arg]:
         """The command with one source left, and the -x that governs it."""
@@ -164,6 +176,7 @@ class Planner:
         steps: list[Step] = []
         compiled: list[tuple[str, Backend, Job]] = []
         objects: dict[int, Arg] = {}
+        names: list[str] = []
         for source, backend in zip(job.sources, backends, strict=True):
             path = self._object_for(source, job)
             flags = [
@@ -171,17 +184,24 @@ class Planner:
                 for arg in self._for_one(source, backend)
                 if not arg.has(Trait.LINK) and arg.name not in ("-o", "-dlink")
             ]
-            words = ["-c", "-o", path]
+            words = [*backend.flags_for_a_part(), "-c", "-o", path]
             if job.depfile:
                 words += ["-MF", job.depfile]
                 if not job.names & {"-MT", "-MQ"}:
                     words += ["-MQ", job.output or ""]
             one, env = backend.rewrite([*flags, *gcc_parser.parse(words, origin="the shim")])
-            steps += [step._replace(after_failure=True) for step in backend.plan_rewritten(one, env)]
+            names.append(f"{job.output}({source.words[0].replace('/', '|')})")
+            keeps_going = self.invocation.routed or backend.keeps_going
+            planned = backend.plan_rewritten(one, env)
+            steps += [step._replace(after_failure=keeps_going, known_as=names[-1]) for step in planned]
             compiled.append((path, backend, one))
             objects[id(source)] = gcc_parser.make(path)
         for_link = [objects.get(id(arg), arg) for arg in self.args if arg.name != "-x" and not arg.has(Trait.DEPFILE)]
-        return [*steps, *planning.plan(Link(driver, for_link, compiled))]
+        for_link[:0] = gcc_parser.parse(driver.flags_for_a_part(), origin="the shim")
+        *before, link = planning.plan(Link(driver, for_link, compiled))
+        reason = "Each source is compiled by itself, and its object is then linked."
+        self.context.trace.translated("compile-apart", reason, job.sources, [path for path, _, _ in compiled])
+        return [*steps, *before, link._replace(parts=names)]
 
     def _object_for(self, source: Arg, job: Job) -> str:
         name = jobs.stem(source.words[0]) + ".o"

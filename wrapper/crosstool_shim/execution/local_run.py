@@ -82,22 +82,36 @@ class LocalRun:
         return Split(self.step, lookup.guarded(self.step.expand), observation, self._context).run()
 
     def _as_commands(self, commands: Sequence[Command], observation: Observation | None) -> Result:
+        context = self._context
+        if context.is_nested:
+            return self._in_turn(commands, observation)
+        # distcc and icecc compile elsewhere.
+        is_remote = os.path.basename(commands[0].argv[0]) in ("distcc", "icecc")
+        if self.step.likely_bytes and context.system.is_under_run() and not is_remote:
+            from crosstool_shim.execution import admission
+
+            return admission.run(self.step, context, lambda: self._in_turn(commands, observation))
         from crosstool_shim.execution.stages import cores
 
-        context = self._context
         # So that other compiles do not take this core for idle.
-        count = context.settings.number("jobs") or len(os.sched_getaffinity(0))
-        core = None if context.is_nested else cores.take(open_lock_dir(context), count)
+        core = cores.take(open_lock_dir(context), context.settings.number("jobs") or len(os.sched_getaffinity(0)))
+        try:
+            return self._in_turn(commands, observation)
+        finally:
+            if core:
+                core.close()
+
+    def _in_turn(self, commands: Sequence[Command], observation: Observation | None) -> Result:
+        if observation:
+            observation.found = Accesses()
         total = Result(0)
         for command in commands:
             result = self._run_one(command, observation)
-            context.activity.saw_peak(result.peak_bytes)
-            truncated = total.truncated or result.truncated
-            total = Result(result.status, total.stdout + result.stdout, total.stderr + result.stderr, truncated)
+            self._context.activity.saw_peak(result.peak_bytes)
+            printed = total.stdout + result.stdout, total.stderr + result.stderr
+            total = Result(result.status, *printed, total.truncated or result.truncated, result.peak_bytes)
             if result.status:
                 break
-        if core:
-            core.close()
         return total
 
     def _run_one(self, command: Command, observation: Observation | None) -> Result:

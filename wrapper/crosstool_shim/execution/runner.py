@@ -77,9 +77,9 @@ def _run_noted(local: LocalRun, context: Context) -> tuple[Result, str]:
     local.result = result
     if context.shared_cache and result.status >= 0:
         _whatever_happens(context.shared_cache.close)
-    if context.caching and (step.outputs or step.possible_inputs):
+    if step.outputs or step.possible_inputs:
         context.activity.fields.update(notes)
-        journal.append(context.store, context.activity)
+        journal.append(context.store if context.caching else None, context.activity)
     return result, summary
 
 
@@ -93,7 +93,7 @@ def _begin(step: Step, context: Context) -> journal.Activity:
         "source": step.possible_inputs.sources[0]
         if step.possible_inputs and len(step.possible_inputs.sources) == 1
         else "",
-        "output": next(iter(step.outputs.values()), ""),
+        "output": step.name,
         "rules": list(dict.fromkeys(fired)),
     }
     context.recorder.journal_fields = dict(activity.fields)

@@ -10,6 +10,13 @@ from crosstool_shim.util.system import System
 ROOT, BUILD, SCRATCH = "<root>", "<build>", "<scratch>"
 #: The folder of Bazel's external repositories, where a compiler is one of them.
 EXTERNAL = "<external>"
+#: The folders of one checkout. The others hold dependencies, and are numbered in the command's order.
+OF_CHECKOUT = (ROOT, BUILD, EXTERNAL)
+ENVIRONMENT, HEADERS = "<python", "<headers"
+#: The folder, on no disk, that holds the stable names of folders which an installer deletes.
+STABLE = "/shim"
+#: A larger file is no unity source.
+MAX_INCLUDER_BYTES = 1 << 20
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -39,11 +46,28 @@ class BaseDirs:
             self.bases[EXTERNAL] = external
         self.bases = {name: folder for name, folder in self.bases.items() if folder != "/"}
         self._all = {SCRATCH: scratch, **self.bases}
+        self._folders = tuple(self._all.values())
+        self._released = self.bases
+        #: What a prefix map may call some of the folders, by placeholder.
+        self.stable_names: dict[str, str] = {}
+        #: Whether the build folder has a random name.
+        self.has_temporary_build = False
 
     def adopt(self, bases: dict[str, str]) -> None:
-        """Takes the folders of an earlier call, to check its entry."""
-        self.bases = bases
-        self._all = {SCRATCH: self._all[SCRATCH], **bases}
+        """Takes other folders. One may lie in another, so the innermost come first."""
+        self.bases = dict(sorted(bases.items(), key=lambda each: -len(each[1])))
+        self._all = {SCRATCH: self._all[SCRATCH], **self.bases}
+        self._folders = tuple(self._all.values())
+
+    def as_released(self) -> BaseDirs:
+        """With only the folders that the first epoch knew."""
+        other = BaseDirs(self.root, self._all[SCRATCH], "", self._system)
+        other.adopt(self._released)
+        return other
+
+    @property
+    def of_checkout(self) -> dict[str, str]:
+        return {name: self.bases[name] for name in OF_CHECKOUT if name in self.bases}
 
     @property
     def logical_cwd(self) -> str:
@@ -54,7 +78,7 @@ class BaseDirs:
         return named if os.path.isabs(named) and self._system.same_files([named, "."]) == [0, 0] else self.cwd
 
     def portable(self, path: str) -> str:
-        for placeholder, folder in self._all.items():
+        for placeholder, folder in self._all.items() if path.startswith(self._folders) else ():
             if path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/", "="):
                 return placeholder + path[len(folder) :]
         return path
@@ -69,4 +93,18 @@ class BaseDirs:
         """Tells a file from every other of one program: relative to the root, or absolute without one."""
         absolute = os.path.normpath(os.path.join(self.cwd, path))
         portable = self.portable(absolute)
-        return absolute if portable.startswith(BUILD) and not self.root else portable
+        is_foreign = portable.startswith((ENVIRONMENT, HEADERS)) or (portable.startswith(BUILD) and not self.root)
+        return absolute if is_foreign else portable
+
+    def with_portable_includes(self, text: bytes) -> bytes:
+        """For a file that includes others by their absolute paths, as CMake's unity sources do."""
+        if len(text) > MAX_INCLUDER_BYTES or not any(os.fsencode(folder) in text for folder in self.bases.values()):
+            return text
+        if re.search(rb'R"|\\\r?\n|\0', text):
+            return text  # What looks like a directive may be part of a string.
+
+        def portable(found: re.Match[bytes]) -> bytes:
+            path = os.fsencode(self.portable(os.fsdecode(found[2])))
+            return found[0] if path == found[2] else found[1] + b"\0" + path
+
+        return re.sub(rb'(?m)^([ \t]*#[ \t]*include[ \t]*["<])(/[^">\n]*)', portable, text)

@@ -11,6 +11,7 @@ class Dependency(StrEnum):
     FILE = "file"  # a path: its content
     TOOL = "tool"  # likewise, for a program or a library
     UNLINKED = "unlinked"  # likewise, for a file that is no symbolic link, where a tool would have resolved one
+    INCLUDER = "includer"  # likewise, with the absolute paths that it includes made portable
     TYPE = "type"  # a path: whether a folder, a program, another file or nothing is there
     EXISTS = "exists"  # a path: whether anything is there
     MODIFIED = "modified"  # a path: its mtime
@@ -22,7 +23,8 @@ class Dependency(StrEnum):
     PROGRAM = "program"  # a name: where PATH leads
     LIBRARY = "library"  # a name: where LD_LIBRARY_PATH leads
     VARIABLE = "variable"  # a name: its value
-    BASE_DIR = "place"  # <root>, <build> or CWD: its path, which the outputs hold
+    BASE_DIR = "place"  # a base directory's placeholder, or CWD: its path, which the outputs hold
+    UNMAPPED_DIR = "unmapped"  # likewise, where `cache.map_paths` would have kept the path out
     RELATIVE_CWD = "position"  # none: where the working folder lies in the checkout
     PROJECT_PATH = "identity"  # a path, or OUTPUT: where it lies relative to the root
     NAME = "name"  # OUTPUT or TARGET: how the command spells it
@@ -37,6 +39,7 @@ class Dependency(StrEnum):
 CONTENTS = (Dependency.FILE, Dependency.TOOL, Dependency.UNLINKED)
 ON_FILES = (
     *CONTENTS,
+    Dependency.INCLUDER,
     Dependency.TYPE,
     Dependency.EXISTS,
     Dependency.MODIFIED,

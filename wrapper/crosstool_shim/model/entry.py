@@ -16,6 +16,7 @@ class Difference(NamedTuple):
     reason: Miss
     text: str
     header: str = ""  # the path, if a header changed
+    setting: str = ""  # one that would have avoided it
 
 
 class Entry(NamedTuple):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from crosstool_shim.model.arguments import Arg, Dialect, Trait, last_value, leaves
+from crosstool_shim.model.languages import HEADER_SUFFIXES, Language
 from crosstool_shim.util.enums import StrEnum
 
 
@@ -68,8 +69,16 @@ class Job:
             return Phase.PREPROCESS
         if "-dlink" in names:
             return Phase.DEVICE_LINK
-        precompiles = self.sources and not self.link_inputs and (last_value(self.args, "-x") or "").endswith("-header")
-        return Phase.COMPILE if self.stop or precompiles else Phase.LINK
+        return Phase.COMPILE if self.stop or self.precompiles else Phase.LINK
+
+    @property
+    def precompiles(self) -> bool:
+        """Whether its inputs are headers, which a compile makes precompiled headers of."""
+        if not self.sources or self.link_inputs or self.sources[0].language is not Language.OTHER:
+            return False
+        named = last_value(self.args, "-x") or "none"
+        by_suffix = named == "none" and all(source.words[0].endswith(HEADER_SUFFIXES) for source in self.sources)
+        return by_suffix or named.endswith("-header")
 
     def edited(self, args: Sequence[Arg], removed: Sequence[Arg], added: Sequence[Arg]) -> Job:
         """Equals `Job(args)`, without a pass over every argument for each rule that fires."""
@@ -106,6 +115,8 @@ class Job:
             return "a.out"
         if self.phase == Phase.DEVICE_LINK:
             return "a_dlink.o" if self.stop in ("", "-c") else None
+        if self.phase == Phase.COMPILE and self.precompiles and self.stop in ("", "-c"):
+            return f"{self.sources[0].words[0]}.gch" if len(self.sources) == 1 else None
         if self.phase != Phase.COMPILE or len(self.sources) != 1 or not STOPS.get(self.stop):
             return None
         if self.names & {"-emit-llvm", "--cuda-device-only", "-fsycl-device-only"}:
@@ -118,6 +129,11 @@ class Job:
             return None
         output = self.output
         return self.value("-MF") or (with_suffix(output, ".d") if output else None)
+
+    @property
+    def scans_for_modules(self) -> bool:
+        """CMake has gcc preprocess each C++20 file, to learn which modules it imports."""
+        return self.phase is Phase.PREPROCESS and {"-fdeps-file", "-o"} <= self.names
 
     @property
     def is_sycl(self) -> bool:

@@ -17,6 +17,7 @@ class Language(StrEnum):
     OTHER = "other"
 
 
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".tcc")
 _BY_SUFFIX = {
     ".c": Language.C,
     **dict.fromkeys((".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP"), Language.CXX),
@@ -25,7 +26,7 @@ _BY_SUFFIX = {
     ".cu": Language.CUDA,
     ".hip": Language.HIP,
     **dict.fromkeys((".s", ".S", ".sx"), Language.ASSEMBLER),
-    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".tcc", ".cuh", ".m", ".mm", ".M"), Language.OTHER),
+    **dict.fromkeys((*HEADER_SUFFIXES, ".cuh", ".m", ".mm", ".M"), Language.OTHER),
     **dict.fromkeys(
         (".f", ".for", ".f90", ".f95", ".F", ".F90", ".cppm", ".ixx", ".cl", ".ll", ".bc", ".ptx"), Language.OTHER
     ),

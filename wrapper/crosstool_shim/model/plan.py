@@ -9,7 +9,7 @@ from typing import Protocol
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.key_fields import Fields
+from crosstool_shim.model.key_fields import Field, Fields
 from crosstool_shim.model.pipeline import Pipeline
 from crosstool_shim.model.possible_inputs import PossibleInputs
 from crosstool_shim.model.statistics import Refusal, Uncacheable
@@ -22,10 +22,15 @@ DEPFILE, BESIDE = "depfile", "beside "
 BESIDE_ENDING = r"[._-][^/\0]*"
 
 
+#: The path of a depfile that is printed, as under -M.
+STANDARD_OUTPUT = "-"
+
+
 class Depfile(NamedTuple):
     path: str
     target: str  # as it is written in the file
     styles: Sequence[Style] = ()  # how its lines may be broken, the likeliest first
+    copy: str = ""  # for a printed one that `Step.finish` prints: the file that holds it
 
 
 class Recipe(ABC):
@@ -36,6 +41,14 @@ class Recipe(ABC):
     @abstractmethod
     def key_fields(self) -> Fields:
         """All that is known before the step runs."""
+
+    def released_key_fields(self) -> Fields:
+        """As the first epoch had them."""
+        return self.key_fields()
+
+    def mappable_fields(self) -> Sequence[Field]:
+        """Those that `cache.map_paths` would make the same in every checkout."""
+        return ()
 
     def unit(self) -> str:
         """What tells this step from the same step in another project."""
@@ -80,6 +93,13 @@ class Step(NamedTuple):
     shared_names: Sequence[str] = ()  # of intermediate files, which another step may write too
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process
     stands_alone: bool = False  # one command, which needs no file, variable or temporary folder of ours
+    known_as: str = ""  # its name for `shim why`, where it has no lasting output
+    parts: Sequence[str] = ()  # of a link: those names of the steps that compiled its sources
+    likely_bytes: int = 0  # a guess at its peak memory; 0 for one that must never wait for memory
+
+    @property
+    def name(self) -> str:
+        return self.known_as or next(iter(self.paths_by_role.values()), "")
 
     @property
     def paths_by_role(self) -> dict[str, str]:

@@ -12,6 +12,8 @@ from crosstool_shim.util.tuples import NamedTuple
 PLACEHOLDERS = {
     "root": "the project's root",
     "build_dir": "the working folder, where it lies outside the root",
+    "working_folder": "the working folder, as `cache.map_paths` names it",
+    "stable_maps": "the prefix maps that give stable names to an installer's folders",
     "rules_dir": "the folder of the file that holds the rule",
     "version": "the compiler's version",
     "host": "the host compiler's path",

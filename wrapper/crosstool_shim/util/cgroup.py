@@ -24,13 +24,21 @@ def free_bytes() -> int:
     found = re.search(r"MemAvailable:\s*(\d+)", files.read_text("/proc/meminfo"))
     amounts = [int(found[1]) << 10 if found else 1 << 60]
     for folder in _folders("memory"):
-        limit = _read(folder, "memory.max") or _read(folder, "memory.limit_in_bytes")
+        # Past memory.high the kernel stalls every process of the group.
+        limits = (_read(folder, name) for name in ("memory.max", "memory.high", "memory.limit_in_bytes"))
+        limit = min(filter(str.isdigit, limits), key=int, default="")
         used = _read(folder, "memory.current") or _read(folder, "memory.usage_in_bytes")
         if limit.isdigit() and used.isdigit():
             # The kernel drops cached files first.
             cached = dict(re.findall(r"(?m)^(?:total_)?((?:in)?active_file) (\d+)", _read(folder, "memory.stat")))
             amounts.append(int(limit) - int(used) + sum(map(int, cached.values())))
     return min(amounts)
+
+
+def kills() -> int:
+    """How many processes the kernel has killed for want of memory, in any group."""
+    found = re.search(r"(?m)^oom_kill (\d+)", files.read_text("/proc/vmstat"))
+    return int(found[1]) if found else 0
 
 
 def _folders(controller: str) -> Iterator[str]:

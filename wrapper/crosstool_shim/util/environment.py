@@ -11,6 +11,8 @@ ACTIVE = "SHIM_ACTIVE"
 HIDDEN, HIDING = "SHIM_HIDDEN_", "SHIM_HIDING"
 #: Where the observer's library finds its log.
 OBSERVER = "SHIM_OBSERVER"
+#: Under `shim run`: the shim's program, the names of the compilers, the run's own journal, and the caller's HOME.
+RUN, RUN_COMPILERS, RUN_JOURNAL, RUN_HOME = "SHIM_RUN", "SHIM_RUN_COMPILERS", "SHIM_RUN_JOURNAL", "SHIM_RUN_HOME"
 #: The variables that the shim has set for itself and its tools. The launcher never sees these values.
 assigned: set[str] = set()
 
@@ -50,8 +52,8 @@ def compilers_in(active: str) -> list[str]:
 
 
 def others_preloaded(value: str) -> str:
-    """LD_PRELOAD without the observer of a shim above us."""
-    return re.sub(r"[^: ]*/[^/: ]*shim-observer-[^/: ]*\.so:?", "", value)
+    """LD_PRELOAD without the libraries of a shim above us."""
+    return re.sub(r"[^: ]*/[^/: ]*shim-(?:observer|interposer)-[^/: ]*\.so:?", "", value)
 
 
 def for_child(program: str, overrides: dict[str, str] | None = None) -> dict[str, str]:

@@ -136,6 +136,21 @@ def run_bare(argv: Sequence[str], env: Mapping[str, str]) -> Result:
         raise
 
 
+def attend(program: str, words: Sequence[str], env: dict[str, str]) -> int:
+    """Runs a whole build on the caller's own streams and terminal, and passes on the signals that are sent to us."""
+    passed_on = {*signals.STOPPING, signal.SIGUSR1, signal.SIGUSR2}
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*passed_on, signal.SIGCHLD})
+    child = _spawn([program, *words[1:]], env, [], [int(number) for number in mask], called=words[0])
+    watchdog = Watchdog(child)
+    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+        received = signal.sigwaitinfo({*passed_on, signal.SIGCHLD})
+        # What a terminal sends has no sender, and has reached the build too. A hang-up may have reached only us.
+        if received.si_signo == signal.SIGHUP or (received.si_signo in passed_on and received.si_code <= 0):
+            os.kill(child, received.si_signo)
+    watchdog.dismiss()
+    return os.waitstatus_to_exitcode(ended[1])
+
+
 def show(descriptor: int, data: bytes) -> None:
     try:
         files.write_all(descriptor, data)
@@ -190,13 +205,15 @@ def _run(
             os.close(reader)
 
 
-def _spawn(argv: Sequence[str], env: dict[str, str], actions: list[tuple[object, ...]], mask: list[int]) -> int:
-    def start(words: Sequence[str]) -> int:
-        defaults = signals.reset_for_tools
-        return os.posix_spawn(words[0], list(words), env, file_actions=actions, setsigdef=defaults, setsigmask=mask)
+def _spawn(
+    argv: Sequence[str], env: dict[str, str], actions: list[tuple[object, ...]], mask: list[int], called: str = ""
+) -> int:
+    def start(words: Sequence[str], name: str = "") -> int:
+        shown, defaults = [name or words[0], *words[1:]], signals.reset_for_tools
+        return os.posix_spawn(words[0], shown, env, file_actions=actions, setsigdef=defaults, setsigmask=mask)
 
     try:
-        return start(argv)
+        return start(argv, called)
     except OSError as error:
         if error.errno == errno.ENOEXEC:
             return start(_with_interpreter(argv))

@@ -11,10 +11,11 @@ from crosstool_shim.util.errors import MissingTool
 from crosstool_shim.util.system import System
 from crosstool_shim.util.tuples import NamedTuple
 
-ENTRY_POINTS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc")
+ENTRY_POINTS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc", "shim-nvcc-wrapper")
 #: Launchers that leave the result as it is, so that the cache can stand in front of them.
 TRANSPARENT_LAUNCHERS = ("distcc", "icecc", "nice", "ionice", "nohup")
-LAUNCHERS = ("ccache", "sccache", "buildcache", "env", "time", *TRANSPARENT_LAUNCHERS)
+CACHES = ("ccache", "sccache")
+LAUNCHERS = (*CACHES, "buildcache", "env", "time", *TRANSPARENT_LAUNCHERS)
 
 
 class Tool(NamedTuple):

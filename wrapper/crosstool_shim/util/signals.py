@@ -45,6 +45,7 @@ def leave(status: int) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Our core dump would overwrite the compiler's.
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
         os.kill(os.getpid(), -status)
         status = 128 - status
     os._exit(status)

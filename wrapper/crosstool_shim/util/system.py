@@ -65,6 +65,10 @@ class System:
     def active_compilers(self) -> list[str]:
         return environment.compilers_in(self.variable(environment.ACTIVE))
 
+    def is_under_run(self) -> bool:
+        """Whether `shim run` started the build."""
+        return bool(self.variable(environment.RUN))
+
     def terminal_columns(self) -> int | None:
         """Of standard error. None if that is no terminal."""
         columns = os.get_terminal_size(2).columns if os.isatty(2) else None

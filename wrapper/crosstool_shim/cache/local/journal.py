@@ -8,7 +8,7 @@ from typing import Any
 
 from crosstool_shim.cache.local.store import Store, encode_json
 from crosstool_shim.model.statistics import StageOutcome
-from crosstool_shim.util import files
+from crosstool_shim.util import environment, files
 
 #: Past this it is renamed to NAME.1, and a new one begins.
 MAX_BYTES = 16 << 20
@@ -46,26 +46,41 @@ def line_end(fields: dict[str, Any]) -> bytes:
     return encode_json(fields)[1:] + b"\n"
 
 
-def append(store: Store, activity: Activity) -> None:
-    older, path = paths(store)
+def append(store: Store | None, activity: Activity) -> None:
+    """`shim run` has a journal of its own too, since its compiles may use any cache or none."""
+    of_run = os.environ.get(environment.RUN_JOURNAL, "")
     milliseconds = (time.time() - activity.began) * 1000
-    start = f'{{"at":{activity.began:.3f},"ms":{milliseconds:.0f},"build":"{_build()}",'
+    build = os.path.basename(of_run) or _build()
+    line = f'{{"at":{activity.began:.3f},"ms":{milliseconds:.0f},"build":"{build}",'.encode() + line_end(
+        activity.fields
+    )
     try:
-        store.prepare()
-        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
-        descriptor = os.open(path, flags, store.file_mode)
-        try:
-            # One write, which the kernel keeps whole among parallel compiles.
-            os.write(descriptor, start.encode() + line_end(activity.fields))
-            status = os.fstat(descriptor)
-            if status.st_size > limit(store) and os.path.samestat(status, os.lstat(path)):
-                os.replace(path, older)
-            if store.shared:
-                os.fchmod(descriptor, store.file_mode)
-        finally:
-            os.close(descriptor)
+        if of_run:
+            with open(os.open(of_run, os.O_WRONLY | os.O_APPEND), "wb", buffering=0) as file:
+                file.write(line)
+    except OSError:
+        pass  # The run has ended.
+    try:
+        if store:
+            _append(store, line)
     except OSError:
         pass
+
+
+def _append(store: Store, line: bytes) -> None:
+    older, path = paths(store)
+    store.prepare()
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, store.file_mode)
+    try:
+        # One write, which the kernel keeps whole among parallel compiles.
+        os.write(descriptor, line)
+        status = os.fstat(descriptor)
+        if status.st_size > limit(store) and os.path.samestat(status, os.lstat(path)):
+            os.replace(path, older)
+        if store.shared:
+            os.fchmod(descriptor, store.file_mode)
+    finally:
+        os.close(descriptor)
 
 
 def limit(store: Store) -> int:

@@ -15,6 +15,8 @@ SLOTS = 8
 #: The groups of counters beside the outcomes. A counter is named GROUP.NAME.
 TROUBLE = "trouble"
 STAGE, UNSPLIT, REMOTE = "stage", "unsplit", "remote"
+#: The misses that a setting would have avoided, and their time. The name is the setting's.
+AVOIDABLE, AVOIDABLE_MS = "avoidable", "avoidable_ms"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
 #: The launcher's files, and the three counters of each.
 _BY_LAUNCHER = {

@@ -51,10 +51,7 @@ def stats(options: Namespace) -> int:
 def _figures(context: Context) -> dict[str, Any]:
     store = context.store
     counts = counters.read(store)
-    groups = {
-        title: {name.partition(".")[2]: count for name, count in counts.items() if name.startswith(kind + ".")}
-        for title, kind in _GROUPS.items()
-    }
+    groups = {title: _group(counts, kind) for title, kind in _GROUPS.items()}
     shards = range(layout.SHARDS if store.folder else 0)
     items = [item for shard in shards for item in layout.items_in(store.folder, shard)]
     return {
@@ -64,12 +61,24 @@ def _figures(context: Context) -> dict[str, Any]:
         "uncacheable": sum(groups["uncacheable_reasons"].values()),
         "seconds_saved": counts.get(counters.SAVED_MS, 0) / 1000,
         **groups,
+        "avoidable": [
+            {
+                "setting": setting,
+                "misses": count,
+                "seconds": _group(counts, counters.AVOIDABLE_MS).get(setting, 0) / 1000,
+            }
+            for setting, count in _group(counts, counters.AVOIDABLE).items()
+        ],
         "server_errors": list(checkup.last_errors(context)),
         "entries": sum(item.name.endswith(layout.ENTRY) for item in items),
         "size_bytes": sum(item.size for item in items),
         "max_size_bytes": store.limit,
         "evicted_files": counts.get(counters.EVICTED, 0),
     }
+
+
+def _group(counts: dict[str, int], kind: str) -> dict[str, int]:
+    return {name.partition(".")[2]: count for name, count in counts.items() if name.startswith(kind + ".")}
 
 
 def _lines(figures: dict[str, Any]) -> Iterator[str]:
@@ -85,6 +94,8 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
     yield f"Stages:      {stages or 'none'}"
     yield from _by_reason("Not split:", figures["unsplit_reasons"])
     yield f"Time saved:  {figures['seconds_saved']:.1f} s of compiling"
+    for each in figures["avoidable"]:
+        yield "Avoidable:   {setting} would have saved {misses} of the misses, and {seconds:.1f} s".format_map(each)
     if remote["hits"] or remote["misses"] or remote["stored"]:
         yield "Shared:      {hits} hits, {misses} misses, {stage_hits} stage hits, {stored} stored".format_map(remote)
     if remote["stages_kept"] or remote["stages_redone"]:
@@ -120,10 +131,7 @@ def why(options: Namespace) -> int:
             {"output": options.output, "outcome": build.outcome, "reasons": build.reasons, "changed_since": since}
         )
         return 0
-    verdict = {Outcome.HIT: "came from the cache.", Outcome.MISS: "missed the cache:"}.get(
-        build.outcome, "was not cached:"
-    )
-    output.print_lines([f"{options.output} {verdict}", *(f"  {reason}" for reason in build.reasons)])
+    output.print_lines([f"{options.output} {build.verdict}", *(f"  {reason}" for reason in build.reasons)])
     if since:
         output.print_lines(["Since then:", *(f"  {line}" for line in since)])
     return 0
@@ -143,7 +151,7 @@ def _changed_since(build: history.Build, store: Store) -> Iterator[str]:
         entry = Entry.from_json(kept)
         system = System()
         base_dirs = BaseDirs(build.root, os.devnull, "", system)
-        base_dirs.adopt(entry.bases)
+        base_dirs.adopt(dict(build.bases) or entry.bases)
         checker = Checker(base_dirs, Memo(store, system), system)
         yield from (each.text for each in checker.differences(entry.on_files_only()))
     finally:

@@ -8,7 +8,6 @@ from crosstool_shim.cli import output
 from crosstool_shim.driver import bypass, invocation
 from crosstool_shim.driver import call as driver
 from crosstool_shim.driver.explanation import compile_commands, generators, questions, record, text
-from crosstool_shim.driver.planner import Planner
 from crosstool_shim.model import languages
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import Step
@@ -78,7 +77,7 @@ def from_compiler_words(name: str, words: list[str], preset: Preset | None) -> i
 
 def _explain(request: _Request, words: list[str], preset: Preset | None = None) -> int:
     called = invocation.read(words, System(), preset)
-    planner = Planner(called, shown_only=True, bare=bypass.is_bypassed(called.system))
+    planner = driver.planner_class(called)(called, shown_only=True, bare=bypass.is_bypassed(called.system))
     if bypass.runs_plain(called):
         plan = [
             Step(

@@ -38,6 +38,7 @@ class StepRecord(NamedTuple):
     output: str = ""
     outcome: str = ""
     reason: str = ""
+    avoidable_by: str = ""
     headers: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     peak: int = 0

@@ -19,6 +19,7 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
     start, outcomes = min(call.at for call in calls), Counter(call.outcome for call in calls)
     runs = [run for call in calls for run in _runs(call)]
     by_reason = _grouped(((call.outcome, call.reason), call) for call in calls if call.outcome != Outcome.HIT)
+    by_setting = _grouped((call.avoidable_by, call) for call in calls if call.avoidable_by)
     by_header = _grouped((call.shown(header), call) for call in calls for header in call.headers)
     return {
         "folder": printable(calls[-1].root or calls[-1].cwd),
@@ -45,6 +46,7 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
             | _cost(group)
             for (outcome, reason), group in by_reason.items()
         ),
+        "avoidable": _dearest_first({"name": printable(name), **_cost(group)} for name, group in by_setting.items()),
         "headers": _dearest_first({"name": name, **_cost(group)} for name, group in by_header.items())[:top],
         "rules": [
             {"name": printable(rule), "calls": count}

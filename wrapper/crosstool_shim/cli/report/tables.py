@@ -17,6 +17,7 @@ _TABLES = {
     "architectures": ("Time by architecture", "architecture", _STAGE_COLUMNS),
     "largest": ("Peak memory", "file", ("peak_bytes", "name")),
     "reasons": ("Misses and refusals by reason", "reason", ("seconds", "calls", "outcome", "name", "meaning")),
+    "avoidable": ("Misses that a setting would have avoided", "setting", ("seconds", "calls", "name")),
     "headers": ("Headers whose changes cost the most", "header", ("seconds", "calls", "name")),
     "rules": ("Rules that fired", "rule", ("calls", "name")),
 }

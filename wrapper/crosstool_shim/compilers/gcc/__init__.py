@@ -8,6 +8,7 @@ from crosstool_shim.model.languages import Language
 GCC = Kind(
     "gcc",
     "gcc.backend.GccLike",
+    commands=("gcc", "g++", "cc", "c++"),
     macros=("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"),
     is_general=True,
     is_gnu=True,
@@ -15,6 +16,7 @@ GCC = Kind(
 CLANG = Kind(
     "clang",
     "gcc.backend.GccLike",
+    commands=("clang", "clang++", "amdclang", "amdclang++"),
     macros=("__clang_major__", "__clang_minor__", "__clang_patchlevel__"),
     is_general=True,
     links=(Language.HIP, Language.SYCL),

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from crosstool_shim.compilers.backend import Backend, title_of
+from crosstool_shim.compilers import probes
+from crosstool_shim.compilers.backend import Backend, as_listing, title_of
 from crosstool_shim.compilers.detect import hosts, identify
 from crosstool_shim.compilers.gcc import options as gcc_options
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
 from crosstool_shim.compilers.gcc import preprocessor_depfile, response
+from crosstool_shim.compilers.gcc.recipe import GccRecipe
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model import archs
@@ -21,7 +23,7 @@ from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
-from crosstool_shim.model.plan import Depfile, Expansion, Step
+from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Expansion, Step
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.model.trace import Role
 from crosstool_shim.util import depfiles, machine, versions
@@ -149,47 +151,56 @@ class GccLike(Backend):
         seen = Job(self.as_read(words))
         tools = [command._replace(argv=command.argv[len(self.tool.launcher) :]) for command in commands[:1]]
         key = CompileKey(seen, [*tools, *commands[1:]], self.variables, self.context)
+        key.is_gnu = self.kind.is_gnu
         if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
             key.gpus = lambda: self.fact("gpu", job)
         recipe = self.recipe(key, job, passes)
         recipe.was_sound = lambda: not (self._has_new_driver(job) or (self.offloads(job) and len(outputs) > 1))
         runnable = [self.spilled(command, number) for number, command in enumerate(commands)]
 
-        def expand() -> Expansion:
-            from crosstool_shim.compilers.hip.stages import HipExpansion
-
-            exports_id = versions.parse(self.host(job).version) >= (16,)
-            return HipExpansion(runnable[0], recipe, self.context, exports_id=exports_id)
-
         if refusal := self.refusal(job):
             step = self.uncached(job, runnable, refusal)._replace(stands_alone=self._stands_alone(job, runnable))
         else:
             depfile = Depfile(job.depfile, self.depfile_target(job), self._depfile_styles()) if job.depfile else None
-            splits = (
-                job.stop == "-c"
-                and self.languages(job) == {Language.HIP}
-                and self.offloads(job)
-                and not self.tool.launcher
-            )
-            splits &= not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
-            step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand if splits else None)
+            expand = None if self.tool.launcher or job.stop != "-c" else self.expansion(job, runnable, recipe)
+            step = Step(title_of(job), runnable, recipe, outputs, depfile, expand=expand)
+            step = as_listing(step, job, self._depfile_styles())
         return (
             self._with_every_pass_in_depfile(step, job, recipe)
             if self.offloads(job) or _has_openmp_offload(job)
             else step
         )
 
+    def expansion(self, job: Job, commands: Sequence[Command], recipe: CompileRecipe) -> Callable[[], Expansion] | None:
+        """How a compile to an object is split, if it is."""
+        is_whole = not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
+        if not (is_whole and self.languages(job) == {Language.HIP} and self.offloads(job)):
+            return None
+
+        def expand() -> Expansion:
+            from crosstool_shim.compilers.hip.stages import HipExpansion
+
+            exports_id = versions.parse(self.host(job).version) >= (16,)
+            return HipExpansion(commands[0], recipe, self.context, exports_id=exports_id)
+
+        return expand
+
+    def flags_for_a_part(self) -> list[str]:
+        """clang would warn of each flag that only the other part uses."""
+        return [] if self.kind.is_gnu else ["-Wno-unused-command-line-argument"]
+
     def recipe(self, key: CompileKey, job: Job, passes: Sequence[Command]) -> CompileRecipe:
         preprocessor = gcc_preprocessing.GccPreprocessor(
             lambda: self._preprocessing(job, passes), lambda: len(passes) == 1 and not _has_openmp_offload(job)
         )
-        return CompileRecipe(key, preprocessor)
+        return GccRecipe(key, preprocessor)
 
     def _stands_alone(self, job: Job, commands: Sequence[Command]) -> bool:
         """Whether the launcher can run it. gcc and clang need no temporary folder of ours."""
         return (
             self.kind.is_general
             and job.phase in (Phase.LINK, Phase.PREPROCESS, Phase.DEPENDENCIES)
+            and not probes.is_pass_of_nvcc(job)
             and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
             and not any(self.context.scratch.prefix in word for word in commands[0].argv)
         )
@@ -246,6 +257,8 @@ class GccLike(Backend):
         if only_lists and self.offloads(job) and not job.is_sycl and "--cuda-device-only" not in job.names:
             added += self.listing_flags  # Without them, clang would try to bundle the passes' listings.
         commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
+        if step.depfile and step.depfile.path == STANDARD_OUTPUT:
+            step = step._replace(depfile=step.depfile._replace(copy=written))
         return step._replace(commands=commands, finish=finish, hands_over=False)
 
     def depfile_target(self, job: Job) -> str:

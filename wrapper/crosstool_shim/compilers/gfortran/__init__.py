@@ -7,6 +7,7 @@ FORTRAN = "fortran"
 GFORTRAN = Kind(
     "gfortran",
     "gfortran.backend.Gfortran",
+    commands=("gfortran",),
     program=r"(.*-)?gfortran(-[\d.]+)?",
     banner="GNU Fortran",
     macros=GCC.macros,

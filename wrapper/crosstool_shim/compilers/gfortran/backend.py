@@ -40,6 +40,8 @@ class Gfortran(GccLike):
         return {*found, FORTRAN} if options.fortran_sources(job.args) else found
 
     def is_cacheable(self, source: Arg, job: Job) -> bool:
+        if options.fortran_sources(job.args) and job.phase is not Phase.COMPILE:
+            return False  # Its modules are written all the same.
         return source in options.fortran_sources(job.args) or super().is_cacheable(source, job)
 
     def outputs(self, job: Job) -> dict[str, str]:

@@ -18,6 +18,7 @@ def is_stock_script(path: str, system: System) -> bool:
 HIPCC = Kind(
     "hipcc",
     "hip.backend.Hip",
+    commands=("hipcc",),
     program=r"hipcc(-[\d.]+|\.bin|\.pl)?",
     banner="HIP version",
     owns_script=is_stock_script,

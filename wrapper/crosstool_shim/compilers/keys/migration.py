@@ -12,7 +12,7 @@ from crosstool_shim.compilers.keys import key
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.base_dirs import HEADERS, BaseDirs
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.statistics import Refusal, Uncacheable
@@ -20,13 +20,13 @@ from crosstool_shim.util import files
 
 #: That epoch did not record these kinds of dependency, so it is not known whether they changed.
 _NEVER_RECORDED = (Dependency.UNIT, Dependency.NAME, Dependency.MODIFIED, Dependency.HOST)
-#: gcc reads it in every run, and uses it to link.
-_HARMLESS_VARIABLES = ("LIBRARY_PATH",)
+#: gcc reads the first in every run, and uses it to link. That epoch had the second in its keys.
+_HARMLESS_VARIABLES = ("LIBRARY_PATH", "SOURCE_DATE_EPOCH")
 
 
 def check_reads(entry: Entry, found: Accesses, texts: Sequence[Preprocessed], context: Context) -> None:
     """Raises Uncacheable unless the entry names each file that the preprocessor was seen to read."""
-    base_dirs = context.base_dirs
+    base_dirs = context.base_dirs.as_released()
     old = _dependencies_of(entry, base_dirs)
     if found.trouble:
         raise found.trouble
@@ -52,7 +52,8 @@ def check_dependencies(entry: Entry, found: Accesses, base_dirs: BaseDirs) -> No
         )
         aliases = subject.split("\0")[:-1] if kind == Dependency.ALIASES else []
         is_copy = any(os.path.isfile(path) and _is_own(path, base_dirs) for path in aliases)
-        is_moved = kind == Dependency.BASE_DIR and entry.bases != base_dirs.bases
+        is_tie = kind in (Dependency.BASE_DIR, Dependency.UNMAPPED_DIR) and not subject.startswith(HEADERS)
+        is_moved = is_tie and entry.bases != base_dirs.bases
         if kind in _NEVER_RECORDED or is_set or is_copy or is_moved:
             refuse(f"it has no record of the {kind} {subject}")
     texts_read = (files.head(path, -1) for run in found.runs for path in run.reads if messages)

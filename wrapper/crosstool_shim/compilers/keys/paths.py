@@ -12,13 +12,16 @@ from collections.abc import Callable, Mapping, Sequence
 from crosstool_shim.cache import replay
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.keys import file_names
-from crosstool_shim.compilers.keys.key import CompileKey, mapped
+from crosstool_shim.compilers.keys.key import CompileKey
+from crosstool_shim.compilers.keys.prefix_maps import DEBUG_MAP, MACRO_MAP, hides, mapped
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 from crosstool_shim.model import dependencies
 from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.anchors import anchored
 from crosstool_shim.model.arguments import Trait, leaves
-from crosstool_shim.model.base_dirs import is_within, mentions
+from crosstool_shim.model.base_dirs import ENVIRONMENT, HEADERS, OF_CHECKOUT, is_within, mentions
 from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.job import Phase
 from crosstool_shim.util.execroot import BAZEL_PWD
 
 #: As a compiler's parts are told, in case a script or a configuration file added the flag.
@@ -26,6 +29,9 @@ _DEBUGGING = r"-g|-g[1-3]|-ggdb\d?|-gdwarf(-\d)?|-gline-tables-only|-debug-info-
 _DEVICE_DEBUGGING = r"-G|--device-debug|-lineinfo|--?generate-line-info|-olto|-dlto"
 #: Each names an output, and puts nothing in it.
 _NAMES_OUTPUTS = ("-o", "--output", "-MF", "-MT", "-MQ", "-Wp,-M", "-object-file-name", "-dumpdir", "-dumpbase")
+
+#: Gives every pass's text, or None. It may run the preprocessor only if its argument is true.
+Preprocess = Callable[[bool], Sequence[Preprocessed] | None]
 
 
 class PathDependencies:
@@ -35,38 +41,114 @@ class PathDependencies:
         self._job = job = key.job
         self._found = found
         self._texts = texts
+        folders = [os.fsencode(folder) for folder in key.base_dirs.bases.values()]
+        #: The few texts that may name a base directory.
+        self._naming = {path: text for path, text in texts.items() if any(folder in text for folder in folders)}
         self._result = result
         self._base_dirs = key.context.base_dirs
         self._words = found.words
         self._added = self._words - {word for arg in job.args for word in arg.words}
         self._parsed = gcc_parser.parse_plain(word for word in self._added if re.match(r"-[fg-]", word))
 
-    def add_folders(
-        self, variables: str, messages: str, preprocessed: Callable[[bool], Sequence[Preprocessed] | None]
-    ) -> None:
-        """`preprocessed` gives every pass's text, or None. It may run the preprocessor only if its argument is true."""
-        job, base_dirs = self._job, self._base_dirs
-        debugging = any(re.fullmatch(_DEBUGGING, word) for word in self._words)
-        unexpected = self._holds_unkeyed_paths(debugging)
+    def add_folders(self, literal: str, messages: str, preprocessed: Preprocess) -> None:
+        """`literal` holds the flags and the variables' values, as they are keyed."""
+        job, base_dirs, found = self._job, self._base_dirs, self._found
+        lists_only = job.phase is Phase.DEPENDENCIES
+        debugging = not lists_only and any(re.fullmatch(_DEBUGGING, word) for word in self._words)
+        unexpected = not lists_only and (self._holds_unkeyed_paths(debugging) or not self._unpack_lto())
         macros = "\n".join(word for word in self._added if word.startswith("-D"))
+        self._add_includers(messages, debugging)
+        fixed = anchored(base_dirs, found, self._key.commands[0].argv[0], literal.split("\n"))
         for name, folder in base_dirs.bases.items():
-            own = [path for path in self._texts if path.startswith(folder + "/")]
+            own = [
+                path for path in self._texts if path.startswith(folder) and base_dirs.portable(path).startswith(name)
+            ]
             if (
                 unexpected
-                or os.fsencode(folder) in self._result
-                or mentions(os.fsencode(f"{variables}\n{macros}"), folder)
+                or name in fixed
+                or mentions(os.fsencode(f"{literal}\n{macros}"), folder)
                 or mentions(os.fsencode(replay.moved(messages, {folder: name}, str)), folder)
-                or any(mentions(text, folder) for text in self._texts.values())
-                or (own and debugging and mapped(folder, job, "-fdebug-prefix-map") == folder)
-                or (own and self._names_files(folder, own, preprocessed))
+                or any(mentions(text, folder) for text in self._naming.values())
+                or self._is_named_from_above(name, folder)
             ):
-                self._found.add(Dependency.BASE_DIR, name)
+                found.add(Dependency.BASE_DIR, name)
+            elif os.fsencode(folder) in self._result or (
+                own and not lists_only and self._may_hold(name, own, debugging, preprocessed)
+            ):
+                self._add_folder(name, folder)
         folders = [cwd for cwd in (base_dirs.cwd, base_dirs.logical_cwd) if cwd not in ("/", BAZEL_PWD)]
         in_macro = any(re.search(rf"=.*\b{re.escape(os.path.basename(cwd))}\b", macros) for cwd in folders)
-        if unexpected or in_macro or any(os.fsencode(cwd) in self._result for cwd in folders):
-            self._found.add(Dependency.BASE_DIR, dependencies.CWD)
+        tied = (base_dirs.local(name) for name in found.subjects(Dependency.BASE_DIR))
+        is_held = any(os.fsencode(cwd) in self._result for cwd in folders)
+        if unexpected or in_macro or (is_held and any(is_within(base_dirs.cwd, folder) for folder in tied)):
+            found.add(Dependency.BASE_DIR, dependencies.CWD)
+        elif is_held:
+            self._add_folder(dependencies.CWD, base_dirs.cwd)
         if self._rests_on_the_working_folder():
-            self._found.add(Dependency.RELATIVE_CWD, "")
+            found.add(Dependency.RELATIVE_CWD, "")
+
+    def _add_folder(self, name: str, folder: str) -> None:
+        """For one whose path is in the outputs."""
+        is_unmapped = all(mapped(folder, self._job, option) == folder for option in (DEBUG_MAP, MACRO_MAP))
+        can_be_mapped = is_unmapped and self._key.mapping_would_help and not name.startswith(HEADERS)
+        is_compile = self._job.phase is Phase.COMPILE and not self._job.precompiles
+        self._found.add(Dependency.UNMAPPED_DIR if can_be_mapped and is_compile else Dependency.BASE_DIR, name)
+
+    def _may_hold(self, name: str, own: list[str], debugging: bool, preprocessed: Preprocess) -> bool:
+        """Whether the paths of `own`, the files under a base directory, may be where no search finds them."""
+        key, folder = self._key, self._base_dirs.bases[name]
+        if name in OF_CHECKOUT:
+            # The key holds these, as the debug information spells them.
+            in_debug_information = debugging and mapped(folder, self._job, DEBUG_MAP) == folder
+        else:
+            is_mapped_for_device = key.maps_device_paths and name in key.device_names
+            in_debug_information = (
+                bool(key.unmappable_options)
+                or (key.embeds_device_paths and not is_mapped_for_device)
+                or ((debugging or "-flto" in self._job.names) and not hides(folder, self._job, DEBUG_MAP))
+            )
+        # An installed library's headers seldom move, so they are not worth a run of the preprocessor.
+        temporary = ("/tmp/", "/var/tmp/", os.path.dirname(key.context.scratch.folder) + "/")
+        may_run = not name.startswith(HEADERS) or folder.startswith(temporary)
+        return in_debug_information or self._names_files(folder, own, lambda run: preprocessed(run and may_run))
+
+    def _unpack_lto(self) -> bool:
+        """False if there are LTO sections that can't be searched."""
+        if self._key.is_gnu and "-flto" in self._job.names and not self._key.unmappable_options:
+            from crosstool_shim.compilers.keys import lto
+
+            try:
+                self._result += lto.unpacked(self._result, self._job.sources[0].words[0])
+            except (ValueError, IndexError):
+                return False
+        return True
+
+    def _add_includers(self, messages: str, debugging: bool) -> None:
+        """A file that only includes others by their absolute paths moves with them."""
+        # A message may quote the directive, and clang's debug information holds each file's checksum.
+        if re.search(r'include\s*["<]/', messages) or (debugging and self._is_clang):
+            return
+        for path, text in self._naming.items():
+            portable = self._base_dirs.with_portable_includes(text)
+            if portable != text and (Dependency.FILE, path) in self._found.dependencies:
+                del self._found.dependencies[Dependency.FILE, path]
+                self._found.add(Dependency.INCLUDER, path)
+                if (Dependency.UNLINKED, path) in self._found.dependencies:
+                    del self._found.dependencies[Dependency.UNLINKED, path]
+                    self._found.add(Dependency.LINK, path)
+                self._naming[path] = portable
+
+    def _is_named_from_above(self, name: str, folder: str) -> bool:
+        """Whether an environment inside the checkout may have been included through one of the checkout's folders."""
+        if not (name.startswith(ENVIRONMENT) and folder.startswith(tuple(self._base_dirs.of_checkout.values()))):
+            return False
+        last = os.fsencode(os.path.basename(folder))
+        directive = rb'["<](?:[^">\n]*/)?%s/' % re.escape(last)
+        return any(re.search(directive, text) for text in self._texts.values() if last + b"/" in text)
+
+    @property
+    def _is_clang(self) -> bool:
+        return b"clang version" in self._result or "-cc1" in self._words
 
     def _holds_unkeyed_paths(self, debugging: bool) -> bool:
         """Whether something behind the driver asked for paths that a search of the outputs may not find."""
@@ -82,14 +164,15 @@ class PathDependencies:
         is_cancelled = "-g0" in self._words and b".debug_" not in self._result
         return "-dwarf-debug-flags" in self._words or raw or device or (hosts and not is_cancelled)
 
-    def _names_files(
-        self, folder: str, own: list[str], preprocessed: Callable[[bool], Sequence[Preprocessed] | None]
-    ) -> bool:
+    def _names_files(self, folder: str, own: list[str], preprocessed: Preprocess) -> bool:
         """Whether __FILE__ or its kin gave code a path under `folder`, which it may have hashed or packed."""
-        is_clang = b"clang version" in self._result or "-cc1" in self._words
-        if is_clang and file_names.names_unnamed_types(self._texts, own):
+        if self._is_clang and file_names.names_unnamed_types(self._texts, own):
             return True
-        is_mapped = mapped(folder, self._job, "-fmacro-prefix-map") != folder
+        is_mapped = hides(folder, self._job, MACRO_MAP)
+        if not is_mapped and (rest := mapped(folder, self._job, MACRO_MAP)) != folder:
+            # A map for a folder above leaves part of the path.
+            is_printed = any(os.fsencode(each) in self._result for each in rest.split(" or "))
+            return is_printed or file_names.may_be_expanded(self._texts, own, self._words, self._result)
         texts = preprocessed(False)
         if texts is None:
             if is_mapped or not file_names.may_be_expanded(self._texts, own, self._words, self._result):
@@ -105,7 +188,7 @@ class PathDependencies:
         args = (arg for arg in leaves(self._job.args) if arg.has(Trait.PATH) and os.path.isabs(arg.value or ""))
         named = tuple(os.path.dirname(arg.words[0]) if arg.is_input else arg.value or "" for arg in args)
         paths = [*self._found.subjects(*dependencies.ON_FILES), *self._found.missing]
-        own = (path for path in paths if path.startswith(tuple(base_dirs.bases.values())))
+        own = (path for path in paths if base_dirs.portable(path).startswith(OF_CHECKOUT))
         return any(is_within(path, base_dirs.cwd) or not path.startswith(named) for path in own)
 
     def add_output_name(self, output: str, messages: str) -> None:

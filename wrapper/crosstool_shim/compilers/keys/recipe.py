@@ -16,7 +16,8 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.key_fields import FieldKind, Fields
+from crosstool_shim.model.job import Phase
+from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.plan import DEPFILE, Recipe
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import depfiles, files
@@ -61,15 +62,23 @@ class CompileRecipe(Recipe):
         self.was_sound: Callable[[], bool] = lambda: True
         #: Those that the compiler reads after preprocessing, which a confirmation can't observe.
         self.late_variables: Sequence[str] = ()
+        self._texts: list[Preprocessed] = []
 
     def key_fields(self) -> Fields:
         return self.key.fields()
+
+    def released_key_fields(self) -> Fields:
+        return self.key.released_fields()
+
+    def mappable_fields(self) -> Sequence[Field]:
+        return self.key.mappable_fields()
 
     def unit(self) -> str:
         source = self.job.sources[0].words[0] if self.job.sources else ""
         return project.unit(source, self.job.output or "", self.context.settings, self.context.base_dirs)
 
     def before_miss(self, commands: Sequence[Command]) -> Sequence[Command]:
+        self._texts = []
         return self.preprocessor.keeping(commands)
 
     def complete(
@@ -79,7 +88,8 @@ class CompileRecipe(Recipe):
         from crosstool_shim.compilers.keys import paths, unit_ids
 
         job, base_dirs = self.job, self.context.base_dirs
-        keyed = key_fields.subjects(self.key_fields(), FieldKind.VARIABLE)
+        fields = self.key_fields()
+        keyed = key_fields.subjects(fields, FieldKind.VARIABLE)
         for name in (*self.key.variables, *keyed):
             found.dependencies.pop((Dependency.VARIABLE, name), None)
         read = texts_read(found)
@@ -93,18 +103,19 @@ class CompileRecipe(Recipe):
 
         result = b"\0".join(data for role, data in outputs.items() if role != DEPFILE)
         values = [*keyed.values(), *map(self.context.system.variable, found.subjects(Dependency.VARIABLE))]
+        values += key_fields.subjects(fields, FieldKind.FLAGS).values()
         in_outputs = paths.PathDependencies(self.key, found, read, result)
         in_outputs.add_folders("\n".join(values), messages, lambda may_run: texts or self._preprocessed(may_run))
         in_outputs.add_output_name(job.output or "", messages)
         if self.key.maps_device_paths and not self.paths_are_mapped:
             found.add(Dependency.BASE_DIR, *base_dirs.bases, dependencies.CWD)
-        if unit_ids.is_exported(job, next(iter(outputs.values()))):
+        if job.phase is not Phase.DEPENDENCIES and unit_ids.is_exported(job, next(iter(outputs.values()))):
             found.add(Dependency.UNIT, "")
 
     def confirm(self, entry: Entry, outputs: Mapping[str, bytes], ask: Ask) -> Accesses:
         from crosstool_shim.compilers.keys import migration
 
-        is_pch = any(arg.text == "-fpch-preprocess" for arg in self.job.args)
+        is_pch = self.job.precompiles or any(arg.text == "-fpch-preprocess" for arg in self.job.args)
         if is_pch or not (self.preprocessor.is_complete() and self.was_sound()):
             migration.refuse("its kind was not cached soundly")
         found = Accesses()
@@ -112,7 +123,7 @@ class CompileRecipe(Recipe):
         migration.check_reads(entry, found, texts, self.context)
         found.add(Dependency.VARIABLE, *self.late_variables)
         self.complete(found, outputs, entry.stdout + entry.stderr, texts)
-        migration.check_dependencies(entry, found, self.context.base_dirs)
+        migration.check_dependencies(entry, found, self.context.base_dirs.as_released())
         return found
 
     def preprocess(self, ask: Ask = unobserved) -> list[Preprocessed]:
@@ -133,9 +144,11 @@ class CompileRecipe(Recipe):
         if kept := self.preprocessor.kept():
             return kept
         try:
-            return self.preprocess() if may_run and self.preprocessor.is_complete() else None
+            if may_run and not self._texts and self.preprocessor.is_complete():
+                self._texts = self.preprocess()
         except Uncacheable:
-            return None
+            pass
+        return self._texts or None
 
 
 def texts_read(found: Accesses) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ NVCC = Kind(
     "nvcc",
     "nvcc.backend.Nvcc",
     program=r"nvcc(-[\d.]+)?",
+    commands=("nvcc",),
     banner="Cuda compilation tools",
     script_backend="nvcc.wrapper.NvccWrapper",
     links=(Language.CUDA,),

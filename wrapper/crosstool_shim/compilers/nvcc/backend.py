@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from crosstool_shim.compilers.backend import Backend, language_flags, outputs_of, sysroot_flags, title_of
+from crosstool_shim.compilers.backend import Backend, as_listing, language_flags, outputs_of, sysroot_flags, title_of
 from crosstool_shim.compilers.detect import hosts, identify
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.nvcc import commas, mixed
@@ -20,7 +20,7 @@ from crosstool_shim.compilers.nvcc.toolkit import supported_hosts
 from crosstool_shim.compilers.nvcc.translation import Translation, for_host
 from crosstool_shim.model import archs
 from crosstool_shim.model import job as jobs
-from crosstool_shim.model.arguments import UNKNOWN, Arg, Dialect, Trait, words_of
+from crosstool_shim.model.arguments import UNKNOWN, Arg, Dialect, Side, Trait, words_of
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
@@ -60,6 +60,7 @@ STAGE_VARIABLES = (
 class Nvcc(Backend):
     role = Role.CUDA
     has_global_language = True
+    keeps_going = False
 
     @staticmethod
     def read(words: Sequence[str], system: System) -> list[Arg]:
@@ -249,11 +250,14 @@ class Nvcc(Backend):
             return NvccExpansion(plain, recipe, preprocessor, depfile, self.context)
 
         splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {Language.CUDA} and not self.tool.launcher
-        return Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)
+        step = Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)
+        return as_listing(step, seen)
 
     def refusal(self, job: Job) -> Uncacheable | None:
         if job.stop == "-cuda" or ("-odir" in job.names and (job.named_output or job.depfile)):
             return Uncacheable(Refusal.NO_OUTPUT)
+        if job.phase is Phase.DEPENDENCIES and any(arg.side in (Side.HOST, Side.DEVICE) for arg in job.args):
+            return Uncacheable(Refusal.PREPROCESS)  # The list would name the headers that we write for one pass.
         if job.names & {"-lib", "-run"}:
             return Uncacheable(Refusal.LINK)
         return super().refusal(job)

@@ -7,16 +7,18 @@ import re
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.model.base_dirs import SCRATCH
 from crosstool_shim.util.execroot import BAZEL_PWD
 
 
 class DevicePaths:
-    """cicc has no prefix map, and makes each path absolute. /proc/self/cwd is right for a debugger in the root."""
+    """cicc has no prefix map, and makes each path absolute."""
 
     def __init__(self, key: CompileKey) -> None:
         self._base_dirs = key.context.base_dirs
         self.embedded = key.embeds_device_paths
         self.mapped = key.maps_device_paths
+        self._names = key.device_names
         self._originals: dict[bytes, bytes] = {}
 
     def applied_to(self, line: Line) -> Line:
@@ -35,11 +37,17 @@ class DevicePaths:
         if path.startswith("<"):
             return path
         absolute = os.path.join(self._base_dirs.cwd, path)
-        portable = self._base_dirs.portable(os.path.normpath(absolute))
-        mapped = re.sub(r"^<\w+>", BAZEL_PWD, portable) if portable.startswith("<") else absolute
+        name, _, rest = self._base_dirs.portable(os.path.normpath(absolute)).partition(">")
+        is_ours = f"{name}>" == SCRATCH
+        mapped = self._names.get(f"{name}>", BAZEL_PWD) + rest if is_ours or f"{name}>" in self._names else absolute
         if mapped != path:
             self._originals.setdefault(os.fsencode(mapped), os.fsencode(path))
         return mapped
+
+    def are_hidden_in(self, texts: list[bytes]) -> bool:
+        """Whether a stage that reads these may pack a base directory's path into its output."""
+        unmapped = [os.fsencode(folder) for name, folder in self._base_dirs.bases.items() if name not in self._names]
+        return self.embedded and (not self.mapped or any(folder in text for folder in unmapped for text in texts))
 
     def sources_named(self, ptx: list[bytes]) -> list[str]:
         return [os.fsdecode(path) for text in ptx for path in re.findall(rb'\n\t?\.file\s+\d+ "(.*?)"', text)]

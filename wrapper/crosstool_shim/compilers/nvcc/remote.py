@@ -17,6 +17,7 @@ from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, words_of
+from crosstool_shim.model.base_dirs import STABLE
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Job
@@ -57,7 +58,7 @@ def for_device(
         return RemoteCommand([line.argv], line.reads, folders=folders, found=found)
     # ptxas looks at each source that line information names. A mapped one is nowhere.
     sources = paths.sources_named([files.read(path) for path in line.reads])
-    is_sendable = all(paths.mapped and path.startswith(BAZEL_PWD) for path in sources)
+    is_sendable = all(paths.mapped and path.startswith((BAZEL_PWD, f"{STABLE}/")) for path in sources)
     return RemoteCommand([line.argv], line.reads, found=found) if is_sendable else None
 
 

@@ -149,7 +149,7 @@ class NvccExpansion:
 
     def _inputs(self, stage: Stage, line: Line) -> StageInputs:
         texts = [files.read(path) for path in line.reads]
-        hides_paths = self._paths.embedded and not self._paths.mapped and line.tool != Pass.FRONT_END
+        hides_paths = line.tool != Pass.FRONT_END and self._paths.are_hidden_in(texts)
         portable = not hides_paths and not any(map(asks_for_file_names, texts))
         stamps = self._paths.source_stamps(texts) if line.tool == Pass.PTXAS else []
         return StageInputs([*stage.argv, *stamps, *self._keyed], texts, portable)

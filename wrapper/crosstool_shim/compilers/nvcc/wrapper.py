@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from crosstool_shim.compilers.backend import outputs_of, title_of
+from crosstool_shim.compilers.backend import as_listing, outputs_of, title_of
 from crosstool_shim.compilers.keys.recipe import CompileRecipe, Preprocessor
 from crosstool_shim.compilers.nvcc import mixed
 from crosstool_shim.compilers.nvcc.backend import Nvcc, depfile_target
@@ -19,8 +19,8 @@ from crosstool_shim.model.plan import Depfile, Step
 from crosstool_shim.model.rules import Rule
 
 #: A built-in rule with one of these carries out a setting. The others repair commands for nvcc itself.
-_SETTINGS = {"standard", "arch_flags", "root", "build_dir"}
-_MAPPING_RULES = ("the rule map-root", "the rule map-build-folder")
+_SETTINGS = {"standard", "arch_flags", "root", "build_dir", "stable_maps"}
+_MAPPING_RULES = ("the rule map-root", "the rule map-build-folder", "the rule map-installer-folders")
 
 
 class NvccWrapper(Nvcc):
@@ -54,4 +54,4 @@ class NvccWrapper(Nvcc):
         tool = command._replace(argv=[self.tool.path, *words_of(job.args)])
         recipe = CompileRecipe(NvccKey(job, [tool], (), self.context), Preprocessor())
         depfile = Depfile(job.depfile, depfile_target(job)) if job.depfile and job.sources else None
-        return [Step(title_of(job), [command], recipe, outputs_of(job), depfile)]
+        return [as_listing(Step(title_of(job), [command], recipe, outputs_of(job), depfile), job)]

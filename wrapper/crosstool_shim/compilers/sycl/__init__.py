@@ -17,13 +17,19 @@ def _intel_version(values: Sequence[str]) -> str:
 ICPX = Kind(
     "icpx",
     "sycl.icpx.Icpx",
+    commands=("icx", "icpx", "dpcpp"),
     macros=("__INTEL_LLVM_COMPILER",),
     version_from=_intel_version,
     links=(Language.SYCL,),
     runtime=Language.SYCL,
 )
 COMPUTECPP = Kind(
-    "computecpp", "sycl.computecpp.ComputeCpp", program=r"compute\+\+", banner="ComputeCpp", leaves_links_to_host=True
+    "computecpp",
+    "sycl.computecpp.ComputeCpp",
+    program=r"compute\+\+",
+    banner="ComputeCpp",
+    commands=("compute++",),
+    leaves_links_to_host=True,
 )
 SYCL = Toolchain(
     language=Language.SYCL,

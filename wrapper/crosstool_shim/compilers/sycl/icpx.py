@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.compilers.backend import outputs_of
 from crosstool_shim.compilers.detect import hosts
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import response
+from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.sycl.two_pass import Passes, TwoPass
 from crosstool_shim.model.arguments import Trait, values_of, words_of
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job, Phase
-from crosstool_shim.model.plan import Step
+from crosstool_shim.model.languages import Language
+from crosstool_shim.model.plan import Expansion, Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import programs
 
@@ -75,6 +77,17 @@ class Icpx(TwoPass):
             *steps,
             Step(f"device-link {job.output}", [link, archive, place], Uncacheable(Refusal.LINK), outputs_of(job)),
         ]
+
+    def expansion(self, job: Job, commands: Sequence[Command], recipe: CompileRecipe) -> Callable[[], Expansion] | None:
+        if self.languages(job) != {Language.SYCL} or len(commands) > 1 or "-fsycl-device-only" in job.names:
+            return None
+
+        def expand() -> Expansion:
+            from crosstool_shim.compilers.sycl.stages import SyclExpansion
+
+            return SyclExpansion(commands[0], recipe, self.context)
+
+        return expand
 
     def takes_two_passes(self, job: Job) -> bool:
         """Other targets and layouts are left to icpx's own driver."""

@@ -39,14 +39,21 @@ class Facts(ABC):
 
     def fact(self, name: str, job: Job) -> str:
         """`version`, `host_family`, `host_version`, `libc`, `gpu`, `map_paths` or a placeholder; or empty."""
-        settings = self.context.settings
+        settings, base_dirs = self.context.settings, self.context.base_dirs
         match name:
             case "map_paths":
                 return "yes" if settings.switch("cache.map_paths") else ""
             case "root":
-                return self.context.base_dirs.bases.get(ROOT, "")
+                return base_dirs.bases.get(ROOT, "")
             case "build_dir":
-                return self.context.base_dirs.bases.get(BUILD, "")
+                return "" if BUILD in base_dirs.stable_names else base_dirs.bases.get(BUILD, "")
+            case "working_folder":
+                name, _, rest = base_dirs.portable(base_dirs.cwd).partition(">")
+                return base_dirs.stable_names.get(f"{name}>", ".") + rest if name.startswith("<") else ""
+            case "stable_maps":
+                # NUL keeps them apart, since a path may hold a space.
+                stable = base_dirs.stable_names.items()
+                return "\0".join(f"-ffile-prefix-map={base_dirs.bases[name]}={path}" for name, path in stable)
             case "standard":
                 keys = (f"standards.{language}" for language in sorted(self.languages(job)))
                 return next((settings.text(key) for key in keys if key in settings.values), "")

@@ -44,6 +44,8 @@ def fill_words(
     for word in words:
         if word == "${arch_flags}":
             filled += value("arch_flags", situation, folder).split()
+        elif word == "${stable_maps}":
+            filled += filter(None, value("stable_maps", situation, folder).split("\0"))
         elif word.startswith("${arch_flags:") and found:
             filled += situation.facts.arch_flags(found[groups_in(word)[0]], situation.job)
         else:

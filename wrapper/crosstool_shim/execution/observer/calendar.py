@@ -17,6 +17,12 @@ from crosstool_shim.util import files
 _COMMENT = rb'("(?:[^"\\\n]|\\.)*")|/\*(?s:.)*?\*/|//.*'
 
 
+def variables_of(process: Process) -> list[str]:
+    """Those that it read. clang reads SOURCE_DATE_EPOCH in every run, and it matters only where a date is made."""
+    is_unused = "clang" in os.path.basename(os.path.realpath(process.program)) and not process.did[records.CALENDAR]
+    return [name for name in process.did[records.GETENV] if not (is_unused and name == "SOURCE_DATE_EPOCH")]
+
+
 def add_use(found: Accesses, process: Process, began: float, *, is_interpreter: bool) -> None:
     fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
     moments = [int(moment) for moment in process.did[records.CALENDAR] if moment != fixed]

@@ -48,7 +48,7 @@ class InputReader:
         found.intermediates_written = {path for path in made if path.startswith(self._ours)}
         found.intermediates = {path for path in self._opened - made if path.startswith(self._ours)}
         for process in self._tree.processes:
-            variables = process.did[records.GETENV]
+            variables = calendar.variables_of(process)
             found.add(
                 Dependency.VARIABLE, *(name for name in variables if not ignored.is_ignored(Subject.VARIABLE, name))
             )
@@ -204,7 +204,7 @@ class InputReader:
 def _timed_by_clang(process: Process, paths: list[str]) -> Iterator[str]:
     """clang refuses a precompiled header once the time of one of its sources has changed."""
     if {"-fno-pch-timestamp", "-fno-validate-pch"}.isdisjoint(process.words):
-        for header in (path for path in paths if re.search(r"\.[pg]ch(/|$)", path) or path in process.words):
+        for header in (path for path in paths if re.search(r"\.([pg]ch|pcm)(/|$)", path) or path in process.words):
             data = files.head(header, -1) if files.head(header, 4) == b"CPCH" else b""
             yield from (
                 path for path in paths if data and path != header and os.fsencode(os.path.basename(path)) in data

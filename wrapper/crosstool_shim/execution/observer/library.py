@@ -1,4 +1,4 @@
-"""Finds the preloaded library, or builds it if the installation could not."""
+"""Finds a preloaded library, or builds it if the installation could not."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from crosstool_shim.util.scratch import Scratch
 _COMPILERS = ("cc", "gcc", "clang", "c++", "g++", "clang++")
 
 
-def find(memo: Memo, *, retry: bool = False) -> str:
+def find(memo: Memo, library: str = building.OBSERVER, *, retry: bool = False) -> str:
     """A failure to build it is remembered until the compilers change, or `retry`. Raises Uncacheable."""
-    name = building.library_name()
+    name = building.library_name(library)
     if os.path.isfile(installed := f"{building.FOLDER}/{name}"):
         return installed
     # It runs as us, so in a shared cache each user has their own.
@@ -25,11 +25,15 @@ def find(memo: Memo, *, retry: bool = False) -> str:
         compilers = [path for each in _COMPILERS if (path := programs.on_path(each, memo.system))]
 
         def attempt() -> tuple[str, list[str] | None]:
-            if failure := _build(compilers, built, memo):
+            if failure := _build(library, compilers, built, memo):
                 say(f"nothing is cached, since {failure}. `shim doctor` tries again.")
             return failure, compilers if failure else None
 
-        if failure := _build(compilers, built, memo) if retry else memo.remember(["observer", *compilers], attempt):
+        if (
+            failure := _build(library, compilers, built, memo)
+            if retry
+            else memo.remember([library, *compilers], attempt)
+        ):
             raise Uncacheable(Refusal.NO_OBSERVER, failure)
     return built
 
@@ -41,13 +45,13 @@ def _is_ours(path: str) -> bool:
         return False
 
 
-def _build(compilers: list[str], path: str, memo: Memo) -> str:
+def _build(library: str, compilers: list[str], path: str, memo: Memo) -> str:
     """What went wrong, if anything."""
     memo.store.prepare()
-    failure = "the observer needs a C compiler, and PATH has none. Install gcc or clang"
+    failure = f"the {library} needs a C compiler, and PATH has none. Install gcc or clang"
     with Scratch() as scratch:
-        output = scratch.path("observer.so")
-        for argv in ([compiler, *words] for compiler in compilers for words in building.arguments(output)):
+        output = scratch.path(f"{library}.so")
+        for argv in ([compiler, *words] for compiler in compilers for words in building.arguments(output, library)):
             try:
                 result = process.ask(argv)
             except UserError:
@@ -55,5 +59,5 @@ def _build(compilers: list[str], path: str, memo: Memo) -> str:
             if not result.status and os.path.isfile(output):
                 files.write_atomically(path, files.read(output), 0o700)
                 return ""
-            failure = f"{argv[0]} could not build the observer: {result.text.strip()[:200]}"
+            failure = f"{argv[0]} could not build the {library}: {result.text.strip()[:200]}"
     return failure

@@ -1,9 +1,8 @@
-/* The log that every process of one tool appends to. log.py makes it, and trace.py names the records.
+/* The log that every process of one tool appends to. log.py makes it, and records.py names the records.
  *
  * It is System V shared memory. So it takes no descriptor, no /proc and no room in TMPDIR, a record costs no system
  * call, and nothing is lost when a process dies. Nothing here allocates: it also runs after vfork, and while an
  * allocator starts up. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -16,6 +15,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "next.h"
 
 #define VARIABLE "SHIM_OBSERVER"
 
@@ -35,25 +36,6 @@ static Log *shared;
 static unsigned process;
 static char own_variable[64];
 
-/* The oldest names of these, so that a library built with a new glibc loads with an old one. */
-#if defined __x86_64__
-#define BASE_VERSION "GLIBC_2.2.5"
-#elif defined __aarch64__ || defined __powerpc64__
-#define BASE_VERSION "GLIBC_2.17"
-#endif
-#if defined __GLIBC__ && defined BASE_VERSION
-__asm__(".symver dlsym,dlsym@" BASE_VERSION "\n.symver dlvsym,dlvsym@" BASE_VERSION);
-#endif
-
-/* The definition that ours stands in front of: another preloaded library's, or libc's. */
-static void *next(void **known, const char *name) {
-  if (!*known) *known = dlsym(RTLD_NEXT, name);
-#if defined __GLIBC__ && defined BASE_VERSION
-  if (!*known) *known = dlvsym(RTLD_NEXT, name, BASE_VERSION); /* __xstat is kept only for old programs. */
-#endif
-  return *known;
-}
-
 /* A system call that passes no wrapper, and needs no dlsym, which may allocate. */
 static long kernel(long number, long a, long b, long c, long d, long e, long f) {
 #if defined __x86_64__
@@ -66,13 +48,6 @@ static long kernel(long number, long a, long b, long c, long d, long e, long f) 
 #endif
 }
 #define KERNEL(number, a, b, c, d) kernel(number, (long)(a), (long)(b), (long)(c), (long)(d), 0, 0)
-
-static char *value_in(char *const *variables, const char *name) {
-  const size_t size = strlen(name);
-  for (; variables && *variables; variables++)
-    if (!strncmp(*variables, name, size) && (*variables)[size] == '=') return *variables + size + 1;
-  return NULL;
-}
 
 static uint64_t hexadecimal(const char *text, int digits) {
   uint64_t value = 0;

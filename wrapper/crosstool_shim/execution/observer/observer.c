@@ -10,13 +10,6 @@
 
 #include "log.h"
 
-/* Our definitions have names of their own in C, so that they need not agree with each glibc's headers. */
-#define EXPORT(type, name, parameters) \
-  __attribute__((visibility("default"))) type wrap_##name parameters __asm__(#name); \
-  static void *real_##name __attribute__((unused)); \
-  type wrap_##name parameters
-#define REAL(name) ((__typeof__(&wrap_##name))next(&real_##name, #name))
-
 /* `after` sees the `result`. */
 #define WRAP(type, name, parameters, arguments, after) \
   EXPORT(type, name, parameters) { \
@@ -26,8 +19,6 @@
   }
 #define WRAP_WITH_64(type, name, ...) WRAP(type, name, __VA_ARGS__) WRAP(type, name##64, __VA_ARGS__)
 
-typedef const char *Path;
-typedef char *const *Words;
 #define HERE AT_FDCWD
 
 /* Opening. */
@@ -305,9 +296,6 @@ EXPORT(void *, dlopen, (Path name, int flags)) {
 EXPORT(int, dlclose, (void *library)) { return note_libraries(), REAL(dlclose)(library); }
 EXPORT(void, _exit, (int status)) { note_new_libraries(), REAL(_exit)(status); }
 EXPORT(void, _Exit, (int status)) { note_new_libraries(), REAL(_Exit)(status); }
-
-/* Without this, a tool that was built with AddressSanitizer refuses to start behind another library. */
-EXPORT(const char *, __asan_default_options, (void)) { return "verify_asan_link_order=0"; }
 
 /* Programs. Each start is announced, so the shim can tell one that never reported, such as a static program. */
 

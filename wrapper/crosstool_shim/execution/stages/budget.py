@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 
 from crosstool_shim.execution.generators import waiting
 from crosstool_shim.execution.stages import cores
 from crosstool_shim.execution.stages.jobserver import Jobserver
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import cgroup
+from crosstool_shim.util.errors import say
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
 from crosstool_shim.util.tuples import NamedTuple
 
-#: Those that hold the budget may have been stopped. After this long, a compile goes on by one stage at a time.
+#: Those that hold the cores may have been stopped. After this long a compile goes on without one, if its memory fits.
 MAX_WAIT_SECONDS = 600
+_QUIET_SECONDS = 120
 _HEADROOM = 0.9
 
 
@@ -24,17 +27,19 @@ class Grant(NamedTuple):
 
 
 class Budget:
-    def __init__(self, lock_dir: LockDir | None, settings: Settings) -> None:
+    def __init__(self, lock_dir: LockDir | None, settings: Settings, *, is_strict: bool = False) -> None:
+        """With `is_strict`, or the `jobs` setting, a first stage waits for a core too."""
         self._lock_dir = lock_dir
         self._jobserver = Jobserver()
         self._cores = cores.budget(settings)
-        self._is_strict = bool(settings.number("jobs"))
+        self._is_strict = is_strict or bool(settings.number("jobs"))
+        self._has_spoken = False
         self._memory_limit = settings.number("max_memory")
         self._grants: list[Grant] = []
         self._idle_since = time.monotonic()
 
     def request(self, peak_bytes: int) -> Grant | None:
-        """A first stage runs even with no core free, as the plain compiler would, unless `jobs` is set."""
+        """A first stage runs even with no core free, as the plain compiler would. It waits for memory for good."""
         first = not self._grants
         overdue = first and (not self._lock_dir or time.monotonic() - self._idle_since > MAX_WAIT_SECONDS)
         limit = self._cores if first else min(self._cores, self._jobserver.jobs or self._cores)
@@ -45,12 +50,21 @@ class Budget:
         token = self._jobserver.take() if needs_token else None
         memory = self._reserve(peak_bytes) if token is not None or not needs_token else None
         self._grants.append(grant := Grant(core, memory, token))
-        if memory or overdue:
+        if memory or (first and not self._lock_dir):
             return grant
+        if first and not self._has_spoken and time.monotonic() - self._idle_since > _QUIET_SECONDS:
+            say("waiting for memory that other compiles hold. If their build was stopped, resume it or end it.")
+            self._has_spoken = True
         idle_since = self._idle_since
         self.release(grant)
         self._idle_since = idle_since
         return None
+
+    def wait_for(self, peak_bytes: Callable[[], int]) -> Grant:
+        began = time.monotonic()
+        while not (grant := self.request(peak_bytes())):
+            time.sleep(min(0.1, 0.005 + (time.monotonic() - began) / 50))
+        return grant
 
     def has_idle_core(self) -> bool:
         core = cores.take(self._lock_dir, self._cores)

@@ -12,6 +12,7 @@ from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json, get_json
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses, ProgramRun
+from crosstool_shim.model.anchors import anchored
 from crosstool_shim.model.base_dirs import mentions
 from crosstool_shim.model.dependencies import ANY_NAME, Dependency
 from crosstool_shim.model.entry import Entry
@@ -47,7 +48,7 @@ class Results:
         words = inputs.words if inputs.portable else [self._base_dirs.cwd, self._base_dirs.logical_cwd, *inputs.words]
         joined = "\0".join(words)
         for name, folder in bases.items():
-            joined = re.sub(re.escape(folder) + r"(?=[/=\0]|\Z)", name, joined)
+            joined = re.sub(rf"(?:(?<![\w./-])|(?<=-[A-Za-z])){re.escape(folder)}(?=[/=\0]|\Z)", name, joined)
         digests, is_portable = [], inputs.portable
         for text in inputs.texts:
             moved = _with_markers_moved(text, {folder: name for name, folder in bases.items()})
@@ -99,7 +100,11 @@ class Results:
         for path, blob in zip(stage.outputs, entry.outputs.values(), strict=True):
             if (data := self._store.get(blob)) is None:
                 return None
-            files.write(path, _with_markers_moved(data, moves) if path.endswith(_TEXT_SUFFIXES) else data)
+            if moves and path.endswith(_TEXT_SUFFIXES):
+                # By way of a name that no path has, since one folder may move to where another was.
+                data = _with_markers_moved(data, {old: f"\0{number}" for number, old in enumerate(moves)})
+                data = _with_markers_moved(data, {f"\0{number}": new for number, new in enumerate(moves.values())})
+            files.write(path, data)
         stdout, stderr = (os.fsencode(replay.moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
         return Result(0, stdout, stderr)
 
@@ -118,20 +123,13 @@ class Results:
             if self._base_dirs.portable(os.path.abspath(path))[0] == "<"
         ]
         is_portable &= not any(mentions(files.head(path, -1), folder) for path in own for folder in folders)
+        tie = anchored(self._base_dirs, found, stage.argv[0])
+        is_portable &= not any(self._base_dirs.portable(path).startswith(tuple(tie)) for path in own)
         entry = recording.entry_of(found, outputs, result, self._checker(), self._store)
         name = f"{keys.portable if is_portable else keys.exact}.{layout.STAGE}"
         self._store.put(name, encode_json(entry.to_json()))
         if self._shared:
             self._shared.offer(*entry.outputs.values(), name)
-
-    def peak_bytes(self, name: str) -> int:
-        return int(get_json(self._store, self._peak_name(name)) or 0)
-
-    def remember_peak(self, name: str, peak: int) -> None:
-        self._store.put(self._peak_name(name), encode_json(peak))
-
-    def _peak_name(self, name: str) -> str:
-        return f"{files.digest_text('peak', name)}.{layout.MEMO}"
 
 
 def _roles(stage: Stage) -> list[str]:

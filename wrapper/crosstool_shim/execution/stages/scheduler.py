@@ -14,6 +14,7 @@ from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.observer.observation import Observation
 from crosstool_shim.execution.observer.watch import Watch
 from crosstool_shim.execution.stages.budget import Budget, Grant
+from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.execution.stages.results import Results, StageKeys
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage
@@ -49,7 +50,8 @@ class Scheduler:
         self._env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
         self._observation = observation
         self._results = Results(context)
-        self._budget = Budget(open_lock_dir(context), context.settings)
+        self._budget = Budget(open_lock_dir(context), context.settings, is_strict=context.system.is_under_run())
+        self._peaks = Peaks(context.store)
         self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
         self._ready: dict[Stage, int] = {}  # with its likely peak
         self._running: list[_Running] = []
@@ -129,7 +131,7 @@ class Scheduler:
             self._make_ready(stage)
 
     def _make_ready(self, stage: Stage) -> None:
-        remembered = self._results.peak_bytes(f"{self._source} {stage.name}") if stage.inputs else 0
+        remembered = self._peaks.of(f"{self._source} {stage.name}") if stage.inputs else 0
         self._ready[stage] = remembered or stage.likely_bytes()
 
     def _start(self, stage: Stage) -> bool:
@@ -191,7 +193,7 @@ class Scheduler:
                 if result.peak_bytes:
                     # A stage that was killed needed more than it got.
                     peak = result.peak_bytes * (2 if result.status < 0 else 1)
-                    self._results.remember_peak(f"{self._source} {stage.name}", peak)
+                    self._peaks.remember(f"{self._source} {stage.name}", peak)
                 is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
                 if stage.is_stored and is_known and not result.status and not result.truncated:
                     self._results.save(stage, self._keys[stage], result, found)

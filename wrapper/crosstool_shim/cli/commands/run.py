@@ -1,0 +1,89 @@
+"""`shim run`."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import shutil
+import sys
+import sysconfig
+from argparse import Namespace
+
+from crosstool_shim.cli.report import builds, run_summary
+from crosstool_shim.compilers.registry import KINDS
+from crosstool_shim.config.context import Context
+from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.execution.observer import building, library
+from crosstool_shim.execution.stages import cores
+from crosstool_shim.execution.stages.jobserver import Jobserver
+from crosstool_shim.model.statistics import Uncacheable
+from crosstool_shim.util import environment, files, process
+from crosstool_shim.util.errors import UserError, say
+
+#: What PyTorch, CMake and NumPy take their -j from.
+_JOB_VARIABLES = ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "NPY_NUM_BUILD_JOBS")
+_WAY_OUT = "Nothing was built. SHIM_DISABLE=1 runs the command without the shim."
+
+
+def run(options: Namespace) -> int:
+    if not options.words:
+        raise UserError("no command is named. Write, for example: shim run -- make -j16", status=2)
+    program = options.words[0] if "/" in options.words[0] else shutil.which(options.words[0])
+    if not program or not os.path.exists(program):
+        raise UserError(f"cannot find {options.words[0]}. Install it, or name it by its full path.", status=127)
+    if environment.is_on(os.environ.get("SHIM_DISABLE", "")):
+        say("SHIM_DISABLE is set, so this is a plain build.")
+        return process.attend(program, options.words, dict(os.environ))
+    context = Context(load_settings())
+    try:
+        with context.scratch as scratch:
+            env = _environment(context)
+            # Inside another run, that one gives the summary.
+            if os.path.exists(env.get(environment.RUN_JOURNAL, "")):
+                return process.attend(program, options.words, env)
+            journal = env[environment.RUN_JOURNAL] = os.path.abspath(scratch.path(os.path.basename(scratch.folder)))
+            files.write(journal, b"")
+            status = process.attend(program, options.words, env)
+            steps = list(filter(None, map(builds.parse, files.head(journal, -1).split(b"\n"))))
+    except OSError as error:
+        raise UserError(
+            f"cannot write in {context.scratch.folder}: {error.strerror}. Set TMPDIR.\n{_WAY_OUT}"
+        ) from None
+    if not options.quiet:
+        say("\n".join(run_summary.lines(steps)))
+    return status
+
+
+def _environment(context: Context) -> dict[str, str]:
+    env = dict(os.environ)
+    env.pop(environment.ACTIVE, None)
+    others = environment.others_preloaded(env.get("LD_PRELOAD", "")).strip(": ")
+    env["LD_PRELOAD"] = ":".join(filter(None, (others, _interposer(context))))
+    env[environment.RUN] = _own_program()
+    env[environment.RUN_COMPILERS] = " ".join(["", *(name for kind in KINDS for name in kind.commands), ""])
+    env[environment.RUN_HOME] = env.get("HOME", "")
+    if not any(map(env.get, _JOB_VARIABLES)) and not Jobserver().jobs:
+        env.update(dict.fromkeys(_JOB_VARIABLES, str(cores.budget(context.settings))))
+    return env
+
+
+def _interposer(context: Context) -> str:
+    try:
+        path = library.find(context.memo, building.INTERPOSER, retry=True)
+        ctypes.CDLL(path)
+    except Uncacheable as refusal:
+        raise UserError(f"{refusal.detail}.\n{_WAY_OUT}") from None
+    except OSError as error:
+        raise UserError(f"cannot use the interposer: {error}. Install the shim again.\n{_WAY_OUT}") from None
+    if set(path) & set(" :"):
+        # The loader would split the path there.
+        os.symlink(path, path := context.scratch.path(os.path.basename(path)))
+    return path
+
+
+def _own_program() -> str:
+    folders = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
+    found = shutil.which("shim", path=":".join(folders)) or shutil.which("shim")
+    if not found:
+        raise UserError(f"cannot find the program `shim` to put before the compilers. Install it with pip.\n{_WAY_OUT}")
+    return os.path.abspath(found)

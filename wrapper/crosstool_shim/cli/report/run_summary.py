@@ -1,0 +1,69 @@
+"""The lines that end `shim run`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from crosstool_shim.cli.report.builds import StepRecord, printable
+from crosstool_shim.model import statistics
+from crosstool_shim.model.statistics import Miss, Outcome, Refusal
+from crosstool_shim.util import units
+
+#: No one expects these to be cached.
+_NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE)
+#: These change how a command is run, and repair nothing.
+_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-")
+_SETTINGS = {
+    "cache.map_paths": "SHIM_MAP_PATHS=1 (cache.map_paths)",
+    "project": "a name in SHIM_PROJECT (project)",
+    "cache.map_paths and project": "SHIM_MAP_PATHS=1 (cache.map_paths) with a name in SHIM_PROJECT (project)",
+}
+_CURES: dict[str, str] = {
+    Miss.EVICTED: "a larger SHIM_CACHE_MAX_SIZE (cache.max_size)",
+    Refusal.TIME_MACRO: "a fixed SOURCE_DATE_EPOCH",
+    Refusal.CACHE_UNWRITABLE: "a writable SHIM_CACHE_DIR (cache.dir)",
+    Refusal.CACHE_OFF: "turning the cache on (cache.enabled, SHIM_NO_CACHE)",
+}
+_MAX_NAMED = 3
+
+
+def lines(steps: Sequence[StepRecord]) -> Iterator[str]:
+    compiles = [step for step in steps if step.reason not in _NO_COMPILES]
+    if not steps:
+        yield "the command started no compiler that the shim knows, so nothing was cached or repaired."
+        return
+    outcomes = Counter(step.outcome for step in compiles)
+    counts = [_count(outcomes[Outcome.HIT], "hit", "hits"), _count(outcomes[Outcome.MISS], "miss", "misses")]
+    counts += [f"{outcomes[Outcome.UNCACHED]} not cached"] if outcomes[Outcome.UNCACHED] else []
+    saved = units.duration(sum(step.saved_ms for step in steps) / 1000)
+    yield f"{_count(len(compiles), 'compile', 'compiles')}: {', '.join(counts)}. {saved} of compiling saved."
+    refusals = Counter(step.reason for step in compiles if step.outcome == Outcome.UNCACHED)
+    for reason, count in refusals.most_common(1):
+        yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
+    yield _repairs(steps)
+    yield _best_setting(compiles)
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number} {one if number == 1 else many}"
+
+
+def _repairs(steps: Sequence[StepRecord]) -> str:
+    rules = Counter(rule for step in steps for rule in step.rules if not rule.startswith(_NO_REPAIRS))
+    named = [f"{printable(rule)} ({count})" for rule, count in rules.most_common(_MAX_NAMED)]
+    named += [f"{len(rules) - _MAX_NAMED} more"] if len(rules) > _MAX_NAMED else []
+    return f"repairs: {', '.join(named) or 'none'}. `shim report` has the details."
+
+
+def _best_setting(compiles: Sequence[StepRecord]) -> str:
+    times: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
+    for step in compiles:
+        if cure := _SETTINGS.get(step.avoidable_by) or _CURES.get(step.reason):
+            times[cure] += step.ms
+            counts[cure] += 1
+    for cure, milliseconds in times.most_common(1):
+        cost = f"{_count(counts[cure], 'compile', 'compiles')}, {units.duration(milliseconds / 1000)}"
+        return f"the setting that would have helped most: {cure}, for {cost}."
+    return "no setting would have saved a compile."
