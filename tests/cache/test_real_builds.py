@@ -231,7 +231,7 @@ def test_source_date_epoch_matters_only_where_a_date_is_made(project, compiler):
     assert [project.build(*compiler.command(), env={"SOURCE_DATE_EPOCH": each}) for each in (1, 2)] == ["miss", "hit"]
     project.write({compiler.source: "char a[] = __DATE__;"})
     for seconds in (0, 40_000_000):
-        project.run(*compiler.command(output="plain.o"), env={"SOURCE_DATE_EPOCH": seconds})
+        project.run("shim", *compiler.command(output="plain.o"), env={"SOURCE_DATE_EPOCH": seconds, "SHIM_NO_CACHE": 1})
         project.build(*compiler.command(), env={"SOURCE_DATE_EPOCH": seconds})
         assert re.search(rb"[A-Z][a-z]{2} [ \d]\d \d{4}\0", project.read("plain.o"))[0] in project.read("main.o")
 

@@ -168,6 +168,8 @@ class CompileKey:
         folders = {"working folder": base_dirs.logical_cwd, "real working folder": base_dirs.cwd}
         if base_dirs.logical_cwd == BAZEL_PWD and not raw and not re.search(r"-gz|compress", spelled):
             del folders["real working folder"]  # If it gets in all the same, the search of the object finds it.
+        if job.names & _NAMING_THE_WORKING_FOLDER and not (embeds or self._is_released):
+            folders.clear()
         folders.update(
             (f"{name} folder", folder) for name, folder in base_dirs.of_checkout.items() if folder in spelled
         )

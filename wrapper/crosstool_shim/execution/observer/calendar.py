@@ -14,17 +14,21 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.statistics import Refusal
 from crosstool_shim.util import files
 
+_FIXED_DATE = "SOURCE_DATE_EPOCH"
 _COMMENT = rb'("(?:[^"\\\n]|\\.)*")|/\*(?s:.)*?\*/|//.*'
 
 
 def variables_of(process: Process) -> list[str]:
-    """Those that it read. clang reads SOURCE_DATE_EPOCH in every run, and it matters only where a date is made."""
-    is_unused = "clang" in os.path.basename(os.path.realpath(process.program)) and not process.did[records.CALENDAR]
-    return [name for name in process.did[records.GETENV] if not (is_unused and name == "SOURCE_DATE_EPOCH")]
+    """Those that it read. clang's driver reads the fixed date in every run, and it matters only where one is made."""
+    is_clang = re.match("clang|icp?x|dpcpp", os.path.basename(os.path.realpath(process.program)))
+    if not (is_clang or "-cc1" in process.words):
+        return list(process.did[records.GETENV])
+    others = [name for name in process.did[records.GETENV] if name != _FIXED_DATE]
+    return [*others, _FIXED_DATE] if process.did[records.CALENDAR] else others
 
 
 def add_use(found: Accesses, process: Process, began: float, *, is_interpreter: bool) -> None:
-    fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    fixed = os.environ.get(_FIXED_DATE, "").strip()
     moments = [int(moment) for moment in process.did[records.CALENDAR] if moment != fixed]
     if is_interpreter:
         # Python converts two days of the year when it starts, to learn the time zone.
