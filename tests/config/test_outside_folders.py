@@ -144,7 +144,8 @@ def test_a_source_folder_that_lasts_is_never_mapped(tmp_path, folder):
         "/tmp/pip-wheel-x1y2/flash-attn_0123abcd",
         "/tmp/pip-install-x1y2/flash-attn_0123abcd",
         "/tmp/build-via-sdist-x1y2/p-1.0",
-        "/home/u/.cache/uv/sdists-v9/.tmpAb12/p-1.0",
+        "/home/u/.cache/uv/sdists-v9/.tmpAb12cD/p-1.0",
+        "/home/u/p/dist/.tmpAb12cD/p-1.0",
         "/home/u/.cache/uv/sdists-v9/pypi/p/1.0/Zx-81/src",
     ],
 )

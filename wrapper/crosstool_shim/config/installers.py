@@ -10,7 +10,7 @@ from crosstool_shim.util.system import System
 #: Each matches the start of a path, up to the end of the folder.
 _UNPACKED_SOURCE = (
     r".*?/(?:pip-req-build-\w+|(?:pip-(?:install|wheel|download)|build-via-sdist)-\w+/[^/]+"
-    r"|sdists-v\d+/(?:\.tmp\w+/[^/]+|.+?/src))(?![^/])"
+    r"|\.tmp\w{6}/[^/]+-\d[^/]*|sdists-v\d+/.+?/src)(?![^/])"
 )
 _BUILD_ENVIRONMENT = r".*?/(?:(?:pip-)?build-env-\w+|builds-v\d+/\.tmp\w+)(?![^/])"
 _BUILD_FOLDER = r".*?/(?:tmp\w{8}\.build-temp|\.mesonpy-\w{8})(?![^/])"
@@ -20,7 +20,7 @@ _SCIKIT_BUILD_FOLDER, _SCIKIT_BUILD_MARK = r".*/tmp\w{8}/build(?![^/])", ".skbui
 
 def unpacked_source(path: str) -> str:
     """The copy of a package's sources that holds `path`. Empty if there is none, here and below."""
-    return _start(_UNPACKED_SOURCE, path) if "pip-" in path or "sdist" in path else ""
+    return _start(_UNPACKED_SOURCE, path) if "pip-" in path or "sdist" in path or "/.tmp" in path else ""
 
 
 def build_environment(path: str) -> str:

@@ -178,8 +178,13 @@ def _report_changed(find: Callable[[], list[str]]) -> None:
 
 
 def _refuse(step: Step, refusal: Uncacheable, context: Context) -> StepResult:
-    return lookup.refused(
-        step, refusal if context.caching else Uncacheable(Refusal.CACHE_OFF), context.store, context.base_dirs
+    counted = refusal if context.caching else Uncacheable(Refusal.CACHE_OFF)
+    refused = lookup.refused(step, counted, context.store, context.base_dirs)
+    # A link is a link to the journal, with the cache on or off.
+    return (
+        refused._replace(notes={**refused.notes, "reason": step.caching.reason})
+        if isinstance(step.caching, Uncacheable)
+        else refused
     )
 
 
