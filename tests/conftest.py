@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import hypothesis
@@ -18,7 +19,10 @@ for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path)
+    yield Project(tmp_path)
+    # A warm compiler ends when its record is gone.
+    for folder in tmp_path.glob("locks/warm-*"):
+        shutil.rmtree(folder)
 
 
 def pytest_addoption(parser):

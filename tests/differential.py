@@ -46,6 +46,7 @@ class World:
         self.precompiled = None  # the value in a precompiled header
         self.exports_id = False
         self.clock_lags = False
+        self.last_line = 0
 
 
 def _lookup(randomness, name):
@@ -84,7 +85,7 @@ def edit(world, randomness, earlier):
     """Returns the world after one edit, and the edit's name."""
     kinds = {"nothing": 3, "back": 4, "header": 6, "optional": 2, "remove": 2, "link": 1, "source": 1, "search": 2}
     kinds |= {"flag": 2, "variable": 1, "script": 1, "checkout": 2, "output": 1, "compiler": 1}
-    kinds |= {"precompiled": 1, "id": 1, "clock": 1}
+    kinds |= {"precompiled": 1, "id": 1, "clock": 1, "last line": 4 if world.compiler == NVCC else 0}
     (kind,) = randomness.choices(list(kinds), list(kinds.values()))
     world = copy.deepcopy(randomness.choice(earlier[-6:]) if kind == "back" else world)
     folder, name = randomness.choice(FOLDERS), randomness.choice(NAMES)
@@ -123,6 +124,8 @@ def edit(world, randomness, earlier):
             world.precompiled = randomness.choice([None, "1", "2"])
         case "id":
             world.exports_id = not world.exports_id
+        case "last line":
+            world.last_line += 1
         case "clock":
             world.clock_lags = not world.clock_lags
         case "compiler" if world.compiler in (GCC, CLANG):
@@ -149,9 +152,12 @@ def lay_out(world, project):
     body = f'"text"\n{world.source}{tail}'
     on_device = "__attribute__((device))" if compiler in (NVCC, HIPCC, WRAPPER) else ""
     text = f"#define HAS(x) __has_include(x)\nchar on_host[] =\n{body};\n"
+    # A warm compiler is parked after this, with all that the edits change behind it.
+    text += "#include <string>\n" if compiler == NVCC else ""
     text += f"{on_device} char on_device[4000] =\n{body};\n" if on_device else ""
     text += compiler.device_marker(f"\n{body}") if compiler in BY_STRINGS else ""
     text += "namespace { int own; }\nint *address = &own;\n" if world.exports_id else ""
+    text += f"int last_line = {world.last_line};\n"
     wanted = {**world.files, f"src/{compiler.source}": text, ".git": ""}
     program = compiler.path
     if compiler == WRAPPER:
@@ -193,7 +199,7 @@ def lay_out(world, project):
 
 def observe(project, world, command):
     preload = str(project.top / "lag.so") if world.clock_lags else None
-    done = project.attempt(*command, env={**world.env, "HIP_PLATFORM": "amd", "LD_PRELOAD": preload})
+    done = project.attempt(*command, env={**world.env, "HIP_PLATFORM": "amd", "LD_PRELOAD": preload, "SHIM_WARM": "on"})
     if done.returncode:
         return done.returncode, done.stderr, b"", set()
     listed = depfiles.prerequisites(project.read("main.d").decode())
@@ -218,7 +224,7 @@ def comparable(project, world, whole):
 
 
 def run(top, seed, compiler, steps):
-    """Fails at the first difference. Returns how often each outcome came."""
+    """Fails at the first difference. Returns how often each outcome came, and how many stages started warm."""
     randomness = random.Random(seed)
     projects = [Project(top, name) for name in ("checkout-1", "checkout-two")]
     support.preloaded(projects[0], "lag", support.LAGGING_FILE_CLOCK)
@@ -245,7 +251,8 @@ def run(top, seed, compiler, steps):
         assert not any(path.startswith(f"{other.path}/") for path in listed), where
         assert outcome.outcome != "uncached" and (outcome.outcome == "hit" or kind != "nothing" or not step), where
         outcomes[f"{world.compiler.label} {outcome.outcome}"] += 1
-    return outcomes
+    projects[0].run("shim", "warm", "stop")
+    return outcomes, projects[0].counters().get("warm.used", 0)
 
 
 def main(steps, first_seed=0):
@@ -253,9 +260,13 @@ def main(steps, first_seed=0):
     total = collections.Counter()
     for seed in range(first_seed, first_seed + steps // STEPS_PER_SEED):
         top = tempfile.mkdtemp()
-        total += run(top, seed, rota[seed % len(rota)], STEPS_PER_SEED)
+        outcomes, warm = run(top, seed, rota[seed % len(rota)], STEPS_PER_SEED)
+        total += outcomes + collections.Counter({"warm stages": warm})
         shutil.rmtree(top)
-        print(f"{total.total()} steps, no difference: {dict(sorted(total.items()))}", flush=True)
+        print(
+            f"{(seed - first_seed + 1) * STEPS_PER_SEED} steps, no difference: {dict(sorted(total.items()))}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from support import Project
 for name in sys.argv[1:] or (
     "edits",
     "hits",
+    "misses",
     "bazel_hits",
     "full_build",
     "cache_size",

@@ -19,6 +19,8 @@ from support import REPOSITORY
 def test_each_command_has_help_with_examples_that_work(project):
     assert {*syntax.COMMANDS, "help"} == set(entry.COMMANDS)
     project.write({"kernel.c": "", "version.in": "", "WORKSPACE": ""}).run("shim", "gcc", "-c", "kernel.c")
+    project.write({"Makefile": "all:\n"}).script("bin/pip", "exit")
+    project.first_on_path("bin")
     for name, command in syntax.COMMANDS.items():
         shown = project.printed("shim", name, "--help")
         assert command.examples and shown.endswith("\n  ".join(["examples:", *command.examples]))

@@ -201,3 +201,11 @@ def test_a_pytorch_extension(project):
 
 def test_the_doctor_is_content(project):
     assert project.attempt("shim", "doctor").returncode == 0
+
+
+def test_a_kernel_from_warm_compilers_runs(project):
+    words, warm = compile_words("-arch=sm_{}"), {"SHIM_WARM": "on"}
+    project.write(programs.SYMBOL_FILES).run("shim", *words, env=warm)
+    project.write({"a.cu": programs.SYMBOLS + "__device__ int added;\n"}).run("shim", *words, env=warm)
+    assert project.counters()["warm.used"] == 3
+    assert said(project) == expected()

@@ -135,7 +135,8 @@ def test_a_killed_driver_is_a_killed_shim_with_advice(project):
 
 def test_a_generator_waits_for_a_run_that_may_read_its_output(project):
     compiled(project).write({"a.h": "#define A 1\n", "main.cpp": '#include "a.h"\nint main() { return A; }'})
-    recorded(project, words := [word.replace("main.o", "main.cpp") for word in hooked(project)])
+    # With a side output, the compile and the link stay one command.
+    recorded(project, words := [*(word.replace("main.o", "main.cpp") for word in hooked(project)), "-fstack-usage"])
     project.write({"new.h": "#define A 2\n", "hook": "touch waiting; until [ -e done ]; do sleep 0.02; done"})
     with project.start("shim", *words) as process:
         try:

@@ -90,7 +90,8 @@ def test_architectures(project, flags, setting, expected):
 def test_intrinsic_headers_get_only_the_workarounds_that_they_need(project, toolkit, host, prelude, rules):
     command = [support.cuda(toolkit), "-ccbin", support.gcc(host) if host else "g++-12", "a.cu", "-o", "app"]
     project.write({"a.cu": prelude + INTRINSICS}).run("shim", *command)
-    assert project.printed("./app") == "ok" and project.fired(*command) == rules
+    assert project.printed("./app") == "ok"
+    assert project.fired(*command) == {*rules, "compile-apart"}
 
 
 def test_the_old_guard_is_not_added_where_it_would_break_code(project):

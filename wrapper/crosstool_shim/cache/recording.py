@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.model import dependencies
-from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.accesses import Accesses, ProgramRun
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
@@ -113,6 +113,24 @@ def stamps_before(entry: Entry, checker: Checker) -> dict[str, str]:
         checker.base_dirs.local(subject) for kind, subject, _, _ in entry.dependencies if kind in dependencies.CONTENTS
     )
     return {path: files.stamp(path) for path in paths}
+
+
+def accesses_if_it_holds(entry: Entry, checker: Checker, words: Sequence[str]) -> Accesses | None:
+    """What a result rests on, if part of it is taken from the entry. `words` are the command that made the entry."""
+    local, found = checker.base_dirs.local, Accesses()
+    found.stamps = stamps_before(entry, checker)
+    if not checker.holds(entry):
+        return None
+    for kind, subject, _, _ in entry.dependencies:
+        found.add(kind, "\0".join(map(local, subject.split("\0"))))
+    for folder, paths in entry.missing.items():
+        # A search folder has appeared since. Other stages may read from it, so only these names must be absent.
+        has_appeared = dependencies.ANY_NAME in paths and os.path.isdir(local(folder))
+        found.add_missing(local(folder), {*paths, *entry.names} - {dependencies.ANY_NAME} if has_appeared else paths)
+    found.names.update(entry.names)
+    found.add(Dependency.FILE, *found.subjects(Dependency.UNLINKED))
+    found.runs.append(ProgramRun(list(words), found.subjects(Dependency.FILE)))
+    return found
 
 
 def stamped(entry: Entry, before: Mapping[str, str], checker: Checker) -> Entry:

@@ -112,6 +112,15 @@ COMMANDS = {
             argument("--max-size", metavar="SIZE", help="the same"),
         ),
     ),
+    "warm": Subcommand(
+        "warm.run",
+        "list the warm compilers, or end them",
+        ["shim warm", "shim warm stop"],
+        (
+            _JSON,
+            argument("action", nargs="?", choices=("list", "stop"), default="list", help="stop frees their memory"),
+        ),
+    ),
     "generate": Subcommand(
         "generate.run",
         "run a header generator once, however many callers race",

@@ -10,7 +10,7 @@ from crosstool_shim.util.system import System
 #: Each matches the start of a path, up to the end of the folder.
 _UNPACKED_SOURCE = (
     r".*?/(?:pip-req-build-\w+|(?:pip-(?:install|wheel|download)|build-via-sdist)-\w+/[^/]+"
-    r"|\.tmp\w{6}/[^/]+-\d[^/]*|sdists-v\d+/.+?/src)(?![^/])"
+    r"|\.tmp\w{6}/[^/]+-\d[^/]*|sdists-v\d+/(?!\.tmp).+?/src)(?![^/])"
 )
 _BUILD_ENVIRONMENT = r".*?/(?:(?:pip-)?build-env-\w+|builds-v\d+/\.tmp\w+)(?![^/])"
 _BUILD_FOLDER = r".*?/(?:tmp\w{8}\.build-temp|\.mesonpy-\w{8})(?![^/])"

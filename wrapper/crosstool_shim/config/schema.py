@@ -19,7 +19,7 @@ from crosstool_shim.util.yaml_tree import Node
 _TIME: Schema = {"type": ["number", "string"], "pattern": "^[0-9.]+ ?(s|m|min|h|d)?$"}
 _SCHEMAS = {
     ValueType.SWITCH: shapes.SWITCH.schema,
-    ValueType.MODE: {"enum": [*shapes.SWITCH.schema["enum"], "check"]},
+    **{kind: {"enum": [*shapes.SWITCH.schema["enum"], third]} for kind, third in model.THIRD_VALUES.items()},
     ValueType.COUNT: {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"},
     ValueType.PATH: {"type": "string"},
     ValueType.PROGRAM: {"type": "string"},

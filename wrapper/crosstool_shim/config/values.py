@@ -15,10 +15,10 @@ def convert(kind: ValueType, text: str, folder: str) -> Any:
     """Raises ValueError with a message for the user. A relative path is taken from `folder`."""
     if kind == ValueType.SWITCH:
         return model.parse_switch(text)
-    if kind == ValueType.MODE:
-        if text.lower() not in ("check", "on", "off", "true", "false", "yes", "no", "1", "0"):
-            raise ValueError(f"'{text}' is none of on, off and check")
-        return "check" if text.lower() == "check" else "on" if model.parse_switch(text) else "off"
+    if third := model.THIRD_VALUES.get(kind):
+        if text.lower() not in (third, "on", "off", "true", "false", "yes", "no", "1", "0"):
+            raise ValueError(f"'{text}' is none of on, off and {third}")
+        return third if text.lower() == third else "on" if model.parse_switch(text) else "off"
     if kind == ValueType.SIZE:
         return model.parse_size(text)
     if kind in (ValueType.SECONDS, ValueType.TIME_OUT):

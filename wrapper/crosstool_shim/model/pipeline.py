@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
+from crosstool_shim.model.warm import WarmOffer
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.tuples import NamedTuple
 
@@ -53,6 +54,8 @@ class Stage:
         self.is_portable: Callable[[Accesses, Sequence[bytes]], bool] = lambda found, outputs: True
         #: For a stage that is worth sending away. It gives None for one that must stay.
         self.remote_command: Callable[[], RemoteCommand | None] | None = None
+        #: For a stage that can skip headers which were parsed before.
+        self.warm: WarmOffer | None = None
         #: Set once it is over.
         self.result = Result(0)
         #: Applied to what it prints.

@@ -17,6 +17,7 @@ class ValueType(StrEnum):
     NAME = "name"
     SWITCH = "switch"
     MODE = "mode"
+    AUTOMATIC = "automatic"
     SIZE = "size"
     COUNT = "count"
     SECONDS = "seconds"
@@ -30,6 +31,8 @@ class ValueType(StrEnum):
     PAIRS = "pairs"
 
 
+#: The value that each of these has beside on and off.
+THIRD_VALUES = {ValueType.MODE: "check", ValueType.AUTOMATIC: "auto"}
 MAY_HOLD_A_SECRET = (ValueType.CACHE_ADDRESS, ValueType.EXECUTOR_ADDRESS, ValueType.SECRET)
 BUILT_IN, WRAPPER = "built in", "the wrapper"
 
@@ -67,6 +70,10 @@ KEYS = {
     ),
     "max_memory": Setting(
         ValueType.SIZE, "SHIM_MAX_MEMORY", 0, "how much memory those stages may take; 0 is what is free"
+    ),
+    "warm": Setting(ValueType.AUTOMATIC, "SHIM_WARM", "auto", "when compilers are kept warm: auto, on or off"),
+    "max_warm_memory": Setting(
+        ValueType.SIZE, "SHIM_MAX_WARM_MEMORY", 0, "how much warm compilers may take; 0 is a third of what is free"
     ),
     "remote.cache": Setting(
         ValueType.CACHE_ADDRESS, "SHIM_REMOTE_CACHE", "", "the shared cache: a URL, a folder, or off"

@@ -107,6 +107,19 @@ class Unsplit(Statistic):
     INTERNAL_ERROR = "internal_error", "the shim met a fault of its own"
 
 
+class Cold(Statistic):
+    """Why a stage parsed its headers, although a warm compiler was worth having."""
+
+    UNTESTED = "untested", "warm compilers have not been shown to be exact for this toolkit or host compiler"
+    HOST_OPTION = "host_option", "an option or a pragma could make a precompiled header inexact"
+    SANDBOX = "sandbox", "a sandbox would kill a parked process, or a tracer would wait for it"
+    NO_ROOM = "no_room", "there is no room for another warm compiler"
+    NOT_PARKED = "not_parked", "the tool could not be parked, or its header precompiled"
+    STALE = "stale", "something that a warm compiler had read has changed"
+    DOUBT = "doubt", "the result or its messages might have differed from a cold run's"
+    CRASHED = "crashed", "a warm compiler crashed, or could not be reached"
+
+
 class Trouble(Statistic):
     """What went wrong without failing the build."""
 
@@ -128,7 +141,9 @@ class Trouble(Statistic):
 
 def meaning_of(name: str) -> str:
     """For a name that was read from the counters or the journal, which another release may have written."""
-    return next((each.meaning for group in (Miss, Refusal, Unsplit, Trouble) for each in group if each == name), name)
+    return next(
+        (each.meaning for group in (Miss, Refusal, Unsplit, Cold, Trouble) for each in group if each == name), name
+    )
 
 
 class Uncacheable(Exception):
@@ -147,6 +162,14 @@ class Unsplittable(Exception):
     """A compile can't be run as its stages."""
 
     def __init__(self, reason: Unsplit) -> None:
+        super().__init__(reason.value)
+        self.reason = reason
+
+
+class RunsCold(Exception):
+    """A stage must run without a warm compiler."""
+
+    def __init__(self, reason: Cold) -> None:
         super().__init__(reason.value)
         self.reason = reason
 

@@ -27,6 +27,7 @@ class Topic(StrEnum):
     NAMES = "names"  # plain locks
     CORES = "cores"
     MEMORY = "memory"
+    WARM = "warm"  # parked compilers and precompiled headers
 
 
 def line_of(data: Any) -> str:
@@ -107,14 +108,18 @@ class LockDir:
 def _default_folder() -> str:
     """Not TMPDIR, which differs between the processes of one build. Bazel's sandboxes share /dev/shm."""
     for top in ("/dev/shm", "/tmp"):
-        folder = f"{top}/shim-locks-{os.geteuid()}"
-        try:
-            if not os.access(folder, os.W_OK):
-                os.makedirs(folder, 0o700, exist_ok=True)
-            status = os.lstat(folder)
-        except OSError:
-            continue
         # A lock file may hold a command that we would run.
-        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and os.access(folder, os.W_OK):
+        if is_own_folder(folder := f"{top}/shim-locks-{os.geteuid()}"):
             return folder
     raise PermissionError(0, "neither /dev/shm nor /tmp can be written")
+
+
+def is_own_folder(folder: str) -> bool:
+    """Makes it, for this user alone, if it is not there."""
+    try:
+        if not os.access(folder, os.W_OK):
+            os.makedirs(folder, 0o700, exist_ok=True)
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and os.access(folder, os.W_OK)

@@ -6,6 +6,7 @@ import errno
 import os
 import select
 import signal
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn
 
@@ -30,29 +31,29 @@ class Result(NamedTuple):
         return os.fsdecode(self.stdout + self.stderr)
 
 
-class Captured:
+class Background(ABC):
     """A tool that runs beside others. What it prints is kept, in the colours that the caller's terminal would get."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str = "") -> None:
+    def __init__(self, start: Callable[[dict[int, int]], None]) -> None:
+        """`start` is given the descriptors that are to be the tool's standard output and error."""
         channels = {1: os.pipe(), 2: _terminal_like(2) if os.isatty(2) else os.pipe()}
         self.descriptors = {reader: stream for stream, (reader, _) in channels.items()}
         self._kept = {1: bytearray(), 2: bytearray()}
-        actions: list[tuple[object, ...]] = [
-            (os.POSIX_SPAWN_DUP2, writer, stream) for stream, (_, writer) in channels.items()
-        ]
-        here = os.open(".", os.O_PATH)
         try:
-            os.chdir(cwd or ".")
-            mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
-            found = (
-                argv[0] if "/" in argv[0] else _on_path(argv[0], env.get("PATH") or os.environ.get("PATH", os.defpath))
-            )
-            self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
-            self._watchdog = Watchdog(self._child)
+            start({stream: writer for stream, (_, writer) in channels.items()})
         finally:
-            os.chdir(here)
-            for descriptor in (here, *(writer for _, writer in channels.values())):
-                os.close(descriptor)
+            for _, writer in channels.values():
+                os.close(writer)
+
+    @abstractmethod
+    def end(self, signal_number: int) -> None: ...
+
+    @abstractmethod
+    def _has_ended(self) -> bool: ...
+
+    @abstractmethod
+    def _reap(self) -> tuple[int, int]:
+        """Its wait status, and its peak memory in KiB."""
 
     def step(self, readable: Collection[int]) -> Result | None:
         """Reads what is there. The result, once the tool has ended."""
@@ -68,24 +69,53 @@ class Captured:
             return None
         for descriptor in self.descriptors:
             os.close(descriptor)
-        _, status, usage = os.wait4(self._child, 0)
-        self._watchdog.dismiss()
+        status, peak = self._reap()
         kept = bytes(self._kept[1]), bytes(self._kept[2])
-        return Result(
-            os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, usage.ru_maxrss << 10
-        )
-
-    def _has_ended(self) -> bool:
-        return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        return Result(os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, peak << 10)
 
     def wait(self) -> Result:
         while not (result := self.step(select.select(list(self.descriptors), [], [], 0.2)[0])):
             pass
         return result
 
+
+class Captured(Background):
+    """A child of ours."""
+
+    def __init__(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str = "", passed: Mapping[int, int] | None = None
+    ) -> None:
+        """`passed` has further descriptors of ours, by the number that each is to have in the tool."""
+
+        def start(streams: dict[int, int]) -> None:
+            actions: list[tuple[object, ...]] = [
+                (os.POSIX_SPAWN_DUP2, ours, number) for number, ours in {**streams, **(passed or {})}.items()
+            ]
+            here = os.open(".", os.O_PATH)
+            try:
+                os.chdir(cwd or ".")
+                mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+                path = env.get("PATH") or os.environ.get("PATH", os.defpath)
+                found = argv[0] if "/" in argv[0] else _on_path(argv[0], path)
+                self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
+                self._watchdog = Watchdog(self._child)
+            finally:
+                os.chdir(here)
+                os.close(here)
+
+        super().__init__(start)
+
     def end(self, signal_number: int) -> None:
         signals.end_tree(self._child, signal_number)
         self._watchdog.dismiss()
+
+    def _has_ended(self) -> bool:
+        return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+    def _reap(self) -> tuple[int, int]:
+        _, status, usage = os.wait4(self._child, 0)
+        self._watchdog.dismiss()
+        return status, usage.ru_maxrss
 
 
 def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import time
-
-import filelock
+from collections.abc import Callable
 
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.util import files
@@ -19,25 +19,45 @@ class KeyLock:
     """The kernel releases it when its holder dies. Failing to get it only costs a second compile."""
 
     def __init__(self, store: Store, key: str) -> None:
-        self._lock: filelock.BaseFileLock | None = None
+        self._path = f"{store.folder}/locks/{key}"
+        self._unlock: Callable[[], None] | None = None
         try:
             store.prepare()
-            store.make_folder(folder := f"{store.folder}/locks")
+            store.make_folder(folder := os.path.dirname(self._path))
             _remove_abandoned(folder)
-            lock = filelock.UnixFileLock(f"{folder}/{key}", mode=store.file_mode, fallback_to_soft=False)
-            lock.acquire(timeout=MAX_WAIT_SECONDS, poll_interval=0.02)
-            self._lock = lock
+            self._unlock = self._take_new(store.file_mode) or self._wait(store.file_mode)
         except (OSError, NotImplementedError):
             pass
 
+    def _take_new(self, mode: int) -> Callable[[], None] | None:
+        """With no rival there is no need for filelock, which is slow to import."""
+        try:
+            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
+        except FileExistsError:
+            return None
+        try:
+            os.fchmod(descriptor, mode)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(descriptor)
+            return None
+        return lambda: os.close(descriptor)
+
+    def _wait(self, mode: int) -> Callable[[], None]:
+        import filelock
+
+        lock = filelock.UnixFileLock(self._path, mode=mode, fallback_to_soft=False)
+        lock.acquire(timeout=MAX_WAIT_SECONDS, poll_interval=0.02)
+        return lock.release
+
     def release(self) -> None:
-        if self._lock:
-            files.remove(self._lock.lock_file)
+        if self._unlock:
+            files.remove(self._path)
             try:
-                self._lock.release()
+                self._unlock()
             except OSError:
                 pass  # The lock is released when this process ends.
-            self._lock = None
+            self._unlock = None
 
 
 def _remove_abandoned(folder: str) -> None:

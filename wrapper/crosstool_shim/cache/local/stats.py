@@ -14,14 +14,14 @@ from crosstool_shim.util import files
 SLOTS = 8
 #: The groups of counters beside the outcomes. A counter is named GROUP.NAME.
 TROUBLE = "trouble"
-STAGE, UNSPLIT, REMOTE = "stage", "unsplit", "remote"
+STAGE, UNSPLIT, REMOTE, WARM, COLD = "stage", "unsplit", "remote", "warm", "cold"
 #: The misses that a setting would have avoided, and their time. The name is the setting's.
 AVOIDABLE, AVOIDABLE_MS = "avoidable", "avoidable_ms"
 SAVED_MS, EVICTED = "saved_ms", "evicted"
 #: The launcher's files, and the three counters of each.
 _BY_LAUNCHER = {
     "stats-launcher": (Outcome.HIT, SAVED_MS, f"{Outcome.UNCACHED}.probe"),
-    "stats-runs": (f"{Outcome.UNCACHED}.link", f"{Outcome.UNCACHED}.preprocess", ""),
+    "stats-runs": (f"{Outcome.UNCACHED}.link", f"{Outcome.UNCACHED}.preprocess", f"{Outcome.UNCACHED}.configure_probe"),
 }
 
 
@@ -48,7 +48,7 @@ def read(store: Store) -> dict[str, int]:
             totals[name] = totals.get(name, 0) + amount
     for file, names in _BY_LAUNCHER.items() if store.folder else ():
         for name, amount in zip(names, _launcher_amounts(f"{store.folder}/{file}", len(names)), strict=True):
-            if name and amount:
+            if amount:
                 totals[name] = totals.get(name, 0) + amount
     return totals
 

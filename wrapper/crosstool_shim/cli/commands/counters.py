@@ -31,6 +31,8 @@ _GROUPS = {
     "uncacheable_reasons": Outcome.UNCACHED,
     "stages": counters.STAGE,
     "unsplit_reasons": counters.UNSPLIT,
+    "warm": counters.WARM,
+    "cold_reasons": counters.COLD,
     "remote": counters.REMOTE,
     "trouble": counters.TROUBLE,
 }
@@ -93,6 +95,11 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
     yield from _by_reason("Not cached:", figures["uncacheable_reasons"])
     yield f"Stages:      {stages or 'none'}"
     yield from _by_reason("Not split:", figures["unsplit_reasons"])
+    if warm := Counter(figures["warm"]):
+        skipped = units.duration(warm[counters.SAVED_MS] / 1000)
+        yield f"Warm:        {warm['made']} made, {warm['used']} used again, {skipped} of parsing skipped"
+    if figures["cold_reasons"]:
+        yield from _by_reason("Ran cold:", figures["cold_reasons"])
     yield f"Time saved:  {figures['seconds_saved']:.1f} s of compiling"
     for each in figures["avoidable"]:
         yield "Avoidable:   {setting} would have saved {misses} of the misses, and {seconds:.1f} s".format_map(each)

@@ -43,6 +43,8 @@ class StepRecord(NamedTuple):
     rules: tuple[str, ...] = ()
     peak: int = 0
     saved_ms: int = 0
+    warm_stages: int = 0
+    warm_ms: int = 0
     stages: tuple[StageRun, ...] = ()
 
     @property
@@ -80,7 +82,14 @@ def parse(line: bytes) -> StepRecord | None:
         return None
     call = StepRecord(**fields)
     call = call._replace(stages=tuple(map(StageRun._make, call.stages)))
-    amounts = [call.ms, call.peak, call.saved_ms, *(amount for stage in call.stages for amount in stage[3:])]
+    amounts = [
+        call.ms,
+        call.peak,
+        call.saved_ms,
+        call.warm_stages,
+        call.warm_ms,
+        *(amount for stage in call.stages for amount in stage[3:]),
+    ]
     return call if 0 < call.at < _LATEST_TIME and all(0 <= each < 1 << 50 for each in amounts) else None
 
 

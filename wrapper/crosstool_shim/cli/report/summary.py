@@ -27,6 +27,8 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
         "wall_seconds": round(max(call.end for call in calls) - start, 3),
         "compile_seconds": _seconds(calls),
         "seconds_saved": sum(call.saved_ms for call in calls) / 1000,
+        "warm_stages": sum(call.warm_stages for call in calls),
+        "warm_seconds_saved": sum(call.warm_ms for call in calls) / 1000,
         "calls": len(calls),
         "hits": outcomes[Outcome.HIT],
         "misses": outcomes[Outcome.MISS],

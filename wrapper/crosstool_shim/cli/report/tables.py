@@ -34,12 +34,14 @@ class ReportTable(NamedTuple):
 
 def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
     largest, together = units.size(summary["peak_bytes"]), units.size(summary["peak_bytes_together"])
+    skipped = f"{units.duration(summary['warm_seconds_saved'])} of parsing skipped, in {summary['warm_stages']} stages"
     return [
         ("Project", summary["folder"]),
         ("Started", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(summary["started"]))),
         ("Time", f"{units.duration(summary['wall_seconds'])}; {units.duration(summary['compile_seconds'])} in calls"),
         ("Calls", "{calls}: {hits} hit, {misses} missed, {uncacheable} not cached".format_map(summary)),
         ("Saved", f"{units.duration(summary['seconds_saved'])} of compiling"),
+        *([("Warm", skipped)] if summary["warm_stages"] else []),
         ("Memory", f"{largest} in one tool; at most {together} together" if summary["peak_bytes"] else "no tool ran"),
     ]
 

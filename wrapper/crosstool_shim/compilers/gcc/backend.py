@@ -197,9 +197,10 @@ class GccLike(Backend):
 
     def _stands_alone(self, job: Job, commands: Sequence[Command]) -> bool:
         """Whether the launcher can run it. gcc and clang need no temporary folder of ours."""
+        is_quick = job.phase in (Phase.LINK, Phase.PREPROCESS, Phase.DEPENDENCIES)
         return (
             self.kind.is_general
-            and job.phase in (Phase.LINK, Phase.PREPROCESS, Phase.DEPENDENCIES)
+            and (is_quick or probes.is_configure_probe(job, self.context.base_dirs.cwd))
             and not probes.is_pass_of_nvcc(job)
             and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
             and not any(self.context.scratch.prefix in word for word in commands[0].argv)

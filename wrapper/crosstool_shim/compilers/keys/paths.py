@@ -22,6 +22,7 @@ from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.base_dirs import ENVIRONMENT, HEADERS, OF_CHECKOUT, is_within, mentions
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Phase
+from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.util.execroot import BAZEL_PWD
 
 #: As a compiler's parts are told, in case a script or a configuration file added the flag.
@@ -195,6 +196,7 @@ class PathDependencies:
         stem, name = os.path.splitext(os.path.basename(output))[0], os.path.basename(output)
         names = rf"(?<![\w.-])(?:{re.escape(name)}|{re.escape(stem)}\.(?:gcda|gcno|dwo|profraw))(?![\w.-])"
         flags = [word for word in self._added if word.startswith("-") and not word.startswith(_NAMES_OUTPUTS)]
+        flags = [word for word in flags if FOLDER not in word]
         # A driver names its temporary files and its parts' outputs after the source, which the object often is too.
         derived = [
             word

@@ -246,8 +246,10 @@ class Nvcc(Backend):
 
         def expand() -> Expansion:
             from crosstool_shim.compilers.nvcc.stages import NvccExpansion
+            from crosstool_shim.compilers.nvcc.warm import WarmOffers
 
-            return NvccExpansion(plain, recipe, preprocessor, depfile, self.context)
+            warm = WarmOffers(recipe.key, self.version, lambda: self.host(job))
+            return NvccExpansion(plain, recipe, preprocessor, depfile, warm, self.context)
 
         splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {Language.CUDA} and not self.tool.launcher
         step = Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)

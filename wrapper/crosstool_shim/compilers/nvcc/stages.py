@@ -17,6 +17,7 @@ from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.parser import FLAG_VARIABLES
 from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
+from crosstool_shim.compilers.nvcc.warm import WarmOffers
 from crosstool_shim.compilers.queries import answer_of
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.arguments import Trait, leaves, words_of
@@ -41,8 +42,10 @@ class NvccExpansion:
         recipe: CompileRecipe,
         preprocessor: NvccPreprocessor,
         depfile: Depfile | None,
+        warm: WarmOffers,
         context: Context,
     ) -> None:
+        self._warm = warm
         self._preprocessor = preprocessor
         self._command = command
         self._recipe = recipe
@@ -123,6 +126,8 @@ class NvccExpansion:
         if line.tool in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS):
             stage.inputs = lambda: self._inputs(stage, line)
             stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
+        if line.tool in (Pass.FRONT_END, Pass.CICC):
+            self._warm.add_to_front_end(stage, line)
         if line.tool in (Pass.CICC, Pass.PTXAS):
             stage.remote_command = lambda: self._with_env(
                 remote.for_device(line, self._job, self._paths, self._variables, self._recipe.late_variables)
@@ -181,6 +186,7 @@ class NvccExpansion:
         again.outputs, again.shown, again.urgency = [host_source], lambda _: b"", 5
         again.inputs = lambda: self._inputs(again, Line(Pass.FRONT_END, again.argv))
         again.likely_bytes = first.likely_bytes
+        self._warm.add_to_front_end(again, line)
 
         def prepare() -> bool:
             found = re.fullmatch(_RANDOM_ID, files.read_text(id_file))
@@ -261,6 +267,7 @@ class NvccExpansion:
         compiling.outputs = [host_object]
         compiling.also_reads = [stub, fatbinary.value("--embedded-fatbin")]
         scanning.urgency = compiling.urgency = 3
+        self._warm.add_to_host(compiling, source)
         compiling.inputs = lambda: self._host_inputs(compiling, preprocessed, [source, stub], debugging=debugging)
         compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
         compiling.remote_command = lambda: self._with_env(

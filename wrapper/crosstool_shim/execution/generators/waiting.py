@@ -53,9 +53,10 @@ def until(done: Callable[[], bool], what: str, settings: Settings) -> None:
         time.sleep(min(0.1, 0.005 + waited / 20))
 
 
-def live(lock_dir: LockDir, topic: Topic) -> Iterator[tuple[LockFile, Any]]:
-    """Also clears away what killed processes left."""
-    for lock_file in filter(None, (lock_dir.find(topic, name) for name in lock_dir.names(topic))):
+def live(lock_dir: LockDir, topic: Topic, start: str = "") -> Iterator[tuple[LockFile, Any]]:
+    """Those whose names have that start. Also clears away what killed processes left."""
+    names = (name for name in lock_dir.names(topic) if name.startswith(start))
+    for lock_file in filter(None, (lock_dir.find(topic, name) for name in names)):
         if not lock_file.is_held():
             # A new one is unlocked for a moment.
             if abs(time.time() - os.fstat(lock_file.descriptor).st_mtime) > _LAPSED_SECONDS:

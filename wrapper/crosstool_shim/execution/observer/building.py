@@ -7,7 +7,7 @@ import zlib
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 OBSERVER, INTERPOSER = "observer", "interposer"
-SOURCES = {OBSERVER: ("observer.c", "log.h", "next.h"), INTERPOSER: ("interposer.c", "next.h")}
+SOURCES = {OBSERVER: ("observer.c", "log.h", "next.h", "parking.h"), INTERPOSER: ("interposer.c", "next.h")}
 
 
 def library_name(library: str = OBSERVER) -> str:

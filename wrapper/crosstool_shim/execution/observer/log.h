@@ -33,6 +33,7 @@ typedef struct {
 } Log;
 
 static Log *shared;
+static bool has_sought_log;
 static unsigned process;
 static char own_variable[64];
 
@@ -57,9 +58,8 @@ static uint64_t hexadecimal(const char *text, int digits) {
 
 /* Another library may call us before our constructor has run. Once the shim has read the log, it clears the token. */
 static bool is_watching(void) {
-  static bool tried;
-  if (!tried && environ) {
-    tried = true;
+  if (!has_sought_log && environ) {
+    has_sought_log = true;
     const int error = errno;
     const char *named = value_in(environ, VARIABLE);
     Log *log = named && strlen(named) == 24 ? shmat((int)hexadecimal(named, 8), NULL, 0) : (void *)-1;
@@ -73,6 +73,11 @@ static bool is_watching(void) {
     errno = error;
   }
   return shared && shared->token;
+}
+
+static void detach_log(void) {
+  if (shared) shmdt(shared);
+  shared = NULL;
 }
 
 /* The kind, the process as four digits, the texts, and a NUL. */

@@ -35,6 +35,10 @@ class Observation:
 
     def take(self, watch: Watch) -> Accesses:
         """Once its tool has ended. The result joins `found`."""
+        self.found.update(found := self.read(watch))
+        return found
+
+    def read(self, watch: Watch) -> Accesses:
         try:
             tree, trouble = watch.finish()
             found = inputs.InputReader(tree, self._outputs, self._context).read(watch.began)
@@ -43,7 +47,6 @@ class Observation:
             # A tool that was killed leaves half a record, and a file may vanish under us.
             found = Accesses()
             found.refuse(Refusal.INTERNAL_ERROR, repr(error))
-        self.found.update(found)
         return found
 
     def abandon(self, watch: Watch) -> None:

@@ -62,17 +62,19 @@ static int flags_of(const char *mode) {
   return *mode == 'w' ? O_WRONLY | O_TRUNC : *mode == 'a' ? O_WRONLY | O_APPEND : strchr(mode, '+') ? O_RDWR : O_RDONLY;
 }
 
-#define FOPEN(name, parameters, arguments) \
+static FILE *parkable(FILE *stream);
+
+#define FOPEN(name, parameters, arguments, given) \
   EXPORT(FILE *, name, parameters) { \
     before_open(HERE, path, flags_of(mode)); \
     FILE *stream = REAL(name) arguments; \
     opened(HERE, path, flags_of(mode), stream ? fileno(stream) : -1); \
-    return stream; \
+    return given; \
   }
-FOPEN(fopen, (Path path, const char *mode), (path, mode))
-FOPEN(fopen64, (Path path, const char *mode), (path, mode))
-FOPEN(freopen, (Path path, const char *mode, FILE *old), (path, mode, old))
-FOPEN(freopen64, (Path path, const char *mode, FILE *old), (path, mode, old))
+FOPEN(fopen, (Path path, const char *mode), (path, mode), parkable(stream))
+FOPEN(fopen64, (Path path, const char *mode), (path, mode), parkable(stream))
+FOPEN(freopen, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
+FOPEN(freopen64, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
 
 /* Asking about a file. */
 
@@ -299,7 +301,13 @@ EXPORT(void, _Exit, (int status)) { note_new_libraries(), REAL(_Exit)(status); }
 
 /* Programs. Each start is announced, so the shim can tell one that never reported, such as a static program. */
 
+static int own_count;
+static char **own_words;
+static void expect_input(void);
+
 __attribute__((constructor)) static void start(int count, char **words) {
+  own_count = count, own_words = words;
+  expect_input();
   Path program = (Path)getauxval(AT_EXECFN);
   is_constructed = true;
   note(STARTED, program);
@@ -413,3 +421,5 @@ EXPORT(int, fexecve, (int file, Words words, Words given)) { return note(UNSEEN,
 EXPORT(int, execveat, (int at, Path name, Words words, Words given, int flags)) {
   return note(UNSEEN, "execveat"), REAL(execveat)(at, name, words, given, flags);
 }
+
+#include "parking.h"

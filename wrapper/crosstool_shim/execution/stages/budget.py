@@ -92,6 +92,7 @@ class Budget:
             room = max([free, *(each["room"] for each in others)])
             wanted = peak_bytes + sum(each["bytes"] for each in others)
             fits = wanted <= min(room * _HEADROOM, self._memory_limit or room) and peak_bytes <= free * _HEADROOM
+            self._evict_warm(wanted, max(wanted - room * _HEADROOM, peak_bytes - free * _HEADROOM))
             lock_file = (
                 self._lock_dir.create(Topic.MEMORY, {"bytes": peak_bytes, "room": room}) if fits or not others else None
             )
@@ -102,3 +103,12 @@ class Budget:
             self._lock_dir = None
             return None
         return lock_file
+
+    def _evict_warm(self, wanted: int, lacking: float) -> None:
+        """Warm compilers give way to real compiles. The free memory counts them already, and `max_memory` does not."""
+        if self._lock_dir and (lacking > 0 or self._memory_limit):
+            from crosstool_shim.execution.warm import pool
+
+            warm = pool.Pool(self._lock_dir)
+            over_limit = wanted + pool.size_of(warm.holders()) - self._memory_limit if self._memory_limit else 0
+            warm.give_way(int(max(lacking, over_limit)))

@@ -11,10 +11,9 @@ from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json, get_json
 from crosstool_shim.config.context import Context
-from crosstool_shim.model.accesses import Accesses, ProgramRun
+from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.anchors import anchored
 from crosstool_shim.model.base_dirs import mentions
-from crosstool_shim.model.dependencies import ANY_NAME, Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import Stage, StageInputs
 from crosstool_shim.util import files
@@ -78,21 +77,8 @@ class Results:
         return None
 
     def _if_it_holds(self, stage: Stage, entry: Entry) -> Accesses | None:
-        checker, local = self._checker(), self._base_dirs.local
-        found = Accesses()
-        found.stamps = recording.stamps_before(entry, checker)
-        if list(entry.outputs) != _roles(stage) or not checker.holds(entry):
-            return None
-        for kind, subject, _, _ in entry.dependencies:
-            found.add(kind, "\0".join(map(local, subject.split("\0"))))
-        for folder, paths in entry.missing.items():
-            # A search folder has appeared since. Other stages may read from it, so only these names must be absent.
-            has_appeared = ANY_NAME in paths and os.path.isdir(local(folder))
-            found.add_missing(local(folder), {*paths, *entry.names} - {ANY_NAME} if has_appeared else paths)
-        found.names.update(entry.names)
-        found.add(Dependency.FILE, *found.subjects(Dependency.UNLINKED))
-        found.runs.append(ProgramRun(stage.argv, found.subjects(Dependency.FILE)))
-        return found
+        fits = list(entry.outputs) == _roles(stage)
+        return recording.accesses_if_it_holds(entry, self._checker(), stage.argv) if fits else None
 
     def _deliver(self, stage: Stage, entry: Entry) -> Result | None:
         """None if a blob is gone."""

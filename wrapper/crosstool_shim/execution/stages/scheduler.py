@@ -9,23 +9,23 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from crosstool_shim.cache.local import stats
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.observer.observation import Observation
-from crosstool_shim.execution.observer.watch import Watch
 from crosstool_shim.execution.stages.budget import Budget, Grant
 from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.execution.stages.results import Results, StageKeys
+from crosstool_shim.execution.stages.runs import Compile, Run
+from crosstool_shim.execution.warm import choice
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage
 from crosstool_shim.model.statistics import (
     StageOutcome,
     Uncacheable,
-    Unsplit,
-    Unsplittable,
 )
 from crosstool_shim.util.errors import Interrupted
-from crosstool_shim.util.process import Captured, Result
+from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ _RETRY_MS = 25
 
 class _Running(NamedTuple):
     stage: Stage
-    process: Captured
-    watch: Watch
+    run: Run
+    process: Background
     grant: Grant
     began: float
 
@@ -65,7 +65,9 @@ class Scheduler:
         self._keys: dict[Stage, StageKeys] = {}
         self._done: dict[Stage, Result] = {}
         self._made: dict[Stage, Accesses] = {}
-        self.counts: Counter[StageOutcome] = Counter()
+        #: By their names in the statistics.
+        self.counts: Counter[str] = Counter()
+        self._compile = Compile(source, pipeline, observation, context, self.counts)
 
     def run(self) -> Result:
         """As the driver would end: with what each stage printed, up to the first that failed."""
@@ -75,6 +77,7 @@ class Scheduler:
         except BaseException as error:
             for each in self._running:
                 each.process.end(error.signal_number if isinstance(error, Interrupted) else 9)
+                each.run.close()
                 self._budget.release(each.grant)
             raise
         finally:
@@ -139,8 +142,9 @@ class Scheduler:
         if grant is None:
             return False
         try:
-            watch = self._observation.watch(stage.argv[0], self._env)
-            self._running.append(_Running(stage, Captured(stage.argv, watch.env, stage.cwd), watch, grant, time.time()))
+            run = choice.run(stage, self._env, self._compile)
+            began = time.time()
+            self._running.append(_Running(stage, run, next(run), grant, began))
         except BaseException:
             self._budget.release(grant)
             raise
@@ -156,14 +160,22 @@ class Scheduler:
         for each in list(self._running):
             if result := each.process.step(readable):
                 self._running.remove(each)
-                self._budget.release(each.grant)
-                each.watch.without_refusals(result.stderr)
-                found = self._observation.take(each.watch)
-                if each.watch.was_refused:
-                    raise Unsplittable(Unsplit.STAGE_FAILED)
-                self._finish(each.stage, result, found, StageOutcome.RAN, each.began)
+                self._go_on(each, result)
         for remote in list(self._remote):
             self._collect_remote(remote, is_over=remote.descriptor in readable)
+
+    def _go_on(self, running: _Running, result: Result) -> None:
+        """One of a stage's tools has ended."""
+        try:
+            self._running.append(running._replace(process=running.run.send(result)))
+        except StopIteration as end:
+            self._budget.release(running.grant)
+            result, found = end.value
+            self._observation.found.update(found)
+            self._finish(running.stage, result, found, StageOutcome.RAN, running.began)
+        except BaseException:
+            self._budget.release(running.grant)
+            raise
 
     def _collect_remote(self, remote: RemoteStage, *, is_over: bool) -> None:
         if not is_over and not remote.is_overdue(self._budget.has_idle_core):
@@ -181,7 +193,7 @@ class Scheduler:
         stage.result = self._done[stage] = result
         self._activity.add_stage(stage.tool, stage.arch, how, began, result.peak_bytes)
         if stage.inputs:
-            self.counts[how] += 1
+            self.counts[f"{stats.STAGE}.{how}"] += 1
             if how != StageOutcome.REUSED:
                 self._made[stage] = found
 

@@ -70,7 +70,9 @@ class Split:
             raise Unsplittable(Unsplit.STAGE_FAILED)
         # Some of them are written in this process, where the observer does not look.
         self._observation.found.written.update(map(files.in_real_folder, self._step.paths_by_role.values()))
-        self._counts.update({f"{stats.STAGE}.{name}": count for name, count in scheduler.counts.items()})
+        self._counts.update(+scheduler.counts)
+        if saved_ms := scheduler.counts[f"{stats.WARM}.{stats.SAVED_MS}"]:
+            context.activity.fields.update(warm_stages=scheduler.counts[f"{stats.WARM}.used"], warm_ms=saved_ms)
         return result
 
     def _check(self, pipeline: Pipeline) -> None:

@@ -1,0 +1,48 @@
+"""Where the headers end in the text that one of nvcc's stages reads."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+#: In place of the source's name, in what several sources share.
+STAND_IN = "shim-warm"
+#: A shorter stretch of headers may as well be parsed with the source's own code.
+_MIN_STRETCH_BYTES = 64 << 10
+
+
+def source_named(text: bytes) -> bytes:
+    """By the first line marker. Empty if there is none."""
+    found = re.match(rb'# \d+ "([^"\n]*)"', text)
+    return found[1] if found else b""
+
+
+def with_stand_in(text: bytes) -> bytes:
+    """In every line marker that names the source. cicc warns of unused names only in the file that the first names."""
+    source, pieces, position = source_named(text), [], 0
+    for start, _ in _markers(text, re.escape(source), 0, len(text)):
+        name = text.index(b'"', start) + 1
+        pieces.append(text[position:name])
+        position = name + len(source)
+    return f"{STAND_IN}.cu".encode().join([*pieces, text[position:]])
+
+
+def end_of_headers(text: bytes, source: bytes) -> int:
+    """The start of a line marker: where the source's last long stretch of headers ends."""
+    end = previous = 0
+    for start, _ in _markers(text, re.escape(source), 0, len(text)):
+        end, previous = start if start - previous >= _MIN_STRETCH_BYTES else end, start
+    end = end or len(text)
+    # The very last header is often the source's own, which other files lack and which is edited with it.
+    last = list(_markers(text, rb'[^"\n]*', max(0, end - _MIN_STRETCH_BYTES), end))
+    own = list(itertools.takewhile(lambda marker: marker[1] == last[-1][1], reversed(last)))
+    return own[-1][0] if own else end
+
+
+def _markers(text: bytes, names: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    # A pattern that starts with the name is many times faster than one that starts with the line.
+    for found in re.compile(b' "(%s)"' % names).finditer(text, start, end):
+        line = text.rfind(b"\n", 0, found.start()) + 1
+        if re.fullmatch(rb"# \d+", text[line : found.start()]):
+            yield line, found[1]

@@ -1,0 +1,116 @@
+"""cudafe++ and cicc, in a form that files with the same first headers can share.
+
+Both tools are told the source's name before they parse. So the name is replaced by a stand-in, in the command and in
+the line markers, and put back into what they write. Line markers that no code follows are dropped, since they
+differ with the header through which a file reaches the shared ones.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+
+from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
+from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
+from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.statistics import Cold, RunsCold
+from crosstool_shim.model.warm import Parkable
+from crosstool_shim.util import files
+from crosstool_shim.util.process import Result
+
+_SOURCE, _SOURCE_PATH = f"{STAND_IN}.cu", f"/{STAND_IN}.cu"
+_PLAIN_NAME = r"[A-Za-z0-9_.+-]+"
+_ANY_SPELLING = rb"shim[-_]warm"
+_FILE_NAME = rb'shim-warm\.(?=(?:\w+\.)*c")'
+_EMPTY_MARKERS = re.compile(rb'\n# \d+ "[^\n]*\s*(?=\n# \d+ ")')
+_ENTERING_OR_LEAVING = re.compile(rb'(\n# \d+ "[^\n]*") [12]')
+_RAW_STRING = re.compile(rb'R"([^\s()\\"]*)\(.*?\)\1"', re.S)
+
+
+def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
+    (path,) = (each for each in line.reads if each.endswith(".ii"))
+    text = files.read(path)
+    names = [line.value(option) for option in ("--orig_src_file_name", "--orig_src_path_name")]
+    can_share = (
+        not names_reach_output
+        and all(re.fullmatch(_PLAIN_NAME, os.path.basename(name)) and name.isascii() for name in names)
+        and re.fullmatch(r'[^"\\]+', "".join(names))
+        and source_named(text) == os.fsencode(names[0])
+        and not asks_for_file_names(text)
+        and not re.search(_ANY_SPELLING, text + os.fsencode(" ".join(line.argv)))
+        and not any(b"\n#" in string[0] for string in _RAW_STRING.finditer(text))
+    )
+    return SharedForm(line, path, text) if can_share else OwnForm(line, path, text)
+
+
+class OwnForm(Parkable):
+    """The stage as it is, which only later edits of the same file match."""
+
+    def __init__(self, line: Line, path: str, text: bytes) -> None:
+        self.identity = self.argv = line.argv
+        self.path, self.text = path, text
+        self.headers_end = end_of_headers(text, source_named(text))
+
+    def lay_out(self) -> None:
+        pass
+
+    def restored(self, result: Result) -> Result:
+        return result
+
+
+class SharedForm(Parkable):
+    def __init__(self, line: Line, path: str, text: bytes) -> None:
+        self._line = line
+        self._stem = os.path.basename(line.value("--module_id_file_name")).removesuffix(".module_id")
+        self._renamed = Line(line.tool, list(map(self._with_stand_in, line.argv)))
+        self._renamed = self._renamed.with_value("--orig_src_file_name", _SOURCE)
+        self._renamed = self._renamed.with_value("--orig_src_path_name", _SOURCE_PATH)
+        for option in ("--stub_file_name", "--include_file_name"):
+            if (name := self._renamed.value(option)).startswith(f"{self._stem}."):
+                self._renamed = self._renamed.with_value(option, STAND_IN + name.removeprefix(self._stem))
+        self.identity = self.argv = self._renamed.argv
+        self.path = self._with_stand_in(path)
+        text = _ENTERING_OR_LEAVING.sub(rb"\1", _EMPTY_MARKERS.sub(b"", text))
+        self.text = with_stand_in(text)
+        self.headers_end = end_of_headers(self.text, _SOURCE.encode())
+
+    def _with_stand_in(self, word: str) -> str:
+        return word.replace(f"{FOLDER}/{self._stem}.", f"{FOLDER}/{STAND_IN}.")
+
+    def lay_out(self) -> None:
+        for path in self._line.reads:
+            renamed = self._with_stand_in(path)
+            # The stages of other architectures may be reading the module id.
+            files.write_atomically(renamed, self.text if renamed == self.path else files.read(path))
+
+    def restored(self, result: Result) -> Result:
+        source = os.fsencode(self._line.value("--orig_src_file_name"))
+        messages = [text.replace(_SOURCE.encode(), source) for text in (result.stdout, result.stderr)]
+        outputs = {} if result.status else {path: files.read(self._with_stand_in(path)) for path in self._line.writes}
+        if outputs and self._line.tool == Pass.FRONT_END:
+            outputs = self._with_own_id(outputs)
+        for path, text in outputs.items():
+            if not path.endswith(".ptx"):
+                text = text.replace(b'"%s"' % _SOURCE.encode(), b'"%s"' % source)
+                outputs[path] = re.sub(_FILE_NAME, lambda _: os.fsencode(f"{self._stem}."), text)
+        if any(re.search(_ANY_SPELLING, text) for text in (*messages, *outputs.values())):
+            raise RunsCold(Cold.DOUBT)
+        for path, text in outputs.items():
+            files.write(path, text)
+        return result._replace(stdout=messages[0], stderr=messages[1])
+
+    def _with_own_id(self, outputs: dict[str, bytes]) -> dict[str, bytes]:
+        """The id that cudafe++ makes starts with a hash of the source's path, and its name."""
+        stand_in, own = _start_of_id(_SOURCE_PATH), _start_of_id(self._line.value("--orig_src_path_name"))
+        # In a mangled name a length stands before it, which would have to change too.
+        pattern = rb"(?<![A-Za-z0-9_])(_GLOBAL__N_|)" + stand_in
+        return {
+            path: re.sub(pattern, rb"\g<1>" + own, text) if stand_in in text else text for path, text in outputs.items()
+        }
+
+
+def _start_of_id(path: str) -> bytes:
+    name = re.sub(r"\W", "_", os.path.basename(path))
+    return f"_{zlib.crc32(path.encode()):08x}_{len(name)}_{name}_".encode()

@@ -1,0 +1,72 @@
+"""Which texts were parsed lately, to tell how much of a new one is worth keeping warm."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from typing import Any
+
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import Store, encode_json, get_json
+from crosstool_shim.execution.warm.pool import IDLE_SECONDS
+from crosstool_shim.util import files
+from crosstool_shim.util.tuples import NamedTuple
+
+_BLOCK_BYTES = 16 << 10
+_DIGITS = 8
+_MAX_KEPT = 8
+
+
+class Sighting(NamedTuple):
+    at: float
+    source: str
+    blocks: str  # a short digest of each. They only guide a choice, which a whole digest then confirms.
+    length: int
+
+    def shared_with(self, other: Sighting) -> int:
+        pairs = zip(self.blocks, other.blocks, strict=False)
+        same = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)) // _DIGITS
+        return min(same * _BLOCK_BYTES, self.length)
+
+
+class Sightings:
+    def __init__(self, store: Store, key: str, source: str, headers: bytes) -> None:
+        """Notes this one, at once, so that a compile which runs beside this one sees it."""
+        self._store, self._key = store, key
+        starts = range(0, len(headers), _BLOCK_BYTES)
+        blocks = "".join(files.digest(headers[start : start + _BLOCK_BYTES])[:_DIGITS] for start in starts)
+        self._own = Sighting(time.time(), source, blocks, len(headers))
+        kept = map(Sighting._make, self._get("sightings") or [])
+        self._earlier = [each for each in kept if self._is_recent(each.at)]
+        self._put("sightings", [self._own, *self._earlier][:_MAX_KEPT])
+
+    def repeated(self, times: int) -> tuple[int, float]:
+        """How much of the headers was parsed so often before, and when. A file that is being edited counts twice."""
+        shares = [
+            (self._own.shared_with(each), each.at)
+            for each in self._earlier
+            for _ in range(2 if each.source == self._own.source else 1)
+        ]
+        return sorted(shares, reverse=True)[times - 1] if len(shares) >= times else (0, 0)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a warm run of this file was lately thrown away. The next would cost as much for nothing."""
+        return self._is_recent(self._get(f"failure {self._own.source}") or 0)
+
+    def note_failure(self) -> None:
+        self._put(f"failure {self._own.source}", self._own.at)
+
+    def _is_recent(self, moment: float) -> bool:
+        return abs(self._own.at - moment) < IDLE_SECONDS
+
+    def _name(self, subject: str) -> str:
+        return f"{files.digest_text(subject, self._key)}.{layout.MEMO}"
+
+    def _get(self, subject: str) -> Any:
+        return get_json(self._store, self._name(subject))
+
+    def _put(self, subject: str, value: object) -> None:
+        with contextlib.suppress(OSError):
+            self._store.put(self._name(subject), encode_json(value))

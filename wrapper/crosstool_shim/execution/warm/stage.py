@@ -1,0 +1,151 @@
+"""What both kinds of warm compiler share: finding one that fits a stage, and deciding to make one."""
+
+from __future__ import annotations
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import Generic, TypeVar
+
+from crosstool_shim.cache import recording
+from crosstool_shim.cache.checker import Checker
+from crosstool_shim.cache.local import stats
+from crosstool_shim.execution.generators.guard import open_lock_dir
+from crosstool_shim.execution.stages.runs import Compile
+from crosstool_shim.execution.warm import pool, surroundings
+from crosstool_shim.execution.warm.pool import Holder, Parsed, Pool
+from crosstool_shim.execution.warm.sightings import Sightings
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.dependencies import Dependency
+from crosstool_shim.model.entry import Entry
+from crosstool_shim.model.pipeline import FOLDER, Stage
+from crosstool_shim.model.statistics import Cold, RunsCold, Uncacheable
+from crosstool_shim.model.warm import MIN_BYTES, Cut, WarmForm
+from crosstool_shim.util import files, own_code
+from crosstool_shim.util.lock_dir import LockFile
+from crosstool_shim.util.process import Background, Result
+from crosstool_shim.util.system import System
+
+Form = TypeVar("Form", bound=WarmForm)
+#: As `runs.Run`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
+WarmRun = Generator[Background, Result, tuple[Result, Accesses] | None]
+
+#: A further warm compiler must skip this much more than the best one there is, and this share more.
+_MIN_GAIN_BYTES, _MIN_GAIN_SHARE = 256 << 10, 0.25
+
+
+class WarmStage(ABC, Generic[Form]):
+    #: How often a text must have been parsed before, under `warm: auto`.
+    repeats: int
+    #: A guess at a warm compiler's size, for each byte of text. It is from Thrust, ggml and PyTorch.
+    bytes_per_byte: int
+
+    def __init__(self, stage: Stage, form: Form, compile: Compile) -> None:
+        """Raises RunsCold."""
+        self._stage, self._form, self._compile = stage, form, compile
+        self._context = context = compile.context
+        # A parked tool remembers the names of its temporary files, and FOLDER is each caller's own.
+        self._env = {**compile.pipeline.env, "TMPDIR": FOLDER}
+        if not (locks := open_lock_dir(context)):
+            raise RunsCold(Cold.NOT_PARKED)
+        self._pool = Pool(locks, context.settings.number("max_warm_memory"))
+        # What it has read is checked in the very place where it read it.
+        self._base_dirs = BaseDirs(None, context.scratch.folder, "", context.system)
+        self._base_dirs.adopt({})
+        self._key = files.digest_text(
+            own_code.fingerprint(),
+            *form.identity,
+            *(f"{name}={value}" for name, value in self._env.items()),
+            *surroundings.describe(context),
+            self._checker().value(Dependency.TERMINAL, ""),
+            stage.cwd,
+        )
+        self._sightings = Sightings(context.store, self._key, compile.source, form.text[: form.headers_end])
+        self._holder: Holder | None = None
+        #: What the holder rests on.
+        self._inherited = Accesses()
+        self._peak_bytes = 0
+
+    @abstractmethod
+    def _run(self) -> WarmRun:
+        """From `_holder`, or from a better one that it makes first."""
+
+    def run(self) -> WarmRun:
+        """Raises RunsCold."""
+        if self._sightings.has_failed:
+            raise RunsCold(Cold.DOUBT)
+        self._find()
+        found_one = self._holder
+        try:
+            if not (outcome := (yield from self._run())):
+                return None
+            result, found = self._form.restored(outcome[0]), outcome[1]
+        except (RunsCold, OSError) as error:
+            reason = error.reason if isinstance(error, RunsCold) else Cold.CRASHED
+            if reason in (Cold.DOUBT, Cold.NOT_PARKED):
+                self._sightings.note_failure()
+            elif reason == Cold.CRASHED and self._holder:
+                pool.end([self._holder.record])
+            raise RunsCold(reason) from None
+        finally:
+            if self._holder is not found_one:
+                self._pool.trim()
+        if found_one:
+            saved = {f"{stats.WARM}.used": 1, f"{stats.WARM}.{stats.SAVED_MS}": found_one.parsed.milliseconds}
+            self._compile.counts.update(saved)
+        found.update(self._inherited)
+        return result._replace(peak_bytes=max(self._peak_bytes, result.peak_bytes)), found
+
+    def _checker(self) -> Checker:
+        return Checker(self._base_dirs, self._context.memo, System(self._context.system.clock))
+
+    def _find(self) -> None:
+        """Takes the one that has parsed the most of this text."""
+        for holder in sorted(self._pool.holders(self._key), key=lambda holder: -holder.parsed.offset):
+            parsed = holder.parsed
+            if files.digest(self._form.text[: parsed.offset]) != parsed.digest:
+                continue
+            if found := recording.accesses_if_it_holds(
+                Entry.from_json(parsed.entry), self._checker(), self._stage.argv
+            ):
+                os.utime(holder.record.descriptor)
+                self._holder, self._inherited = holder, found
+                return
+            self._compile.counts[f"{stats.COLD}.{Cold.STALE}"] += 1
+            pool.end([holder.record])
+
+    def _wanted(self) -> tuple[int, float]:
+        """How far a new one should parse, and when that much was last needed."""
+        if self._context.settings.text("warm") != "on":
+            offset, needed_at = self._sightings.repeated(self.repeats)
+            return offset if offset >= MIN_BYTES else 0, needed_at
+        offset, _ = self._sightings.repeated(1)
+        return offset if self._holder or self._is_a_gain(offset) else self._form.headers_end, time.time()
+
+    def _is_a_gain(self, offset: int) -> bool:
+        reached = self._holder.parsed.offset if self._holder else 0
+        return offset - reached >= max(_MIN_GAIN_BYTES, reached * _MIN_GAIN_SHARE)
+
+    def _begin(self, offset: int, needed_at: float) -> LockFile | None:
+        """The record for a new one, if that is worth making."""
+        if not self._is_a_gain(offset):
+            return None
+        if not self._pool.make_room(offset * self.bytes_per_byte, needed_at):
+            self._compile.counts[f"{stats.COLD}.{Cold.NO_ROOM}"] += 1
+            return None
+        return self._pool.begin(self._key)
+
+    def _publish(self, record: LockFile, cut: Cut, result: Result, found: Accesses, seconds: float, size: int) -> None:
+        if found.trouble or found.written or result.truncated:
+            raise RunsCold(Cold.NOT_PARKED)
+        try:
+            entry = recording.entry_of(found, {}, result, self._checker(), self._context.store).to_json()
+        except Uncacheable:
+            raise RunsCold(Cold.STALE) from None
+        digest, source = files.digest(self._form.text[: cut.offset]), self._compile.source
+        parsed = Parsed(self._stage.name, source, cut.offset, digest, entry, cut.preamble, round(seconds * 1000), size)
+        self._holder, self._inherited = self._pool.publish(record, parsed), found
+        self._peak_bytes = result.peak_bytes
+        self._compile.counts[f"{stats.WARM}.made"] += 1
