@@ -37,7 +37,7 @@ gpu: $(VENV)/installed-for-tests
 	"$(BIN)/pytest" -q -n auto --maxprocesses 8 --dist worksteal -m gpu tests/gpu
 
 bench: $(VENV)/installed-for-tests
-	"$(BIN)/python" third_party/toolchains.py core peers
+	"$(BIN)/python" third_party/toolchains.py core peers torch
 	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks
 
 bench-ggml: $(VENV)/installed-for-tests

@@ -3,9 +3,9 @@
 import os
 import shutil
 import subprocess
-import time
 
 import toolchains
+from benchmarks.timing import cost_of, memory_in_use
 from crosstool_shim.util import elf
 from support import Project
 
@@ -19,6 +19,7 @@ root=$(dirname "$0"); kept=$(mktemp -d)
 "$@" "-Xcompiler=-ffile-prefix-map=$root=." -Xcudafe "--orig_src_path_name=/root${source#"$root"}" --keep --keep-dir "$kept"
 status=$?; rm -r "$kept"; exit $status"""
 #: Each step's title, its architectures, and its edit: a file, a text in it, and what takes that text's place.
+#: An empty text stands for the file's end.
 STEPS = [
     ("cold", "80-real", None),
     ("rebuild", "80-real", None),
@@ -26,6 +27,7 @@ STEPS = [
     ("kernel edit", "80-real", ("scale.cu", "(x[i_src]) + bias", "(x[i_src]) - bias")),
     ("host edit", "80-real", ("scale.cu", "op_params + 1", "op_params + 2")),
     ("comment in common.cuh", "80-real", ("common.cuh", "#pragma once", "#pragma once // A comment.")),
+    ("a line at the end of common.cuh", "80-real", ("common.cuh", "", "typedef int added;\n")),
     ("a second architecture", "80-real;86-real", None),
 ]
 #: For these, plain nvcc would do a cold build's work, and make the objects that it has.
@@ -36,6 +38,8 @@ class Contestant:
     def __init__(self, top, name, launcher):
         self.top, self.name, self.launcher = top / name, name, launcher
         self.project = None
+        #: What its server or its parked compilers hold between builds.
+        self.resident_bytes = 0
 
     def check_out(self, name):
         project = self.project = Project(self.top, name).write(
@@ -47,13 +51,16 @@ class Contestant:
         project.env.update(
             SCCACHE_DIR=self.top / "sccache", SCCACHE_SERVER_UDS=self.top / "socket", SCCACHE_BASEDIRS=project.path
         )
+        self.stop()
         if self.name == "sccache":
-            self.stop()
             project.run(self.launcher, "--start-server", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def stop(self):
         if self.name == "sccache" and self.project:
             self.project.attempt(self.launcher, "--stop-server")
+        if self.name == "shim" and self.project:
+            self.project.attempt("shim", "warm", "stop")
+        self.resident_bytes = 0
 
     def configure(self, archs):
         options = {"CMAKE_BUILD_TYPE": "Release", "CMAKE_CUDA_ARCHITECTURES": archs, "GGML_CUDA": "ON"}
@@ -69,15 +76,19 @@ class Contestant:
             self.check_out(title.replace(" ", "-"))
         if edit:
             path = self.project / "ggml/src/ggml-cuda" / edit[0]
-            assert edit[1] in path.read_text()
-            path.write_text(path.read_text().replace(*edit[1:], 1))
+            text = path.read_text()
+            assert edit[1] in text
+            path.write_text(text.replace(*edit[1:], 1) if edit[1] else text + edit[2])
         elif title == "rebuild":
             self.project.run("ninja", "-Cbuild", "-t", "clean")
         else:
             self.configure(archs)
-        start = time.perf_counter()
-        self.project.run("ninja", "-Cbuild", f"-j{len(os.sched_getaffinity(0))}", *TARGETS)
-        return time.perf_counter() - start
+        jobs, before = len(os.sched_getaffinity(0)), memory_in_use()
+        cost = cost_of(
+            lambda: self.project.run("ninja", "-Cbuild", f"-j{jobs}", *TARGETS), before - self.resident_bytes
+        )
+        self.resident_bytes += memory_in_use() - before
+        return cost
 
 
 def run(project):
@@ -87,21 +98,21 @@ def run(project):
         Contestant(project.top, name, each) for name, each in launchers.items() if name in os.environ.get("ONLY", name)
     )
     print(f"| step | plain | {' | '.join(each.name for each in (shim, *others))} | the shim's counters |")
-    plain_times = {}
+    plain_costs = {}
     try:
         for title, archs, edit in STEPS:
             if title not in AS_COLD:
-                plain_times[title] = plain.take(title, archs, edit)
-            baseline = plain_times.get(title, plain_times["cold"])
-            shares = [f"{each.take(title, archs, edit) / baseline:.3f}" for each in (shim, *others)]
+                plain_costs[title] = plain.take(title, archs, edit)
+            baseline = plain_costs.get(title, plain_costs["cold"])
+            shares = [each.take(title, archs, edit).beside(baseline) for each in (shim, *others)]
             counters = {name: count for name, count in shim.project.counters().items() if count and name != "saved_ms"}
-            print(f"| {title} | {baseline:.1f} s | {' | '.join(shares)} | {counters} |", flush=True)
+            print(f"| {title} | {baseline} | {' | '.join(shares)} | {counters} |", flush=True)
             for target in TARGETS:
                 objects = (each.project.read(f"build/{target}") for each in (plain, shim))
                 assert not (differing := elf.differences(*objects)), (target, differing)
             assert not any(name.startswith(("unsplit", "uncached", "trouble")) for name in counters)
             shim.project.run("shim", "stats", "--zero")
     finally:
-        for each in others:
+        for each in (shim, *others):
             each.stop()
     print(shim.project.printed("shim", "report", "--top=3"))

@@ -14,11 +14,12 @@ from benchmarks.timing import medians
 from support import BIN
 
 FOLDERS = [f"include/{number}" for number in range(300)]
+INCLUDES = "".join(f'#include "{number}.h"\n' for number in range(300))
 #: Each file's name, its text, its compiler's words, and the number of rounds.
 CASES = {
     "small CUDA": ("a.cu", support.KERNEL, [support.cuda_root() / "bin/nvcc"], 7),
     "<iostream>": ("a.cpp", '#include <iostream>\nint main() { std::cout << "ok"; }\n', ["/usr/bin/g++"], 15),
-    "300 -I flags": ("b.cpp", sources.SMALL_C, ["/usr/bin/g++", *(f"-I{folder}" for folder in FOLDERS)], 15),
+    "300 -I flags and headers": ("b.cpp", INCLUDES, ["/usr/bin/g++", *(f"-I{folder}" for folder in FOLDERS)], 15),
     "small C": ("a.c", sources.SMALL_C, ["/usr/bin/gcc"], 31),
 }
 CONFIGURE = """AC_INIT([sample], [1])
@@ -39,7 +40,8 @@ AC_OUTPUT
 
 def run(project):
     peers = toolchains.path("peers") / "bin"
-    project.write({f"{folder}/unused.h": "" for folder in FOLDERS} | {".git": "", "configure.ac": CONFIGURE})
+    headers = {f"{folder}/{number}.h": f"int value_{number}();\n" for number, folder in enumerate(FOLDERS)}
+    project.write(headers | {".git": "", "configure.ac": CONFIGURE})
     project.env.update(SHIM_WARM="off", CCACHE_DIR=str(project.top / "ccache"))
     launchers = {"plain": [], "shim": [BIN / "shim"], "ccache": [peers / "ccache"]}
     cores = os.sched_getaffinity(0)

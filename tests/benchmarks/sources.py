@@ -9,6 +9,11 @@ int smallest(thrust::device_vector<int> &values) {
   return values[0] + HOST;
 }
 """
+TORCH = """#include <torch/extension.h>
+__global__ void scale(float *values) { values[threadIdx.x] *= KERNEL; }
+void scale_in_place(torch::Tensor values) { scale<<<HOST, values.numel()>>>(values.data_ptr<float>()); }
+PYBIND11_MODULE(scaling, module) { module.def("scale_in_place", &scale_in_place); }
+"""
 TILES = """template <int M, int N, int K> __global__ void tile(const float *a, const float *b, float *c) {
   float sum[M][N] = {};
 #pragma unroll
@@ -34,5 +39,6 @@ int multiply(const float *a, const float *b, float *c) {
 SMALL_C = '#include <stdio.h>\n#include <stdlib.h>\nint main(void) { return puts("ok") < 0; }\n'
 
 
-def edited(text, kernel=3, host=3):
-    return text.replace("KERNEL", str(kernel)).replace("HOST", str(host))
+def edited(text, kernel=3, host=3, adds_a_line=False):
+    text = text.replace("KERNEL", str(kernel)).replace("HOST", str(host))
+    return text.replace("__global__", "__device__ int added;\n__global__", 1) if adds_a_line else text

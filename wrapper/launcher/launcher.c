@@ -234,6 +234,22 @@ static bool has_stamp(Reader *reader, bool found, const struct stat *status) {
          changed == nanoseconds(status->st_ctim) && inode == status->st_ino;
 }
 
+/* Stamps come sorted by path. From the second in one folder on, the kernel need not walk the whole path. */
+static bool find_file(Text path, struct stat *status, int flags) {
+  static Text last = {"", 0};
+  static int folder = -1;
+  const char *slash = memrchr(path.data, '/', path.size);
+  const Text start = {path.data, slash ? (size_t)(slash - path.data) + 1 : 0};
+  if (!same(start, last)) {
+    if (folder >= 0) close(folder);
+    last = start, folder = -1;
+  } else if (folder < 0 && start.size) {
+    folder = open(strndup(start.data, start.size) ?: "", O_PATH | O_DIRECTORY | O_CLOEXEC);
+  }
+  const bool is_short = folder >= 0 && start.size < path.size;
+  return !fstatat(is_short ? folder : AT_FDCWD, path.data + (is_short ? start.size : 0), status, flags);
+}
+
 static bool is_empty(const char *path) {
   DIR *folder = opendir(path);
   if (!folder) return errno == ENOENT;
@@ -302,8 +318,8 @@ static bool holds(char kind, Text subject, Reader *reader) {
   Text content;
   const char *value;
   switch (kind) {
-    case 'S': return has_stamp(reader, !stat(subject.data, &status), &status);
-    case 'L': return has_stamp(reader, !lstat(subject.data, &status), &status);
+    case 'S': return has_stamp(reader, find_file(subject, &status, 0), &status);
+    case 'L': return has_stamp(reader, find_file(subject, &status, AT_SYMLINK_NOFOLLOW), &status);
     case 'T': return number(reader) == (stat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
     case 'Y': return number(reader) == (lstat(subject.data, &status) ? 0 : status.st_mode & S_IFMT);
     case 'K': return has_link_text(subject.data, text(reader));

@@ -39,6 +39,12 @@ def test_a_relink_of_changed_objects_needs_no_python(project):
     assert (noted["title"], noted["reason"]) == ("link app", "link")
 
 
+def test_a_configure_probe_with_another_text_needs_no_python(project):
+    recorded(project.write({"conftest.c": "int main(void) { return 0; }"}), words := ["gcc", "conftest.c", "-o", "app"])
+    assert not starts_python(project.write({"conftest.c": "int main(void) { return 7; }"}), *words)[0]
+    assert project.attempt("./app").returncode == 7
+
+
 @pytest.mark.parametrize("packing", ["archive", "thin archive", "script"])
 @pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["whole", "relocatable"])
 def test_an_input_that_gains_kernels_gets_its_runtime(project, packing, flags):

@@ -12,7 +12,7 @@ import pytest
 import support
 from benchmarks import sources
 from support import is_running, wait_until
-from warm_sources import FILES, ON, counted, edit, listed, same_as_cold
+from warm_sources import COMMON, FILES, ON, counted, edit, listed, same_as_cold
 
 pytestmark = pytest.mark.toolchains
 AUTO = {}
@@ -66,6 +66,14 @@ def test_auto_parks_what_was_parsed_twice_and_the_commands_show_it(project):
     assert project.printed("shim", "warm", "stop") == "Stopped 3 warm compilers."
     wait_until(lambda: not any(map(is_running, pids)))
     assert listed(project) == records(project) == []
+
+
+def test_auto_makes_nothing_for_the_one_file_that_departs_from_the_shared_headers(project):
+    project.write({**FILES, "common.cuh": f"{COMMON}#ifndef SHORT\n#include <regex>\n#endif\n"})
+    compiled(project, env=AUTO)
+    compiled(edited(project), env=AUTO)
+    project.write({"short.cu": '#define SHORT\n#include "common.cuh"\n#include <random>\n'})
+    assert "warm.made" not in compiled(project, source="short.cu", env=AUTO)
 
 
 def test_auto_leaves_a_small_file_alone(project):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from crosstool_shim.util import environment, files
@@ -210,7 +210,7 @@ class System:
     def listing(self, folder: str) -> list[str]:
         return [] if self.stamp(folder or ".") == "absent" else files.listing(folder)
 
-    def possibly_in(self, folder: str, paths: Iterable[str]) -> list[str]:
+    def possibly_in(self, folder: str, paths: Sequence[str]) -> list[str]:
         """Leaves out the paths whose first part is not in the folder, at the cost of one check for them all."""
         status = _status(folder, True)
         if not (status and stat.S_ISDIR(status.st_mode)):
@@ -221,12 +221,18 @@ class System:
             present = {"", ".", "..", *map(str.lower, os.listdir(folder))}
         except OSError:
             return list(paths)  # It can be entered, and not listed.
-        firsts = {path: path.partition("/")[0] for path in paths}
-        absent = {first for first in firsts.values() if first.lower() not in present}
+        # There may be tens of thousands, so the usual case is told without a loop.
+        joined = "\0".join(paths)
+        if "/" not in joined and present.isdisjoint(joined.lower().split("\0")):
+            absent, possible = set(paths), []
+        else:
+            firsts = {path: path.partition("/")[0] for path in paths}
+            absent = {first for first in firsts.values() if first.lower() not in present}
+            possible = [path for path, first in firsts.items() if first not in absent]
         known = self.answers.get((LACKS, folder), (*_NO_STAMP, ()))[-1]
         stamp = stamp_of(status) if self.clock.is_settled(status) and not known else _NO_STAMP
-        self.answers[LACKS, folder] = (*stamp, sorted({*absent, *known}))
-        return [path for path, first in firsts.items() if first not in absent]
+        self.answers[LACKS, folder] = (*stamp, {*absent, *known})
+        return possible
 
     # What the launcher can't check, or need not check in full.
 

@@ -33,10 +33,11 @@ from __future__ import annotations
 import os
 import struct
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 END = b"."
 _ENCODING = sys.getfilesystemencoding()
+_STAMP = struct.Struct("=4Q")
 _START = struct.Struct("=BQ")
 
 
@@ -58,12 +59,22 @@ def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
     return _START.pack(ord(kind), len(data)) + data + b"\0" + b"".join(fields)
 
 
-def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Sequence[str | bytes]]) -> bytes:
+def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Set[str] | Sequence[bytes]]) -> bytes:
     """From an answer as `System` keeps it."""
     fields = [
         (part % (1 << 64)).to_bytes(8, sys.byteorder)
         if isinstance(part, int)
-        else text(part if isinstance(part, str | bytes) else b"".join(os.fsencode(each) + b"\0" for each in part))
+        else text(part if isinstance(part, str | bytes) else _all_ended(part))
         for part in answer
     ]
     return item(kind, subject, *fields)
+
+
+def stamp_check(kind: str, path: str, stamp: Sequence[int]) -> bytes:
+    """As `check`, and quicker: a record has thousands."""
+    size, modified, changed, inode = stamp
+    return item(kind, path) + _STAMP.pack(size, modified % (1 << 64), changed % (1 << 64), inode)
+
+
+def _all_ended(parts: Set[str] | Sequence[bytes]) -> str | bytes:
+    return "\0".join([*parts, ""]) if isinstance(parts, Set) else b"\0".join([*parts, b""])

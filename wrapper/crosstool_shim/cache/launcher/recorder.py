@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from crosstool_shim.model.plan import Step
 
 _SEAL_BYTES = 24
+_STAMPS = (interface.STAMP, interface.LINK_STAMP)
 _ON_CONTENTS = (interface.STAMP, interface.WITHOUT, interface.STARTS)
 
 
@@ -163,7 +164,10 @@ def _checks(answers: Sequence[tuple[str, str, tuple[Any, ...]]], sandbox: str) -
     if sandbox:
         own = re.compile(rf"(?<![^\0]){re.escape(sandbox)}(?![^/\0])")
         answers = [(kind, own.sub("../..", subject), answer) for kind, subject, answer in answers]
-    return b"".join(dict.fromkeys(format.check(*answer) for answer in answers))
+    stamps = [(subject, kind, answer) for kind, subject, answer in answers if kind in _STAMPS]
+    stamps.sort(key=lambda stamp: stamp[0].rpartition("/"))
+    checks = [format.check(*answer) for answer in answers if answer[0] not in _STAMPS]
+    return b"".join(dict.fromkeys([*checks, *(format.stamp_check(kind, path, stamp) for path, kind, stamp in stamps)]))
 
 
 def _journal(store: Store, fields: dict[str, object]) -> bytes:

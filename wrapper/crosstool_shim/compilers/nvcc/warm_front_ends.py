@@ -105,10 +105,9 @@ class SharedForm(Parkable):
         """The id that cudafe++ makes starts with a hash of the source's path, and its name."""
         stand_in, own = _start_of_id(_SOURCE_PATH), _start_of_id(self._line.value("--orig_src_path_name"))
         # In a mangled name a length stands before it, which would have to change too.
-        pattern = rb"(?<![A-Za-z0-9_])(_GLOBAL__N_|)" + stand_in
-        return {
-            path: re.sub(pattern, rb"\g<1>" + own, text) if stand_in in text else text for path, text in outputs.items()
-        }
+        # The id comes first in the pattern, since `re` finds a literal start a hundred times faster.
+        pattern = rb"%(id)s(?:(?<!\w%(id)s)|(?<=_GLOBAL__N_%(id)s)(?<!\w_GLOBAL__N_%(id)s))" % {b"id": stand_in}
+        return {path: re.sub(pattern, own, text) for path, text in outputs.items()}
 
 
 def _start_of_id(path: str) -> bytes:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.observer import calendar, executables, ignored, interpreters, lookups, records
@@ -21,6 +22,8 @@ from crosstool_shim.util import files
 
 _UNKEYABLE_FOLDERS = ("/proc/", "/sys/", "/dev/")
 _ORDINARY_FOLDERS = ("/dev/shm/",)
+#: Where so many names were absent, the folder is one of headers. To keep one that could be ignored is safe.
+_MANY_NAMES = 16
 _DESCRIPTOR = r"/(?:dev|proc/self)/fd/(\d+)"
 
 
@@ -30,13 +33,10 @@ class InputReader:
     def __init__(self, tree: ProcessTree, outputs: list[str], context: Context) -> None:
         self._tree = tree
         self._context = context
-        self._ignored = ignored.matcher(Subject.PATH).fullmatch
         self._ours = (context.scratch.folder, FOLDER, os.path.realpath(context.scratch.folder))
         self._passed_over = (*self._ours, *filter(None, [context.store.folder]))
-        self.writes = Writes(
-            tree, outputs, lambda path: path.startswith(self._passed_over) or bool(self._ignored(path))
-        )
-        self._absent: dict[str, None] = {}
+        self.writes = Writes(tree, outputs, lambda path: path.startswith(self._passed_over) or _is_ignored(path))
+        self._absent: defaultdict[str, set[str]] = defaultdict(set)
         self._folders: dict[str, None] = {".": None}
         self._opened = {path for process in tree.processes for path in process.did[records.READ]}
         self.found = Accesses()
@@ -92,17 +92,24 @@ class InputReader:
         found.add(Dependency.LINK, *self._below_the_top(self._paths(process, records.LINK)))
         for path in self._below_the_top(self._paths(process, records.RESOLVED)):
             self._add_resolved(path)
-        self._absent.update(dict.fromkeys(self._paths(process, records.ABSENT)))
+        for start, names in process.absent.items():
+            if len(names) < _MANY_NAMES or self._is_passed_over(start + names[0]) or self.writes.may_include(names):
+                self._add_absent(path for name in names if not self._is_passed_over(path := start + name))
+            else:
+                self._absent[start].update(names)
+
+    def _add_absent(self, paths: Iterable[str]) -> None:
+        for start, names in records.by_folder(paths).items():
+            self._absent[start].update(names)
+
+    def _is_passed_over(self, path: str) -> bool:
+        return path.startswith(self._passed_over) or _is_ignored(path) or self.writes.is_own(path)
 
     def _paths(self, process: Process, kind: str) -> Iterator[str]:
         for path in process.did[kind]:
-            if path.startswith(self._passed_over) or self._ignored(path) or self.writes.is_own(path):
+            if self._is_passed_over(path):
                 continue
-            if (
-                path.startswith(_UNKEYABLE_FOLDERS)
-                and not path.startswith(_ORDINARY_FOLDERS)
-                and kind != records.ABSENT
-            ):
+            if path.startswith(_UNKEYABLE_FOLDERS) and not path.startswith(_ORDINARY_FOLDERS):
                 if path != "/dev/shm":
                     self.found.refuse(Refusal.NOT_A_FILE, f"{process.name} uses {path}")
             else:
@@ -110,11 +117,14 @@ class InputReader:
 
     def _below_the_top(self, paths: Iterator[str] | list[str]) -> Iterator[str]:
         """Leaves out TMPDIR, the working folder and the folders above the checkout: each call has its own."""
+        return (path for path in paths if path.rstrip("/") not in self._tops)
+
+    @functools.cached_property
+    def _tops(self) -> set[str]:
         base_dirs = self._context.base_dirs
         moving = [temporary_folder(), base_dirs.cwd, base_dirs.logical_cwd]
         moving += map(os.path.dirname, base_dirs.bases.values())
-        tops = {top[:end] for top in moving for end in range(len(top) + 1) if top[end : end + 1] in ("", "/")}
-        return (path for path in paths if path.rstrip("/") not in tops)
+        return {top[:end] for top in moving for end in range(len(top) + 1) if top[end : end + 1] in ("", "/")}
 
     def _check_descriptors(self, process: Process) -> None:
         for kind in (records.READ, records.CREATED, records.UPDATED):
@@ -136,7 +146,7 @@ class InputReader:
                 self.found.add(Dependency.TYPE, folder)
                 self._folders[folder] = None
         elif not mode:
-            self._absent[path] = None
+            self._add_absent([path])
         elif path in self._opened:
             self.found.refuse(Refusal.NOT_A_FILE, f"{path} is a device or a pipe")
         else:
@@ -164,7 +174,7 @@ class InputReader:
         folders += [folder for value in process.did[records.LIBRARY_PATH] for folder in value.split(":")]
         callers = self._context.system.variable("LD_LIBRARY_PATH").split(":")
         sought = (f"{folder}/{name}" for folder in folders if folder and folder not in callers for name in names)
-        self._absent.update(dict.fromkeys(path for path in sought if not os.path.lexists(path)))
+        self._add_absent(path for path in sought if not os.path.lexists(path))
 
     def _add_listing(self, folder: str, program: str) -> None:
         is_temporary = os.path.realpath(folder) == os.path.realpath(temporary_folder())
@@ -178,9 +188,14 @@ class InputReader:
 
     def _add_resolved(self, path: str) -> None:
         """gcc takes a system header's real path where that is shorter, and looks beside it."""
-        if not os.path.islink(path) and (Dependency.FILE, path) in self.found.dependencies:
+        folder, is_link = os.path.dirname(path) or ".", os.path.islink(path)
+        if not is_link and (Dependency.FILE, path) in self.found.dependencies:
             self.found.add(Dependency.UNLINKED, path)
-            self.found.add(Dependency.REAL_PATH, *self._below_the_top([os.path.dirname(path) or "."]))
+            self.found.add(Dependency.REAL_PATH, *self._below_the_top([folder]))
+        elif not is_link and (Dependency.FILE, real := self.writes.resolved(path)) in self.found.dependencies:
+            # Only its folder is behind a link, and one check of that serves all its headers.
+            self.found.add(Dependency.UNLINKED, real)
+            self.found.add(Dependency.REAL_PATH, folder)
         elif path not in self._opened or os.path.realpath(path) in self._opened:
             self.found.add(Dependency.REAL_PATH, path)
             self.found.add(Dependency.TYPE, path)
@@ -199,6 +214,12 @@ class InputReader:
         for text, paths in by_text.items():
             if len(paths) > 1 and re.search(rb"(?i)pragma\W+once", text):
                 self.found.add(Dependency.ALIASES, "".join(f"{path}\0" for path in paths))
+
+
+@functools.cache
+def _is_ignored(path: str) -> bool:
+    """The passes of one compile read much the same files."""
+    return ignored.is_ignored(Subject.PATH, path)
 
 
 def _timed_by_clang(process: Process, paths: list[str]) -> Iterator[str]:

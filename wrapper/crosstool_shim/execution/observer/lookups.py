@@ -8,7 +8,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 
 from crosstool_shim.execution.observer import records
 from crosstool_shim.execution.observer.records import Process, ProcessTree
@@ -22,13 +22,18 @@ _SEARCH_OPTIONS = ("-I", "-iquote", "-isystem")
 _FOLDERS_COUNT = r"-nostdinc|--no-standard-includes|-W(error=)?missing-include-dirs|-Weverything|-v"
 
 
-def add_absent(found: Accesses, absent: Iterable[str], tree: ProcessTree) -> None:
-    """Each is filed under the deepest folder that exists, whose listing then answers for many."""
+def add_absent(found: Accesses, absent: Mapping[str, Collection[str]], tree: ProcessTree) -> None:
+    """`absent` is as `records.by_folder` gives it. Each is filed under the deepest folder that exists."""
     unborn = _absent_search_folders(tree)
     for process in {process for seekers in unborn.values() for process in seekers}:
         found.names |= _names_sought(process, tree)
     by_folder: defaultdict[str, list[str]] = defaultdict(list)
-    for path in absent:
+    # Nearly all are plain names, which are moved a folder at a time.
+    special = {"", ".", *(path.rpartition("/")[2] for path in unborn)}
+    for start, names in absent.items():
+        if plain := set(names) - special:
+            by_folder[start[:-1] or start or "."] += plain
+    for path in (start + name for start, names in absent.items() for name in special.intersection(names)):
         if path in unborn:
             found.add_missing(path.rstrip("/"), [dependencies.ANY_NAME])
         elif path.endswith(("/", "/.")) and os.path.lexists(path.removesuffix(".").rstrip("/")):
@@ -85,8 +90,8 @@ def add_programs(found: Accesses, process: Process, system: System) -> None:
     folders = [folder.rstrip("/") or folder or "." for folder in system.variable("PATH", os.defpath).split(":")]
     everywhere = set(folders)
     first = {next(filter(os.path.isdir, folders), "")}
-    for kinds, wanted in (((records.ABSENT, records.TESTED), everywhere), ((records.STATUS,), first)):
-        for path in itertools.chain(*(process.did[kind] for kind in kinds)):
-            folder, slash, name = path.rpartition("/")
-            if name and (folder.rstrip("/") or slash or ".") in wanted:
-                found.add(Dependency.PROGRAM, name)
+    tested, statuses = (records.by_folder(process.did[kind]) for kind in (records.TESTED, records.STATUS))
+    for sought, wanted in ((process.absent, everywhere), (tested, everywhere), (statuses, first)):
+        for start, names in sought.items():
+            if (start.rstrip("/") or start[:1] or ".") in wanted:
+                found.add(Dependency.PROGRAM, *filter(None, names))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -60,6 +61,20 @@ class Process:
     @property
     def name(self) -> str:
         return os.path.basename(self.program)
+
+    @functools.cached_property
+    def absent(self) -> dict[str, list[str]]:
+        """The names, by what stands before them. Each header may be sought in each of hundreds of folders."""
+        return by_folder(self.did[ABSENT])
+
+
+def by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
+    """A key is empty, or ends in a slash."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        end = path.rfind("/") + 1
+        names[path[:end]].append(path[end:])
+    return names
 
 
 class ProcessTree:

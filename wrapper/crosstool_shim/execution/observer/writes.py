@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from crosstool_shim.execution.observer import records
 from crosstool_shim.execution.observer.records import ProcessTree
@@ -60,6 +60,9 @@ class Writes:
             return False
         resolved = self.resolved(path)
         return resolved in self._made or resolved in self._outputs
+
+    def may_include(self, names: Iterable[str]) -> bool:
+        return not self._names.isdisjoint(names)
 
     def touch(self, folder: str) -> bool:
         """Whether the tools made anything directly in it."""

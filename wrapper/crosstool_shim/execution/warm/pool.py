@@ -33,6 +33,7 @@ class Parsed(NamedTuple):
     source: str  # the file that it was made for
     offset: int  # how much of the text
     digest: str  # of that much
+    blocks: str  # of that much, as a sighting has them
     entry: dict[str, Any]  # what it read on the way, and what it printed
     preamble: str
     milliseconds: int  # that it takes to parse so far

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import itertools
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
-from crosstool_shim.execution.warm.pool import IDLE_SECONDS
+from crosstool_shim.execution.warm.pool import IDLE_SECONDS, Parsed
 from crosstool_shim.util import files
 from crosstool_shim.util.tuples import NamedTuple
 
@@ -41,13 +42,19 @@ class Sightings:
         self._earlier = [each for each in kept if self._is_recent(each.at)]
         self._put("sightings", [self._own, *self._earlier][:_MAX_KEPT])
 
-    def repeated(self, times: int) -> tuple[int, float]:
-        """How much of the headers was parsed so often before, and when. A file that is being edited counts twice."""
-        shares = [
-            (self._own.shared_with(each), each.at)
-            for each in self._earlier
-            for _ in range(2 if each.source == self._own.source else 1)
-        ]
+    def blocks_up_to(self, offset: int) -> str:
+        return self._own.blocks[: offset // _BLOCK_BYTES * _DIGITS]
+
+    def repeated(self, times: int, warm: Sequence[Parsed]) -> tuple[int, float]:
+        """How much of the headers was parsed so often before, and when. A file that is being edited counts twice.
+
+        A text for which one of `warm` skips more is no reason to make another.
+        """
+        shares = []
+        for each in self._earlier:
+            shared = self._own.shared_with(each)
+            if not any(parsed.offset > shared and each.blocks.startswith(parsed.blocks) for parsed in warm):
+                shares += [(shared, each.at)] * (2 if each.source == self._own.source else 1)
         return sorted(shares, reverse=True)[times - 1] if len(shares) >= times else (0, 0)
 
     @property

@@ -64,6 +64,7 @@ class WarmStage(ABC, Generic[Form]):
         )
         self._sightings = Sightings(context.store, self._key, compile.source, form.text[: form.headers_end])
         self._holder: Holder | None = None
+        self._for_other_texts: list[Parsed] = []
         #: What the holder rests on.
         self._inherited = Accesses()
         self._peak_bytes = 0
@@ -106,6 +107,7 @@ class WarmStage(ABC, Generic[Form]):
         for holder in sorted(self._pool.holders(self._key), key=lambda holder: -holder.parsed.offset):
             parsed = holder.parsed
             if files.digest(self._form.text[: parsed.offset]) != parsed.digest:
+                self._for_other_texts.append(parsed)
                 continue
             if found := recording.accesses_if_it_holds(
                 Entry.from_json(parsed.entry), self._checker(), self._stage.argv
@@ -119,9 +121,9 @@ class WarmStage(ABC, Generic[Form]):
     def _wanted(self) -> tuple[int, float]:
         """How far a new one should parse, and when that much was last needed."""
         if self._context.settings.text("warm") != "on":
-            offset, needed_at = self._sightings.repeated(self.repeats)
+            offset, needed_at = self._sightings.repeated(self.repeats, self._for_other_texts)
             return offset if offset >= MIN_BYTES else 0, needed_at
-        offset, _ = self._sightings.repeated(1)
+        offset, _ = self._sightings.repeated(1, ())
         return offset if self._holder or self._is_a_gain(offset) else self._form.headers_end, time.time()
 
     def _is_a_gain(self, offset: int) -> bool:
@@ -144,8 +146,8 @@ class WarmStage(ABC, Generic[Form]):
             entry = recording.entry_of(found, {}, result, self._checker(), self._context.store).to_json()
         except Uncacheable:
             raise RunsCold(Cold.STALE) from None
-        digest, source = files.digest(self._form.text[: cut.offset]), self._compile.source
-        parsed = Parsed(self._stage.name, source, cut.offset, digest, entry, cut.preamble, round(seconds * 1000), size)
+        text = cut.offset, files.digest(self._form.text[: cut.offset]), self._sightings.blocks_up_to(cut.offset)
+        parsed = Parsed(self._stage.name, self._compile.source, *text, entry, cut.preamble, round(seconds * 1000), size)
         self._holder, self._inherited = self._pool.publish(record, parsed), found
         self._peak_bytes = result.peak_bytes
         self._compile.counts[f"{stats.WARM}.made"] += 1
