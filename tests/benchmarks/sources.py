@@ -1,5 +1,7 @@
 """KERNEL and HOST stand for the constants that the edits change."""
 
+import re
+
 THRUST = """#include <thrust/device_vector.h>
 #include <thrust/sort.h>
 __global__ void scale(int *values) { values[threadIdx.x] *= KERNEL; }
@@ -41,4 +43,4 @@ SMALL_C = '#include <stdio.h>\n#include <stdlib.h>\nint main(void) { return puts
 
 def edited(text, kernel=3, host=3, adds_a_line=False):
     text = text.replace("KERNEL", str(kernel)).replace("HOST", str(host))
-    return text.replace("__global__", "__device__ int added;\n__global__", 1) if adds_a_line else text
+    return re.sub(r"(?m)^(?!#include)", "__device__ int added;\n", text, count=1) if adds_a_line else text
