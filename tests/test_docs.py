@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
+import troubleshooting_page
+from crosstool_shim.compilers.diagnosis import findings
 from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config import locate, rule_schema, schema
 from crosstool_shim.execution.observer import ignored
 from crosstool_shim.model import settings as model
-from crosstool_shim.model.rules import PLACEHOLDERS
+from crosstool_shim.model.rules import FINDINGS, PLACEHOLDERS
 from support import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
@@ -35,7 +37,7 @@ def built_in_rules_page():
                 assert rule.tested, rule.id
                 lines.append(f"| `{rule.id}`{' (off)' * (not rule.enabled)} | {rule.reason} | {rule.tested} |")
         else:
-            lines.append("Advice for known failures: " + ", ".join(f"`{each.id}`" for each in layer["advice"]) + ".")
+            lines.append("The advice is on the [troubleshooting page](troubleshooting.md).")
         lines.append("")
     return "\n".join(lines)
 
@@ -44,6 +46,18 @@ def test_generated_docs_are_current(request):
     if request.config.getoption("--regenerate"):
         (DOCS / "built-in-rules.md").write_text(built_in_rules_page())
     assert (DOCS / "built-in-rules.md").read_text() == built_in_rules_page(), "run `make regenerate`"
+
+
+def test_generated_docs_have_the_advice(request):
+    path = Path(locate.built_in_folder(), "90-advice.yaml")
+    text = troubleshooting_page.text_of(schema.read(path.read_bytes(), str(path), VOCABULARY)["advice"])
+    if request.config.getoption("--regenerate"):
+        (DOCS / "troubleshooting.md").write_text(text)
+    assert (DOCS / "troubleshooting.md").read_text() == text, "run `make regenerate`"
+
+
+def test_each_finding_has_its_check():
+    assert list(findings.CHECKS) == list(FINDINGS)
 
 
 def test_generated_docs_list_what_the_observer_ignores(request):

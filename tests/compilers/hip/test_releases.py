@@ -25,12 +25,12 @@ def test_hip_6_4(tmp_path):
     shared = ["/proc", "/dev", REPOSITORY, sys.base_prefix, sys.prefix, tmp_path, toolchains.path("cuda-wheel")]
     env = {**os.environ, "PATH": f"/usr/sbin:/usr/bin:{os.path.dirname(support.cuda('wheel'))}"}
     files = [
-        "toolchain/test_hip.py",
-        "toolchain/test_links.py",
+        "compilers/hip/test_hipcc.py",
+        "compilers/hip/test_stages.py",
+        "compilers/link/test_links.py",
+        "compilers/nvcc/test_translation.py",
         "cache",
-        "stages/test_hip_stages.py",
-        "driver/test_translation.py",
-        "driver/test_rules.py",
+        "config/test_rules.py",
     ]
     pytest_words = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
     pytest_words += ["-m", ""]

@@ -27,7 +27,7 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Step
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.statistics import Refusal, Uncacheable
-from crosstool_shim.model.trace import Choice, Role
+from crosstool_shim.model.trace import Choice, Role, Trace
 from crosstool_shim.util import files, process, programs, versions
 from crosstool_shim.util.depfiles import Style
 from crosstool_shim.util.process import Result
@@ -64,6 +64,7 @@ class Backend(Facts):
         self.tool = tool
         self.trace = context.trace
         self.routed = routed
+        self._tried: set[tuple[str, str, str]] = set()
 
     # What a back end supplies.
 
@@ -165,6 +166,12 @@ class Backend(Facts):
                 host = self.host(job)
                 if versions.parse(host.version) < ((8,) if host.kind.is_gnu else (10,)):
                     return ""  # It has no -ffile-prefix-map.
+            case "fewer_jobs" | "arch_option":
+                from crosstool_shim.compilers.diagnosis import build_system
+
+                build = build_system.of(job, self.context)
+                is_hip = Language.HIP in (self.kind.runtime, *self.languages(job))
+                return build.fewer_jobs if name == "fewer_jobs" else build.hip_archs if is_hip else build.cuda_archs
             case "hip_libraries":
                 from crosstool_shim.compilers.hip import rocm
 
@@ -174,6 +181,12 @@ class Backend(Facts):
 
                 return installation.library_folder(settings)
         return super().fact(name, job)
+
+    def finding(self, name: str, job: Job, messages: str) -> str:
+        from crosstool_shim.compilers.diagnosis import findings
+        from crosstool_shim.compilers.diagnosis.failure import Failure
+
+        return findings.look_into(name, Failure(messages, job, self.tool.path, self))
 
     def errors_from(self, code: str, job: Job) -> str:
         from crosstool_shim.util.scratch import Scratch
@@ -218,17 +231,47 @@ class Backend(Facts):
         def advise(result: Result) -> list[str]:
             from crosstool_shim.config.rules import advice
 
+            if repaired := self._repaired(result, job, Trace()):
+                return [f"this command can't be run again. Change it as the rule {repaired[2]}"]
             return advice.for_failure(self.context.settings.advice, result, job, self)
+
+        def repair(result: Result) -> tuple[Step, str] | None:
+            if not (repaired := self._repaired(result, job, self.trace)):
+                return None
+            new_job, new_env, told = repaired
+            (step,) = self.plan_rewritten(new_job, {**env, **new_env})
+            return step, f"{title_of(job)} was repaired, as the rule {told}"
 
         steps = self.steps_for(job, env)
         self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
         steps = [step._replace(advise=advise, likely_bytes=self._likely_bytes(job)) for step in steps]
+        if len(steps) == 1 and self._can_run_again(job):
+            steps[0] = steps[0]._replace(repair=repair)
         if job.sources and job.phase != Phase.PROBE:
             steps[0] = steps[0]._replace(
                 possible_inputs=reading.possible_inputs_of(job, env, self.system),
                 shared_names=reading.kept_names(job, self.system, is_gnu=self.kind.is_gnu),
             )
         return steps
+
+    def _can_run_again(self, job: Job) -> bool:
+        """A stream can't be read or written twice, and Bazel refuses headers that an action has not declared."""
+        streams = "-" in (job.output, *(source.value for source in job.sources))
+        prints = job.phase is Phase.PROBE or (job.phase is Phase.PREPROCESS and not job.named_output)
+        return not (streams or prints or "-run" in job.names or self.context.settings.has_sandbox_root)
+
+    def _repaired(self, result: Result, job: Job, trace: Trace) -> tuple[Job, dict[str, str], str] | None:
+        """By the first rule that waits for this failure and has not been tried. The text tells what it changes."""
+        from crosstool_shim.config.rules import advice
+
+        for rule, finding in advice.repairs(self.rules(), result, job, self):
+            if (rule.id, finding, title_of(job)) not in self._tried:
+                self._tried.add((rule.id, finding, title_of(job)))
+                start = len(trace.changes)
+                new_job, env = engine.apply_after_failure(rule, finding, job, self, trace)
+                if changes := trace.changes[start:]:
+                    return new_job, env, f"{rule.id} says: {', '.join(map(str, changes))}\n{rule.reason}"
+        return None
 
     def _likely_bytes(self, job: Job) -> int:
         # In a pipeline the other end may hold the memory that this one would wait for.

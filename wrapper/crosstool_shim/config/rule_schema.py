@@ -10,9 +10,10 @@ from crosstool_shim.config.flag_reader import FlagReader, check_groups
 from crosstool_shim.config.rules import placeholders
 from crosstool_shim.config.shapes import SOURCES, SWITCH, TEXT, TEXTS, VARIABLES, Key, Shape, choices, some
 from crosstool_shim.model.job import PHASES
-from crosstool_shim.model.rules import Advice, Rule, Vocabulary
+from crosstool_shim.model.rules import FINDINGS, Advice, Rule, Vocabulary
 from crosstool_shim.model.settings import ValueType
 from crosstool_shim.util import versions
+from crosstool_shim.util.errors import did_you_mean
 from crosstool_shim.util.yaml_tree import Node
 
 
@@ -59,6 +60,7 @@ class RuleSchema:
             "host_compiler": Key(Shape(_program, TEXT.schema), "Pins the host compiler"),
         }
         when = Key(Shape(self._conditions, {"$ref": "#/definitions/conditions"}))
+        confirm = Key(Shape(_finding, {"enum": list(FINDINGS)}), "A check that must find something, for ${finding}")
         self.rule_keys = {
             "id": identifier,
             "reason": text,
@@ -66,9 +68,19 @@ class RuleSchema:
             "unless": when,
             "enabled": Key(SWITCH),
             "tested": Key(TEXT),
+            "error": Key(error.shape, "Applies only after a failure with this message, and runs the compiler again"),
+            "confirm": confirm,
             **self.actions,
         }
-        self.advice_keys = {"id": identifier, "error": error, "say": text, "when": when}
+        self.advice_keys = {
+            "id": identifier,
+            "error": error,
+            "say": text,
+            "when": when,
+            "confirm": confirm,
+            "example": Key(TEXT, "A message that `error` matches"),
+            "last_resort": Key(SWITCH, "Speaks only if no other advice has"),
+        }
 
     def rule(self, node: Node) -> Rule:
         given = shapes.read_mapping(node, "a rule", self.rule_keys)
@@ -77,6 +89,8 @@ class RuleSchema:
             node.fail(f"rule '{given['id']}' does nothing. Give it one of: {', '.join(self.actions)}.")
         texts = [*actions.get("add", ()), *actions.get("prepend", ()), *actions.get("set_env", {}).values()]
         texts += [word for _, words in actions.get("replace", ()) for word in words]
+        if "confirm" in given and "error" not in given:
+            node.fail("`confirm` looks into a failure, so it goes with `error`.")
         if "where_exists" in actions:
             for pattern, _ in actions.get("replace") or node.fail("`where_exists` goes with `replace`."):
                 check_groups(node.mapping("a rule")["where_exists"], actions["where_exists"], pattern.regex)
@@ -90,12 +104,14 @@ class RuleSchema:
             placeholders=placeholders.named_in(texts),
             enabled=given.get("enabled", True),
             tested=given.get("tested", ""),
+            error=given.get("error", ""),
+            confirm=given.get("confirm", ""),
         )
 
     def advice(self, node: Node) -> Advice:
         given = shapes.read_mapping(node, "advice", self.advice_keys)
         check_groups(node.mapping("advice")["say"], given["say"], given["error"])
-        return Advice(given["id"], node.where, given.get("when", {}), given["error"], given["say"])
+        return Advice(**{"source": node.where, "when": {}, **given})
 
     def _conditions(self, node: Node, what: str) -> dict[str, object]:
         return shapes.read_mapping(node, f"`{what}`", self.conditions)
@@ -104,6 +120,12 @@ class RuleSchema:
 def _identifier(node: Node, what: str) -> str:
     if not re.fullmatch(r"[\w][\w.+/-]*", node.text(what)):
         node.fail(f"'{node.value}' can't be an id. Use letters, digits and dashes.")
+    return node.text(what)
+
+
+def _finding(node: Node, what: str) -> str:
+    if node.text(what) not in FINDINGS:
+        node.fail(f"unknown {what} '{node.value}'. {did_you_mean(node.text(what), FINDINGS)}")
     return node.text(what)
 
 

@@ -13,7 +13,7 @@ from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.model.plan import Step
 from crosstool_shim.util import cgroup, environment
 from crosstool_shim.util.errors import say
-from crosstool_shim.util.process import Result
+from crosstool_shim.util.process import HeldErrors, Result
 
 #: More than any machine has, so whoever asks for it runs alone.
 _ALL_MEMORY = 1 << 50
@@ -43,6 +43,8 @@ def run(step: Step, context: Context, work: Callable[[], Result]) -> Result:
     result, was_killed = attempt(lambda: int(measured * _MARGIN) or max(step.likely_bytes, peaks.of(kind)))
     if was_killed:
         peaks.remember(kind, max(peaks.of(kind), 2 * step.likely_bytes, result.peak_bytes))
+        if HeldErrors.current:
+            HeldErrors.current.release()
         say(f"memory ran out, so this runs again, alone: {step.title}")
         result, _ = attempt(lambda: _ALL_MEMORY)
     if peak := context.activity.fields.get("peak", 0):

@@ -44,7 +44,7 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], No
             result, summary = _after_fault(error, local, context), "not cached: the shim met a fault of its own"
         summaries.append(summary)
         if result.status:
-            advise(step, result)
+            advise(local.step, result)
             status = result.status
     _whatever_happens(lambda: report(summaries))
     return status
@@ -71,16 +71,30 @@ def _hand_over(step: Step, context: Context, report: Callable[[list[str]], None]
 
 
 def _run_noted(local: LocalRun, context: Context) -> tuple[Result, str]:
-    step = local.step
-    context.activity = _begin(step, context)
-    result, summary, notes = _run_guarded(local, context)
-    local.result = result
+    result, summary, notes = _run_repairing(local, context)
+    local.result, step = result, local.step
     if context.shared_cache and result.status >= 0:
         _whatever_happens(context.shared_cache.close)
     if step.outputs or step.possible_inputs:
         context.activity.fields.update(notes)
         journal.append(context.store if context.caching else None, context.activity)
     return result, summary
+
+
+def _run_repairing(local: LocalRun, context: Context) -> StepResult:
+    """A failure that a rule waits for is not shown. The step that the rule makes is run in its place."""
+    while True:
+        step = local.step
+        context.activity = _begin(step, context)
+        with process.HeldErrors() as errors:
+            outcome = _run_guarded(local, context)
+            if not (outcome.result.status > 0 and step.repair and (repaired := step.repair(outcome.result))):
+                return outcome
+            errors.discard()
+        say(repaired[1])
+        # The launcher can't tell whether the command would still fail as it stands.
+        context.recorder.give_up()
+        local.step, local.result = repaired[0]._replace(known_as=step.known_as, parts=step.parts), None
 
 
 def _begin(step: Step, context: Context) -> journal.Activity:

@@ -87,6 +87,8 @@ class Step(NamedTuple):
     depfile: Depfile | None = None
     finish: Callable[[Accesses | None], None] | None = None  # done in process, after the commands succeed
     advise: Callable[[Result], list[str]] | None = None
+    #: After a failure: the step to run in its place, and a line that tells what was changed.
+    repair: Callable[[Result], tuple[Step, str] | None] | None = None
     after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
     expand: Callable[[], Expansion] | None = None
     possible_inputs: PossibleInputs | None = None  # what it may read, which generators must leave alone

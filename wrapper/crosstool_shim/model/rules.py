@@ -28,6 +28,34 @@ PLACEHOLDERS = {
     "hip_version": "the value of HIP_VERSION for this ROCm",
     "hip_libraries": "the folder of the HIP runtime",
     "sycl_libraries": "the folder of the SYCL runtime",
+    "fewer_jobs": "how to run fewer compiles at once in this build",
+    "arch_option": "where this build chooses its architectures",
+    "finding": "what `confirm` has found",
+}
+#: What `confirm:` may name, and the value of `${finding}`. Each looks into a failure, and may find nothing.
+FINDINGS = {
+    "header-in-toolkit": "the flag for the toolkit's folder that has the header",
+    "device-libraries": "the folder of ROCm's device libraries",
+    "hip-platform": "the macro for HIP's platform",
+    "renamed": "a macro for each name that the toolkit has renamed",
+    "missing-package": "the package that has the file, and the command that installs it",
+    "missing-toolkit": "the toolkit that the file belongs to, and where the command looks for it",
+    "missing-standard-library": "the gcc that clang has chosen, and the package with its C++ library",
+    "stale-variable": "the variable that leads nowhere",
+    "mixed-tools": "the tool of another release, and how to get the right one",
+    "mixed-headers": "the headers of another release, and how to get the right ones",
+    "mixed-link": "the object or library of another release, and how to get the right one",
+    "removed": "what was removed, in which release, and what takes its place",
+    "undeclared": "the header that declares the name, and a rule that includes it",
+    "needs-arch": "the feature, and the first architecture that has it",
+    "unknown-arch": "the architecture",
+    "host-too-new": "the host compiler",
+    "older-standard": "the standard that the library needs",
+    "half-macros": "the macros",
+    "stray-word": "the word that was taken for an input",
+    "device-code-size": "the size of the device code",
+    "kernel-template": "the symbol",
+    "toolchain-fault": "what has failed",
 }
 
 
@@ -58,6 +86,8 @@ class Rule(NamedTuple):
     placeholders: list[str]
     enabled: bool = True
     tested: str = ""
+    error: str = ""  # With one, it applies only after a failure with this message, and the step is run again.
+    confirm: str = ""
 
     @property
     def folder(self) -> str:
@@ -70,3 +100,6 @@ class Advice(NamedTuple):
     when: dict[str, Any]
     error: str  # a regular expression for the compiler's output
     say: str
+    confirm: str = ""
+    example: str = ""  # of the error, for the manual
+    last_resort: bool = False

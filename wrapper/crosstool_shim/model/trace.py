@@ -17,6 +17,12 @@ class Change(NamedTuple):
     before: list[str]
     after: list[str]
 
+    def __str__(self) -> str:
+        import shlex
+
+        before, after = shlex.join(self.before), shlex.join(self.after)
+        return f"replace {before} by {after}" if before and after else f"add {after}" if after else f"remove {before}"
+
 
 class Role(StrEnum):
     """What a compiler was chosen for."""

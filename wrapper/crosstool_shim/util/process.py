@@ -181,7 +181,43 @@ def attend(program: str, words: Sequence[str], env: dict[str, str]) -> int:
     return os.waitstatus_to_exitcode(ended[1])
 
 
+class HeldErrors:
+    """While one is entered, `show` keeps standard error back from the first error on, in case the tool is run again."""
+
+    current: HeldErrors | None = None
+    _STARTS = (b"error", b"Error", b"In file included", b": In ")
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+
+    def __enter__(self) -> HeldErrors:
+        HeldErrors.current = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        HeldErrors.current = None
+        show(2, bytes(self._held))
+
+    def discard(self) -> None:
+        self._held.clear()
+
+    def release(self) -> None:
+        self.__exit__()
+        self.discard()
+        self.__enter__()
+
+    def takes(self, data: bytes) -> bool:
+        if not (self._held or any(start in data for start in self._STARTS)):
+            return False
+        self._held += data
+        if len(self._held) > MAX_KEPT_BYTES:
+            self.release()
+        return True
+
+
 def show(descriptor: int, data: bytes) -> None:
+    if descriptor == 2 and HeldErrors.current and HeldErrors.current.takes(data):
+        return
     try:
         files.write_all(descriptor, data)
     except BrokenPipeError:

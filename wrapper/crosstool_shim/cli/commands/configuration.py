@@ -48,6 +48,8 @@ def as_written(rule: Rule) -> dict[str, Any]:
         "reason": rule.reason,
         **clauses,
         "tested": rule.tested,
+        "error": rule.error,
+        "confirm": rule.confirm,
     }
 
 
@@ -56,6 +58,7 @@ def _rule_lines(rule: Rule, *, in_full: bool) -> Iterator[str]:
     yield f"    {rule.reason}"
     if in_full:
         written = as_written(rule)
+        yield from (f"    {name}: {written[name]}" for name in ("error", "confirm") if written[name])
         for clause, prefix in (("when", "when "), ("unless", "unless "), ("actions", "")):
             yield from (f"    {prefix}{name}: {_shown(value)}" for name, value in written[clause].items())
 

@@ -18,6 +18,8 @@ from crosstool_shim.cache.local.store import open_store
 from crosstool_shim.cache.remote.health import Use
 from crosstool_shim.cli import output
 from crosstool_shim.compilers import choose
+from crosstool_shim.compilers.diagnosis import findings
+from crosstool_shim.compilers.diagnosis.failure import Failure
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.hip import ROCM
 from crosstool_shim.compilers.kind import Toolchain
@@ -147,6 +149,7 @@ def _try(trial: _Trial, settings: Settings) -> dict[str, Any]:
     try:
         if trial.toolchain:
             check["facts"] = _facts(trial, settings)
+            check["installation"] = _faults_of_installation(trial, settings)
         with Scratch() as scratch:
             files.write_atomically(source := scratch.path(trial.source), trial.code.encode())
             _build([*trial.flags, source, "-o", scratch.path("program")], check)
@@ -164,6 +167,14 @@ def _facts(trial: _Trial, settings: Settings) -> dict[str, str]:
     job = Job(gcc_parser.parse([trial.source]))
     names = {"host compilers": "host_limits", "architectures": "supported_archs", "newest standard": "newest_standard"}
     return {label: value for label, name in names.items() if (value := backend.fact(name, job))}
+
+
+def _faults_of_installation(trial: _Trial, settings: Settings) -> list[str]:
+    assert trial.toolchain
+    backend = choose.for_toolchain(trial.toolchain, Context(settings))
+    return list(
+        findings.before_any_build(Failure("", Job(gcc_parser.parse([trial.source])), backend.tool.path, backend))
+    )
 
 
 def _build(words: list[str], check: dict[str, Any]) -> None:
@@ -213,5 +224,8 @@ def _lines(check: dict[str, Any]) -> Iterator[str]:
     if "rules" in check:
         yield f"  rules that apply to every file: {', '.join(check['rules']) or 'none'}"
     yield from (f"  {warning}" for warning in check.get("warnings", ()))
+    # One that has made the test fail is told as the remedy.
+    faults = (fault for fault in check.get("installation", ()) if fault not in "\n".join(check.get("remedy", ())))
+    yield from (f"  {line}" for fault in faults for line in f"warning: {fault}".splitlines())
     yield from (f"  | {line}" for line in check.get("error", "").splitlines()[-12:])
     yield from (f"  {line}" for line in check.get("remedy", ())[-1 if check["status"] == ABSENT else 0 :])

@@ -62,11 +62,11 @@ def _candidates(toolchain: Toolchain, names: tuple[str, ...], system: System) ->
         if root := system.variable(variable):
             yield from ((path, f"under ${variable}") for path in _programs_under(root, names))
     yield from ((f"{folder}/{name}", "first on PATH") for name in names for folder in programs.search_path(system))
-    for root, why in _roots(toolchain, system):
+    for root, why in roots(toolchain, system):
         yield from ((path, why) for path in _programs_under(root, names))
 
 
-def _roots(toolchain: Toolchain, system: System) -> Iterator[tuple[str, str]]:
+def roots(toolchain: Toolchain, system: System) -> Iterator[tuple[str, str]]:
     if conda := system.variable("CONDA_PREFIX"):
         yield conda, "in the conda environment"
     yield sys.prefix, "in the shim's Python environment"

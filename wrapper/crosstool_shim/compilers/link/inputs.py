@@ -18,6 +18,13 @@ _TO_STATIC = ("-Bstatic", "-static", "-dn", "-non_shared")
 _SEARCH_OPTIONS = {"-L": "-L", "--library-path": "-L", "-l": "-l", "--library": "-l"}
 _MAX_SCRIPT_DEPTH = 16
 _TO_SHARED = ("-Bdynamic", "-dy", "-call_shared")
+SYSTEM_FOLDERS = (
+    "/usr/local/lib",
+    "/usr/local/lib64",
+    f"/usr/lib/{os.uname().machine}-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
 
 
 class Input(NamedTuple):
@@ -67,42 +74,52 @@ def _as_the_linker_gets(args: Sequence[Arg], system: System) -> Iterator[tuple[A
 
 def files_of(args: Sequence[Arg], system: System) -> Iterator[Input]:
     """Objects and archives, by path, by `-l` or through a linker script. A shared library has been linked already."""
-    words = list(named(args, system))
-    machine = os.uname().machine
-    folders = [*values_of(args, "-L"), *(word[2:] for _, word in words if word.startswith("-L"))]
-    folders += filter(None, system.variable("LIBRARY_PATH").split(":"))
-    folders += ["/usr/local/lib", "/usr/local/lib64", f"/usr/lib/{machine}-linux-gnu", "/usr/lib64", "/usr/lib"]
+    folders = [*given_folders(args, system), *SYSTEM_FOLDERS]
     sysroot = (last_value(args, "--sysroot") or "").rstrip("/")
-    static = any(arg.name in ("-static", "-static-pie") for arg in args)
 
-    def find(word: str, script: str) -> str | None:
-        if word.startswith("-l:"):
-            names = [word[3:]]
-        elif word.startswith("-l"):
-            names = [f"lib{word[2:]}.a"] if static else [f"lib{word[2:]}.so", f"lib{word[2:]}.a"]
-        elif not script:
+    def find(word: str, static: bool, script: str) -> str | None:
+        if word.startswith("-l"):
+            return find_library(word, folders, system, static=static)
+        if not script:
             return word if not word.startswith("-") and system.is_file(word) else None
-        else:
-            # A name in a script is tried beside the script, then here, then as a library's is.
-            word = re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, word)
-            near = (os.path.join(top, word) for top in (os.path.dirname(script), "", *folders))
-            return next(filter(system.is_file, near), None)
-        return next(filter(system.is_file, (f"{folder}/{name}" for folder in folders for name in names)), None)
+        # A name in a script is tried beside the script, then here, then as a library's is.
+        word = re.sub(r"^(=|\$SYSROOT)", lambda _: sysroot, word)
+        near = (os.path.join(top, word) for top in (os.path.dirname(script), "", *folders))
+        return next(filter(system.is_file, near), None)
 
-    def follow(arg: Arg, word: str, scripts: list[str]) -> Iterator[Input]:
-        path = find(word, scripts[-1] if scripts else "")
+    def follow(arg: Arg, word: str, static: bool, scripts: list[str]) -> Iterator[Input]:
+        path = find(word, static, scripts[-1] if scripts else "")
         if path is None or path in scripts or len(scripts) > _MAX_SCRIPT_DEPTH:
             return
         if script := linker_scripts.read(path, system):
             folders.extend(script.folders)
             for name in script.inputs:
-                yield from follow(arg, name, [*scripts, path])
+                yield from follow(arg, name, static, [*scripts, path])
         elif not path.endswith(".so"):
             yield Input(arg, path, bool(scripts))
 
-    for arg, word in words:
+    for arg, word, static in with_linkage(args, system):
+        yield from follow(arg, re.sub(r"^(-T|--script=)(?=.)", "", word), static, [])
+
+
+def with_linkage(args: Sequence[Arg], system: System) -> Iterator[tuple[Arg, str, bool]]:
+    """As `named`, and whether a library in that place must be static."""
+    static = any(arg.name in ("-static", "-static-pie") for arg in args)
+    for arg, word in named(args, system):
         static = word in _TO_STATIC or (static and word not in _TO_SHARED)
-        yield from follow(arg, re.sub(r"^(-T|--script=)(?=.)", "", word), [])
+        yield arg, word, static
+
+
+def given_folders(args: Sequence[Arg], system: System) -> list[str]:
+    """Where the caller has the linker look for libraries."""
+    folders = [*values_of(args, "-L"), *(word[2:] for _, word in named(args, system) if word.startswith("-L"))]
+    return [*folders, *filter(None, system.variable("LIBRARY_PATH").split(":"))]
+
+
+def find_library(flag: str, folders: Sequence[str], system: System, *, static: bool) -> str | None:
+    suffixes = (".a",) if static else (".so", ".a")
+    names = [flag[3:]] if flag.startswith("-l:") else [f"lib{flag[2:]}{suffix}" for suffix in suffixes]
+    return next(filter(system.is_file, (f"{folder}/{name}" for folder in folders for name in names)), None)
 
 
 def names_library(args: Sequence[Arg], system: System, *stems: str) -> bool:

@@ -9,6 +9,7 @@ from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.hip import ROCM
 from crosstool_shim.compilers.hip import linking as hip
 from crosstool_shim.compilers.kind import Toolchain
+from crosstool_shim.compilers.link import toolkit_libraries
 from crosstool_shim.compilers.link.link import Link, parse
 from crosstool_shim.compilers.nvcc import linking as cuda
 from crosstool_shim.compilers.sycl import SYCL
@@ -31,6 +32,7 @@ def plan(link: Link) -> list[Step]:
     job = Job(link.args)
     _choose_driver(link, job)
     if Language.CUDA in link.driver.kind.links:
+        toolkit_libraries.mend(link)
         return link.driver.plan([*link.args, *cuda.missing_archs(link, job)])
     steps += cuda.device_link(link)
     hip.keep_kernels(link, job)
@@ -38,6 +40,7 @@ def plan(link: Link) -> list[Step]:
     # libtool names the C library's closing objects itself, and they must stay last.
     end = next((position for position, arg in enumerate(link.args) if _is_closing_object(arg)), len(link.args))
     link.args[end:end] = _runtimes(link)
+    toolkit_libraries.mend(link)
     if link.code.llvm_offload and link.driver.kind.is_gnu:
         link.trace.warn("warning: an input holds offload code that gcc leaves out. Link with clang++ --offload-link.")
     return [*steps, *link.driver.plan(link.args)]

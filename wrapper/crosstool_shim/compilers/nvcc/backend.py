@@ -9,7 +9,9 @@ from collections.abc import Mapping, Sequence
 
 from crosstool_shim.compilers.backend import Backend, as_listing, language_flags, outputs_of, sysroot_flags, title_of
 from crosstool_shim.compilers.detect import hosts, identify
+from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
+from crosstool_shim.compilers.kind import Kind
 from crosstool_shim.compilers.nvcc import commas, mixed
 from crosstool_shim.compilers.nvcc import options as nvcc_options
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
@@ -18,6 +20,7 @@ from crosstool_shim.compilers.nvcc.key import NvccKey
 from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
 from crosstool_shim.compilers.nvcc.toolkit import supported_hosts
 from crosstool_shim.compilers.nvcc.translation import Translation, for_host
+from crosstool_shim.config.context import Context
 from crosstool_shim.model import archs
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model.arguments import UNKNOWN, Arg, Dialect, Side, Trait, words_of
@@ -61,6 +64,13 @@ class Nvcc(Backend):
     role = Role.CUDA
     has_global_language = True
     keeps_going = False
+
+    def __init__(self, kind: Kind, tool: Tool, context: Context, *, routed: bool) -> None:
+        if real := cuda.behind_link(tool.path, context.system):
+            reason = "nvcc looks for its toolkit beside the name that it is called by, and this one is a link."
+            context.trace.translated("nvcc-link", reason, [gcc_parser.make(tool.path)], [real])
+            tool = tool._replace(path=real, called="")
+        super().__init__(kind, tool, context, routed=routed)
 
     @staticmethod
     def read(words: Sequence[str], system: System) -> list[Arg]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from crosstool_shim.compilers import choose
 from crosstool_shim.compilers.detect import identify, search
 from crosstool_shim.compilers.gcc import parser as gcc_parser
@@ -64,6 +66,8 @@ def missing_archs(link: Link, job: Job) -> list[Arg]:
 def runtime(link: Link, job: Job) -> list[str]:
     system = link.system
     cuda = toolkit.toolkit(_nvcc(link.context), link.context.memo)
+    if folder := _folder_of_another_runtime(link, cuda):
+        cuda = cuda._replace(library_folders=[folder])
     words = [f"-L{folder}" for folder in dict.fromkeys(cuda.library_folders) if libraries.must_be_named(folder, system)]
     words += [f"-L{folder}/stubs" for folder in cuda.library_folders[:1] if system.is_folder(f"{folder}/stubs")]
     if (link.code.registrations_needed or job.relocatable) and cuda.library("libcudadevrt.a", system):
@@ -73,6 +77,17 @@ def runtime(link: Link, job: Job) -> list[str]:
     if job.value("-cudart") == "shared" or not cuda.library("libcudart_static.a", system):
         return [*words, *libraries.shared(cuda.library("libcudart.so", system) or "", system)]
     return [*words, "-lcudart_static", "-lrt", "-lpthread", "-ldl"]
+
+
+def _folder_of_another_runtime(link: Link, own: toolkit.Toolkit) -> str:
+    """Where the command's -L names another toolkit than the one that the shim has found, that one is in use."""
+    folders = inputs.given_folders(link.args, link.system)
+    if not folders or any(os.path.normpath(folder) in own.library_folders for folder in folders):
+        return ""
+    from crosstool_shim.compilers.installation import layout
+
+    named = layout.holding(layout.Product.CUDA, folders, link.system)
+    return os.path.dirname(named.library("cudart")) if named and named.root != "/usr" else ""
 
 
 def _nvcc(context: Context) -> str:

@@ -12,6 +12,7 @@ from crosstool_shim.compilers.detect.identify import CompilerId
 from crosstool_shim.compilers.gcc import CLANG, GCC
 from crosstool_shim.compilers.nvcc import options as nvcc_options
 from crosstool_shim.util import process, versions
+from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.shell import shell_words
 from crosstool_shim.util.system import System
 from crosstool_shim.util.tuples import NamedTuple
@@ -28,6 +29,7 @@ class Toolkit(NamedTuple):
     archs: list[str]
     standards: list[str]
     new_options: list[Any]  # those of `--help` that the option table lacks
+    searched_folders: list[str]  # for libraries, by nvcc's own links
 
     def takes(self, host: CompilerId) -> bool:
         newest = self.newest_hosts.get(host.kind.name)
@@ -44,6 +46,7 @@ class Toolkit(NamedTuple):
 
 def toolkit(nvcc: str, memo: Memo) -> Toolkit:
     system = memo.system
+    nvcc = behind_link(nvcc, system) or nvcc
 
     def probe() -> tuple[Toolkit, list[str] | None]:
         version = re.search(r"\bV(\d+(?:\.\d+)+)", process.ask([nvcc, "--version"], _NO_FLAGS).text)
@@ -62,11 +65,22 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
             sorted(set(re.findall(r"'sm_(\w+)'", manual)), key=lambda arch: (int(arch.rstrip("af")), arch)),
             re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
             [row for row in nvcc_options.listed_in_help(manual) if row[0] not in nvcc_options.TABLE.by_spelling],
+            _named_folders(profile, "LIBRARIES", "-L"),
         )
         rests_on = [*identify.behind(nvcc, system), f"{here}/nvcc", f"{here}/nvcc.profile", config]
         return found, rests_on if version else None
 
     return Toolkit(*memo.remember(["cuda", *identify.question_about(nvcc, memo)], probe))
+
+
+def behind_link(nvcc: str, system: System) -> str:
+    """The real nvcc, if this is a link that has left nvcc.profile behind. Otherwise nothing."""
+    if system.read_link(nvcc) is None or system.exists(f"{os.path.dirname(nvcc) or '.'}/nvcc.profile"):
+        return ""
+    if system.variable("PWD") == BAZEL_PWD:
+        return ""  # Each file of a sandbox is a link, and must be used through it.
+    real = system.real_path(nvcc)
+    return real if os.path.basename(real) == "nvcc" and system.exists(f"{real}.profile") else ""
 
 
 def dryrun_variables(text: str) -> dict[str, str]:
@@ -85,12 +99,16 @@ def newest_hosts(host_config: str) -> dict[str, int]:
 
 def _folders(profile: dict[str, str], variable: str, flag: str, here: str, usual: str) -> list[str]:
     """Debian's toolkit names none, and uses the system's."""
-    named = [word[2:] for word in shell_words(profile.get(variable, "")) if word.startswith(flag)]
+    named = _named_folders(profile, variable, flag)
     target = f"targets/{os.uname().machine}-linux/{usual.removesuffix('64')}"
     system = ["/usr/include"] if usual == "include" else [f"/usr/lib/{os.uname().machine}-linux-gnu"]
     folders = [*named, f"{here}/../{target}", f"{here}/../{usual}"]
     # A relative toolkit is Bazel's hermetic one, which must not be mixed with the system's.
     return [os.path.normpath(folder) for folder in ([*folders, *system] if os.path.isabs(here) else folders)]
+
+
+def _named_folders(profile: dict[str, str], variable: str, flag: str) -> list[str]:
+    return [word[2:] for word in shell_words(profile.get(variable, "")) if word.startswith(flag)]
 
 
 def _first_file(system: System, folders: list[str], *names: str) -> str:

@@ -1,4 +1,4 @@
-"""What to tell someone whose compile failed in a known way."""
+"""After a failure: the rule that repairs it, or what to tell the user."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable
 
 from crosstool_shim.config.rules import conditions, placeholders
+from crosstool_shim.config.rules.conditions import Situation
 from crosstool_shim.config.rules.facts import Facts
 from crosstool_shim.model.job import Job
-from crosstool_shim.model.rules import Advice
+from crosstool_shim.model.rules import Advice, Rule
 from crosstool_shim.util.process import Result
 
 MAX_PIECES = 3
@@ -17,15 +18,36 @@ SEARCHED_BYTES = 1 << 17
 
 
 def for_failure(advice: Iterable[Advice], result: Result, job: Job, facts: Facts) -> list[str]:
+    text = _searchable(result)
+    pieces: list[str] = []
+    for entry in advice:
+        if len(pieces) == MAX_PIECES or (pieces and entry.last_resort):
+            continue
+        if (found := re.search(entry.error, text)) and (situation := _confirmed(entry, text, job, facts)):
+            pieces.append(placeholders.fill(entry.say, situation, entry.source.rpartition("/")[0], found).strip())
+    return pieces
+
+
+def repairs(rules: Iterable[Rule], result: Result, job: Job, facts: Facts) -> Iterable[tuple[Rule, str]]:
+    """The rules that wait for this failure, each with its finding."""
+    text = _searchable(result)
+    for rule in (rule for rule in rules if rule.enabled and rule.error and re.search(rule.error, text)):
+        situation = _confirmed(rule, text, job, facts)
+        if situation and (not rule.unless or conditions.first_unmet(rule.unless, situation)):
+            yield rule, situation.finding
+
+
+def _confirmed(entry: Advice | Rule, text: str, job: Job, facts: Facts) -> Situation | None:
+    situation = Situation(job, facts)
+    if conditions.first_unmet(entry.when, situation):
+        return None
+    situation.finding = entry.confirm and facts.finding(entry.confirm, job, text)
+    return situation if situation.finding or not entry.confirm else None
+
+
+def _searchable(result: Result) -> str:
     text = result.text
     if len(text) > 2 * SEARCHED_BYTES:
         text = text[:SEARCHED_BYTES] + "\n" + text[-SEARCHED_BYTES:]
     text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text).translate({0x2018: "'", 0x2019: "'"})
-    text += f"\n[signal {-result.status}]" if result.status < 0 else f"\n[exit {result.status}]"
-    situation = conditions.Situation(job, facts)
-    pieces = []
-    for entry in advice:
-        found = re.search(entry.error, text)
-        if found and not conditions.first_unmet(entry.when, situation):
-            pieces.append(placeholders.fill(entry.say, situation, entry.source.rpartition("/")[0], found).strip())
-    return pieces[:MAX_PIECES]
+    return text + (f"\n[signal {-result.status}]" if result.status < 0 else f"\n[exit {result.status}]")

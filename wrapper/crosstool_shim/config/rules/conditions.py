@@ -18,9 +18,10 @@ from crosstool_shim.util.globs import source_regex
 class Situation:
     """One command, as the rules have left it so far."""
 
-    def __init__(self, job: Job, facts: Facts, lines: list[str] | None = None) -> None:
+    def __init__(self, job: Job, facts: Facts, lines: list[str] | None = None, finding: str = "") -> None:
         self.job = job
         self.facts = facts
+        self.finding = finding
         self.matcher = patterns.Matcher(job.args, lines)
 
     def spliced(self, splices: Sequence[tuple[int, int, list[Arg]]]) -> Situation:
@@ -35,7 +36,7 @@ class Situation:
             done = end
         removed = [arg for start, end, _ in splices for arg in old_args[start:end]]
         job = self.job.edited(args, removed, [arg for *_, new in splices for arg in new])
-        return Situation(job, self.facts, lines)
+        return Situation(job, self.facts, lines, self.finding)
 
 
 #: Takes the condition's value. Returns nothing if it holds, and otherwise what was found in its place.

@@ -34,6 +34,12 @@ def apply(rules: Iterable[Rule], args: Sequence[Arg], facts: Facts, trace: Trace
     return list(situation.job.args), env
 
 
+def apply_after_failure(rule: Rule, finding: str, job: Job, facts: Facts, trace: Trace) -> tuple[Job, dict[str, str]]:
+    firing = _Firing(rule, Situation(job, facts, finding=finding), trace, {})
+    firing.run()
+    return firing.situation.job, firing.env
+
+
 def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
     """Two sources with different views can't share a command."""
     situation = Situation(Job([source]), facts)
@@ -47,6 +53,8 @@ def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
 def _why_not(rule: Rule, situation: Situation) -> str:
     if not rule.enabled:
         return f"it is turned off; `enable: [{rule.id}]` in shim.yaml turns it on"
+    if rule.error:
+        return "it applies only after the compiler has failed in one way"
     if unmet := conditions.first_unmet(rule.when, situation):
         return unmet
     if rule.unless and not conditions.first_unmet(rule.unless, situation):

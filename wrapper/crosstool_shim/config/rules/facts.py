@@ -37,6 +37,10 @@ class Facts(ABC):
     def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
         """For the words that a rule adds."""
 
+    def finding(self, name: str, job: Job, messages: str) -> str:
+        """One of `FINDINGS`, for a job that has failed with these messages."""
+        return ""
+
     def fact(self, name: str, job: Job) -> str:
         """`version`, `host_family`, `host_version`, `libc`, `gpu`, `map_paths` or a placeholder; or empty."""
         settings, base_dirs = self.context.settings, self.context.base_dirs

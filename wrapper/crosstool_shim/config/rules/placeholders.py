@@ -8,19 +8,21 @@ from collections.abc import Iterable
 from crosstool_shim.config.rules.conditions import Situation
 from crosstool_shim.model.rules import PLACEHOLDERS
 
-_PLACEHOLDER = r"\$\{(\w+)(?::(\d))?\}"
+PATTERN = r"\$\{(\w+)(?::(\d))?\}"
 
 
 def named_in(texts: Iterable[str]) -> list[str]:
-    found = (each for text in texts for each in re.findall(_PLACEHOLDER, text))
+    found = (each for text in texts for each in re.findall(PATTERN, text))
     return sorted({name for name, group in found if name in PLACEHOLDERS and not group})
 
 
 def groups_in(text: str) -> list[int]:
-    return [int(group or name) for name, group in re.findall(_PLACEHOLDER, text) if group or name.isdigit()]
+    return [int(group or name) for name, group in re.findall(PATTERN, text) if group or name.isdigit()]
 
 
 def value(name: str, situation: Situation, folder: str) -> str:
+    if name == "finding":
+        return situation.finding
     return folder if name == "rules_dir" else situation.facts.fact(name, situation.job)
 
 
@@ -33,7 +35,7 @@ def fill(text: str, situation: Situation, folder: str, found: re.Match[str] | No
             return found[int(name)] or ""
         return value(name, situation, folder) if name in PLACEHOLDERS else placeholder[0]
 
-    return re.sub(_PLACEHOLDER, replacement, text) if "${" in text else text
+    return re.sub(PATTERN, replacement, text) if "${" in text else text
 
 
 def fill_words(
@@ -44,8 +46,8 @@ def fill_words(
     for word in words:
         if word == "${arch_flags}":
             filled += value("arch_flags", situation, folder).split()
-        elif word == "${stable_maps}":
-            filled += filter(None, value("stable_maps", situation, folder).split("\0"))
+        elif word in ("${stable_maps}", "${finding}"):
+            filled += filter(None, value(word[2:-1], situation, folder).split("\0"))
         elif word.startswith("${arch_flags:") and found:
             filled += situation.facts.arch_flags(found[groups_in(word)[0]], situation.job)
         else:

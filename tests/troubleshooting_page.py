@@ -1,0 +1,81 @@
+"""Writes docs/troubleshooting.md from the advice, the rules that wait for an error, and the tables."""
+
+import re
+
+from crosstool_shim.compilers.installation import components, tables
+from crosstool_shim.config.rules import placeholders
+from crosstool_shim.model.rules import FINDINGS, PLACEHOLDERS
+
+HEAD = """# Troubleshooting
+
+Search this page for the text of your error. The shim prints the same advice after the failure, with your own paths and versions
+in place of the words in angle brackets, and only once it has checked that the cause is there. `shim doctor` finds mixed releases, missing
+packages and stale variables before any build. Many failures never show, since the shim [repairs them](toolchains.md#broken-installations).
+
+`make regenerate` writes this page from `flag_rules/`.
+"""
+
+
+def text_of(advice):
+    sections = [*map(_section, advice), _packages(), _removed(), _undeclared(), _needs_arch()]
+    return "\n".join([HEAD, *sections])
+
+
+def _section(entry):
+    found = re.search(entry.error, entry.example)
+    assert found, f"the example of {entry.id} does not match its error"
+    meanings = {**PLACEHOLDERS, "finding": FINDINGS.get(entry.confirm)}
+    said = re.sub(
+        placeholders.PATTERN,
+        lambda each: found[int(each[1])] or "" if each[1].isdigit() else f"<{meanings[each[1]]}>",
+        entry.say,
+    )
+    error = re.sub(r"\n\[exit \d+\]", "", entry.example).strip()
+    advised = "".join(f"shim: {line}\n" for line in said.strip().splitlines())
+    return f"## {entry.id}\n\n```text\n{error}\n{advised}```\n"
+
+
+def _table(title, note, head, rows):
+    lines = [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows)]
+    return "\n".join([f"## {title}", "", note, "", *lines, ""])
+
+
+def _code(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _packages():
+    rows = [
+        [
+            f"{row.name} {row.versions}".strip(),
+            _code([*row.headers[:6], *(f"-l{name}" for name in row.libraries), *row.tools]),
+            *(row.pip, row.conda, row.apt, row.debian),
+        ]
+        for product in tables.read("components")
+        for row in components.of(product)
+    ]
+    note = "{release} stands for a version such as 13-0, and {major} for 13. The wheels of CUDA 12 end in -cu12, and AMD's is `rocm[devel]`."
+    return _table("Packages", note, ["part", "files", "pip", "conda", "NVIDIA's or AMD's apt", "Debian"], rows)
+
+
+def _removed():
+    def cells(row):
+        renamed = row.get("renamed", {})
+        instead = f"The shim uses {_code(renamed.values())}" if renamed else row["instead"].replace("<", "\\<")
+        return [_code(row.get("names") or renamed), f"{row['product']} {row['gone']}", instead]
+
+    note = "A `*` or a `?` stands for any text or any letter."
+    return _table(
+        "Removed and changed names", note, ["name", "since", "instead"], map(cells, tables.read("names")["removed"])
+    )
+
+
+def _undeclared():
+    rows = [[_code(names), f"`<{header}>`"] for header, names in tables.read("names")["undeclared"].items()]
+    return _table("Names that need an include", "Other headers used to bring these in.", ["name", "header"], rows)
+
+
+def _needs_arch():
+    rows = [[_code(row["names"]), str(row["arch"])] for row in tables.read("names")["needs_arch"]]
+    note = "`atomicAdd` needs 60 for double, 70 for half, 80 for bfloat16 and 90 for vectors."
+    return _table("Names that need an architecture", note, ["name", "from"], rows)

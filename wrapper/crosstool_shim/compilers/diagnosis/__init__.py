@@ -1,0 +1,1 @@
+"""Looks into a failure. None of it is imported while commands succeed."""
