@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo check test lint matrix gpu bench bench-ggml fuzz regenerate
+.PHONY: demo check test lint dist matrix gpu bench bench-ggml fuzz regenerate
 
 demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
 demo: $(VENV)/installed
@@ -28,6 +28,14 @@ lint: $(VENV)/installed-for-tests
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+
+# Zig's C compiler links against any glibc release, whatever this machine has.
+MACHINE := $(shell uname -m)
+dist: $(VENV)/installed-for-dist
+	rm -rf dist build/wheel
+	CC="python-zig cc -target $(MACHINE)-linux-gnu.2.28 -s" "$(BIN)/python" -m build --outdir build/wheel
+	"$(BIN)/auditwheel" repair --only-plat --plat manylinux_2_28_$(MACHINE) --wheel-dir dist build/wheel/*.whl
+	mv build/wheel/*.tar.gz dist
 
 matrix: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py matrix
@@ -61,4 +69,8 @@ $(VENV)/installed: pyproject.toml $(wildcard wrapper/launcher/*.* wrapper/crosst
 
 $(VENV)/installed-for-tests: $(VENV)/installed
 	"$(BIN)/pip" install -q -e ".[all,test]"
+	@touch $@
+
+$(VENV)/installed-for-dist: $(VENV)/installed
+	"$(BIN)/pip" install -q -e ".[dist]"
 	@touch $@

@@ -1,6 +1,7 @@
 """Real servers on loopback, and ones that misbehave."""
 
 import contextlib
+import http.server
 import json
 import os
 import shutil
@@ -74,7 +75,7 @@ def redis(folder, *options, password=SECRET, port=None):
 
 @contextlib.contextmanager
 def nginx(folder, *, in_front_of=0):
-    """WebDAV with a password. Or TLS in front of a gRPC server, with a token and a client's certificate."""
+    """WebDAV with a password. Or TLS in front of a gRPC server, with a token, a key and a client's certificate."""
     port, secure, pem = free_port(), free_port(), certificate(folder)
     (folder / "files/cache").mkdir(parents=True)
     (folder / "users").write_text(f"ci:{{PLAIN}}{SECRET.replace(':', '')}\n")
@@ -82,6 +83,7 @@ def nginx(folder, *, in_front_of=0):
     if in_front_of:
         body = f"ssl_verify_client on; ssl_client_certificate {certificate(folder, 'client')};"
         body += f'if ($http_authorization != "Bearer {SECRET}") {{ return 401; }}'
+        body += 'if ($http_x_api_key != "key") { return 403; }'
         body += f"location / {{ grpc_pass 127.0.0.1:{in_front_of}; }}"
     temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(
@@ -156,3 +158,37 @@ def scripted(answer):
             listener.shutdown(socket.SHUT_RDWR)
             for connection in connections:
                 connection.close()
+
+
+class Files(http.server.ThreadingHTTPServer):
+    """GET and PUT, in memory. A subclass changes `answer`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url, self.files, self.requests = f"http://127.0.0.1:{self.server_port}", {}, []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def answer(self, method, path, headers, body):
+        if method == "PUT":
+            self.files[path] = body
+            return 200, b""
+        return (200, self.files[path]) if path in self.files else (404, b"")
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        request = self.command, self.path, self.headers
+        self.server.requests.append(request)
+        status, body = self.server.answer(*request, self.rfile.read(int(self.headers.get("content-length", 0))))
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_PUT = do_POST = do_GET

@@ -74,7 +74,7 @@ def clean_environment():
     folders = [str(BIN), *env["PATH"].split(":")]
     if toolchains.ARE_ALLOWED:
         folders.append(os.path.dirname(nvcc()))
-    return {**env, "PATH": ":".join(folders), "LANG": "C.UTF-8", "SHIM_DEBUG": "1"}
+    return {**env, "PATH": ":".join(folders), "LANG": "C.UTF-8", "SHIM_DEBUG": "1", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 class Project:
@@ -87,6 +87,8 @@ class Project:
         self.temporary.mkdir(exist_ok=True)
         own = {"SHIM_CACHE_DIR": self.cache, "XDG_CONFIG_HOME": self.top / "config", "TMPDIR": self.temporary}
         own.update(SHIM_LOCK_DIR=self.top / "locks", XDG_CACHE_HOME=self.top / "user-cache")
+        own.update(XDG_STATE_HOME=self.top / "state")
+        own.update(AWS_CONFIG_FILE=self.top / "aws/config", AWS_SHARED_CREDENTIALS_FILE=self.top / "aws/credentials")
         self.env = {**clean_environment(), **{name: str(value) for name, value in own.items()}}
 
     def __truediv__(self, name):
@@ -263,6 +265,15 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
   return result;
 }
 """
+
+
+def copy_of_the_repository(project, target):
+    """As a clone would have it."""
+    for name in project.printed("git", "-C", REPOSITORY, "ls-files", "-co", "--exclude-standard").splitlines():
+        if (REPOSITORY / name).exists():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, target / name)
+    return target
 
 
 def c_program(project, name, text, *flags):

@@ -1,11 +1,15 @@
 """The manual says what the product does."""
 
+import json
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
+import reference_pages
 import troubleshooting_page
+from crosstool_shim.cli import syntax
 from crosstool_shim.compilers.diagnosis import findings
 from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config import locate, rule_schema, schema
@@ -42,18 +46,50 @@ def built_in_rules_page():
     return "\n".join(lines)
 
 
-def test_generated_docs_are_current(request):
-    if request.config.getoption("--regenerate"):
-        (DOCS / "built-in-rules.md").write_text(built_in_rules_page())
-    assert (DOCS / "built-in-rules.md").read_text() == built_in_rules_page(), "run `make regenerate`"
-
-
-def test_generated_docs_have_the_advice(request):
+def advice_page():
     path = Path(locate.built_in_folder(), "90-advice.yaml")
-    text = troubleshooting_page.text_of(schema.read(path.read_bytes(), str(path), VOCABULARY)["advice"])
+    return troubleshooting_page.text_of(schema.read(path.read_bytes(), str(path), VOCABULARY)["advice"])
+
+
+GENERATED = {
+    "built-in-rules.md": built_in_rules_page,
+    "troubleshooting.md": advice_page,
+    "reference.md": reference_pages.markdown,
+    "shim.1": reference_pages.man_page,
+}
+PAGES = [*REPOSITORY.glob("*.md"), *DOCS.glob("*.md")]
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_generated_docs_are_current(request, name):
     if request.config.getoption("--regenerate"):
-        (DOCS / "troubleshooting.md").write_text(text)
-    assert (DOCS / "troubleshooting.md").read_text() == text, "run `make regenerate`"
+        (DOCS / name).write_text(GENERATED[name]())
+    assert (DOCS / name).read_text() == GENERATED[name](), "run `make regenerate`"
+
+
+def test_the_reference_names_every_figure_of_the_stats(project):
+    reference = (DOCS / "reference.md").read_text()
+    assert [name for name in json.loads(project.printed("shim", "stats", "--json")) if name not in reference] == []
+
+
+def test_each_of_the_manuals_commands_is_one_that_the_shim_takes():
+    blocks = [block for page in PAGES for block in re.findall(r"```(?:sh|console)\n(.*?)```", page.read_text(), re.S)]
+    lines = re.findall(rf"(?m)^(?:\$ )?shim ((?:{'|'.join(syntax.COMMANDS)})\b.*)", "".join(blocks))
+    assert {line.split()[0] for line in lines} == syntax.COMMANDS.keys()
+    for line in lines:
+        assert syntax.parsers()[0].parse_args(shlex.split(re.split(" -- | >| [|]| && ", line)[0], comments=True)).run
+
+
+@pytest.mark.toolchains
+def test_the_tutorial_goes_as_it_says(project):
+    """A line of its output may leave the end out, with `…`."""
+    project.example("tutorial")
+    for block in re.findall(r"```console\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S):
+        for command, *shown in map(str.splitlines, re.split(r"(?m)^\$ ", block)[1:]):
+            done = project.attempt("bash", "-c", command)
+            printed = done.stdout + done.stderr
+            assert [line for line in shown if line.partition("…")[0].strip() not in printed] == [], printed
+            assert not done.returncode or "Error 1" in shown[-1], printed
 
 
 def test_each_finding_has_its_check():
@@ -90,10 +126,10 @@ def test_every_setting_and_keyword_is_described():
 
 @pytest.mark.toolchains
 def test_the_yaml_examples_are_valid_and_the_links_lead_somewhere():
-    for page in (*REPOSITORY.glob("*.md"), *DOCS.glob("*.md")):
+    for page in PAGES:
         text = page.read_text()
         for example in re.findall(r"```yaml\n(.*?)```", text, re.S):
-            assert any(schema.read(example.encode(), str(page), VOCABULARY).values())
+            assert "steps:" in example or any(schema.read(example.encode(), str(page), VOCABULARY).values())
         for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
             target = page.parent / (name or page.name)
             assert target.exists(), f"{page}: {name}"

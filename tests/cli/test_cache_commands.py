@@ -1,4 +1,6 @@
 import json
+import os
+import time
 
 import pytest
 
@@ -73,6 +75,20 @@ def test_verify_removes_what_is_damaged(built):
     assert not list(built.cache.rglob("*.blob"))
 
 
+@pytest.mark.parametrize("program", ["shim", "shim-python"])
+@pytest.mark.parametrize("form", ["10m", "%s", "@%s", "%Y-%m-%dT%H:%M"])
+def test_trim_keeps_what_was_used_since(built, program, form):
+    built.build(*GCC.command())
+    built.build(*GCC.command("-O2", output="unused.o"))
+    for path in built.cache.glob("v1/??/*"):
+        os.utime(path, (time.time() - 900,) * 2)
+    built.run(program, *GCC.command())
+    built.run("shim", "cache", "trim", "--since", time.strftime(form, time.localtime(time.time() - 600)))
+    assert json.loads(built.printed("shim", "stats", "--json"))["entries"] == 1
+    built.run("shim-python", *GCC.command())
+    assert (built.last("main.o").outcome, built.build(*GCC.command("-O2", output="unused.o"))) == ("hit", "miss")
+
+
 def test_clear_leaves_what_is_not_ours(built):
     (built.cache / "notes.txt").write_text("mine")
     built.run("shim", "cache", "clear")
@@ -81,7 +97,14 @@ def test_clear_leaves_what_is_not_ours(built):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["cache", "trim", "lots"], "not a usable size"), (["cache", "wipe"], "invalid choice"), (["--frob"], "--help")],
+    [
+        (["cache", "trim", "lots"], "not a usable size"),
+        (["cache", "wipe"], "invalid choice"),
+        (["--frob"], "--help"),
+        (["cache", "trim", "--since", "monday"], "is not a time"),
+        (["cache", "trim", "--since", "2999-01-01"], "in the future"),
+        (["cache", "clear", "--since", "1h"], "takes no --since"),
+    ],
 )
 def test_bad_usage_gets_a_message(project, words, message):
     assert message in project.fail("shim", *words)

@@ -75,6 +75,15 @@ def test_names_stay_text_in_the_terminal_and_on_the_page(project):
     assert [bar["name"] for bar in bars] == [builds.printable(f"{name}.c") for name in AWKWARD]
 
 
+def test_markdown_has_the_hits_the_costly_misses_and_the_slowest_files(project):
+    project.write({**SOURCES, "a|<b>`.c": ""}).run("shim", "gcc", "-c", "a.c")
+    for name in ("a.c", "a|<b>`.c"):
+        project.run("shim", "gcc", "-c", name)
+    overview, misses, slowest = project.printed("shim", "report", "--markdown").split("\n### ")
+    assert "1 hit" in overview and misses.startswith("Costliest misses") and "| a.c |" not in misses
+    assert r"| a\|\<b\>\`.c |" in misses and "| hit | a.c |" in slowest
+
+
 @pytest.mark.parametrize(("env", "styled"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
 def test_style_is_for_a_terminal_that_wants_it(project, env, styled):
     project.write(SOURCES).run("shim", "gcc", "-c", "c.c")

@@ -25,7 +25,8 @@ MAY_READ = {
     "the interface, and what it is built on": "util/(?!errors).* cache/launcher/.*",
     "the cache's own files": "cache/local/.* cache/(history|replay)",
     "runs after a miss": "execution/(?!generators/).* cache/remote/.* cache/recording model/(pipeline|command) "
-    "compilers/keys/(migration|recipe) compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages compilers/nvcc/(stages|host_stage|remote|paths|preprocessing)",
+    "compilers/keys/(migration|recipe) compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages compilers/nvcc/(stages|host_stage|remote|paths|preprocessing|warm_.*)",
+    "runs after a failure": "compilers/diagnosis/.*",
     "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe) execution/generators/(?!guard).* "
     "config/generator entry wrapper_entry",
 }
@@ -34,6 +35,7 @@ EXCEPTIONS = {
     ("util/errors", "os.environ"): "SHIM_DEBUG only shows a fault",
     ("execution/generators/guard", "os.path.isfile"): "a depfile that this call has written",
     ("config/locate", "os.path.isdir"): "how the shim is installed",
+    ("compilers/installation/tables", "files.read"): "the shim's own tables, which are installed with its code",
     ("config/values", "os.path.expanduser"): "HOME is read for every call",
     ("config/shapes", "os.path.realpath"): "a settings file's own folder, whose real path is in the memo's question",
 }

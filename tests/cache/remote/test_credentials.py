@@ -29,12 +29,27 @@ def test_tls_is_verified(tmp_path, start):
 @pytest.mark.toolchains
 def test_grpc_with_tls_a_token_and_a_clients_certificate(tmp_path):
     with servers.buildbox(tmp_path) as behind, servers.nginx(tmp_path, in_front_of=behind.port) as server:
-        env = {"SHIM_REMOTE_CACHE": server.secure_url, "SHIM_REMOTE_TOKEN": SECRET}
+        env = {
+            "SHIM_REMOTE_CACHE": server.secure_url,
+            "SHIM_REMOTE_TOKEN": SECRET,
+            "SHIM_REMOTE_HEADERS": "x-api-key=key",
+        }
         env.update(SHIM_REMOTE_CA_FILE=tmp_path / "server.crt", SHIM_REMOTE_CLIENT_CERT=tmp_path / "client.pem")
         assert [build(machine(tmp_path, name, **env)) for name in "ab"] == ["miss", "hit"]
-        for left_out, counter in (("SHIM_REMOTE_CA_FILE", "remote_tls"), ("SHIM_REMOTE_TOKEN", "remote_refused")):
+        refusals = dict.fromkeys(("SHIM_REMOTE_TOKEN", "SHIM_REMOTE_HEADERS"), "remote_refused")
+        for left_out, counter in {"SHIM_REMOTE_CA_FILE": "remote_tls", **refusals}.items():
             project = machine(tmp_path, left_out, **{**env, left_out: None})
             assert build(project) == "miss" and trouble(project) == {counter}
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize(("login", "token"), [("builder", "its-own"), ("default-password", "the-farms")])
+def test_one_word_in_a_redis_address_is_a_user_or_else_the_password(tmp_path, login, token):
+    with servers.redis(
+        tmp_path, "--user", "builder", "on", ">its-own", "~*", "+@all", password="default-password"
+    ) as server:
+        env = {"SHIM_REMOTE_CACHE": f"redis://{login}@127.0.0.1:{server.port}", "SHIM_REMOTE_TOKEN": token}
+        assert [build(machine(tmp_path, name, **env)) for name in "ab"] == ["miss", "hit"]
 
 
 def requests_seen(tmp_path, url, *, user_file="", files=FILES, **env):
@@ -63,7 +78,7 @@ def requests_seen(tmp_path, url, *, user_file="", files=FILES, **env):
 def test_a_server_that_only_the_project_names_gets_no_credentials(tmp_path, url):
     own = f"remote:\n  cache: 'http://me:{SECRET}@127.0.0.1:1'\n"
     env = {"SHIM_REMOTE_TOKEN": SECRET, "AWS_ACCESS_KEY_ID": "KEYID", "AWS_SECRET_ACCESS_KEY": SECRET}
-    project, seen, _ = requests_seen(tmp_path, url, user_file=own, **env)
+    project, seen, _ = requests_seen(tmp_path, url, user_file=own, **env, SHIM_REMOTE_HEADERS="x-auth=key")
     assert b"AUTH" not in seen.upper() and "only the project names it" in project.printed("shim", "stats")
 
 
@@ -95,13 +110,15 @@ def test_s3_keys_come_from_a_profile_too(tmp_path):
         ("", {"SHIM_REMOTE_CACHE": "redis://127.0.0.1:{}", "SHIM_REMOTE_TOKEN": SECRET}),
         (f"# was {SECRET}\nremote:\n  cache: 'redis://:{SECRET}@127.0.0.1:PORT'\n", {}),
         (f"\ufeff# é\r\nremote: {{token: '{SECRET}', cache: 'redis://127.0.0.1:PORT'}}\r\n", {}),
+        ("", {"SHIM_REMOTE_CACHE": "http://127.0.0.1:{}", "SHIM_REMOTE_HEADERS": f"x-api-key={SECRET}"}),
+        (f"remote:\n  cache: http://127.0.0.1:PORT\n  headers:\n    a: b\n    x-api-key: '{SECRET}'\n", {}),
+        (f"remote:\n  cache: http://127.0.0.1:PORT\n  headers: 'x-api-key={SECRET}'\n", {}),
     ],
 )
 def test_a_secret_is_in_nothing_that_the_shim_prints_or_writes(tmp_path, user_file, env):
     log = tmp_path / "only/log.json"
-    project, seen, printed = requests_seen(
-        tmp_path, "redis://127.0.0.1:{}", user_file=user_file, **env, SHIM_LOG=str(log)
-    )
+    url = "http://127.0.0.1:{}" if "http" in user_file else "redis://127.0.0.1:{}"
+    project, seen, printed = requests_seen(tmp_path, url, user_file=user_file, **env, SHIM_LOG=str(log))
     assert SECRET.encode() in seen
     project.run("shim", *compile_words(project), env={"SHIM_LOG": None})  # Leaves a record for the launcher.
     commands = [["config"], ["config", "--json"], ["stats"], ["why", "main.o"], ["report", "--json"], ["cmake", "init"]]

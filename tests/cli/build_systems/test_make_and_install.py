@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import REPOSITORY
+from support import copy_of_the_repository
 
 pytestmark = pytest.mark.toolchains
 
@@ -25,11 +25,7 @@ def test_make(project):
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installed_outside_the_checkout(project, route):
-    source, venv = project.top / "source", project.top / "venv"
-    for name in project.printed("git", "-C", REPOSITORY, "ls-files", "-co", "--exclude-standard").splitlines():
-        if (REPOSITORY / name).exists():
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, source / name)
+    source, venv = copy_of_the_repository(project, project.top / "source"), project.top / "venv"
     if route == "wheel":
         project.run(sys.executable, "-m", "build", source)
         (wanted,) = (source / "dist").glob("*.whl")

@@ -1,11 +1,13 @@
-"""The files that the release a2af619 wrote go on working once the shim is upgraded under them."""
+"""The files and the entries that the release a2af619 wrote go on working once the shim is upgraded under them."""
 
 import sys
 
 import pytest
 
+import servers
 import toolchains
 from bazel_workspace import workspace
+from machines import build, compile_words, machine
 from support import KERNEL, REPOSITORY, Project
 
 pytestmark = pytest.mark.matrix
@@ -37,6 +39,15 @@ def test_wrappers_and_the_cmake_file(tmp_path):
     entry_point = "import sys; from crosstool_shim.entry import shim; sys.argv[0] = 'shim'; shim()"
     for words in (["-m", "crosstool_shim"], ["-c", entry_point]):
         assert project.printed(tmp_path / "venv/bin/python", *words, "--version").startswith("shim ")
+
+
+@pytest.mark.parametrize("start", [servers.redis, servers.nginx, servers.s3, servers.buildbox, servers.shared_folder])
+def test_what_it_put_on_a_server(tmp_path, start):
+    with start(tmp_path) as server:
+        earlier = machine(tmp_path, "earlier", server)
+        install(earlier, f"{toolchains.path('release-a2af619') / 'source'}[all]")
+        earlier.run("shim", *compile_words(earlier))
+        assert build(machine(tmp_path, "later", server)) == "hit"
 
 
 def test_a_bazel_workspace(tmp_path):

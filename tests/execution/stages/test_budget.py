@@ -58,7 +58,8 @@ def test_ninjas_tokens_are_taken_and_given_back(budget, tmp_path, monkeypatch):
     assert os.read(pipe, 9) == b"+"
 
 
-def test_a_cgroups_limits(budget, tmp_path):
+@pytest.mark.parametrize(("maximum", "high"), [(4 * GIB, "max"), ("max", 4 * GIB), (64 * GIB, 4 * GIB)])
+def test_a_cgroups_limits(budget, tmp_path, maximum, high):
     for folder in (
         tmp_path / "cgroup",
         tmp_path / "cgroup/memory",
@@ -67,7 +68,8 @@ def test_a_cgroups_limits(budget, tmp_path):
     ):
         folder.mkdir()
         limits = {
-            "memory.max": 4 * GIB,
+            "memory.max": maximum,
+            "memory.high": high,
             "memory.current": 2 * GIB,
             "memory.stat": f"inactive_file {GIB}",
             "cpu.max": "300000 100000",

@@ -86,7 +86,7 @@ class CachedStep:
         self._system = memo.system
         self._recorder.end_planning()
         self.key = key_of(recipe.epoch, list(step.outputs), self.fields)
-        self._index = f"{self.key}.{layout.INDEX}"
+        self.index = f"{self.key}.{layout.INDEX}"
         self._tried: list[str] = []
         self._unconfirmed = ""
         self._shared: SharedCache | None = None
@@ -130,7 +130,7 @@ class CachedStep:
         return Entry.from_json(kept) if kept else None
 
     def _replay(self) -> StepResult | None:
-        variants = get_json(self.store, self._index) or []
+        variants = get_json(self.store, self.index) or []
         # The variant that this output had last time is the likeliest.
         last = history.last(self.store, self.step.name)
         # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
@@ -152,7 +152,7 @@ class CachedStep:
         if not (shared := self._shared):
             return None
         others = self._checker()
-        for number, entry in enumerate(shared.variants(self._index)):
+        for number, entry in enumerate(shared.variants(self.index)):
             if not paths_of(entry, self.step) or (number and not others.holds(entry)):
                 continue
             checker = self._checker()
@@ -218,7 +218,7 @@ class CachedStep:
             reads = [self._system, checker.system]
             decided_by = [*self.fields.values(), *(value for _, _, value, _ in entry.dependencies)]
             decided_by += [word for command in self.step.commands for word in (*command.argv, *command.env.values())]
-            names = [self._index, name]
+            names = [self.index, name]
             try:
                 self._recorder.write_hit(self.store, reads, delivery, names, as_hit, entry.milliseconds, decided_by)
             except OSError:
@@ -302,15 +302,15 @@ class CachedStep:
 
     def _publish(self, entry: Entry) -> str:
         if self._shared:
-            self._shared.offer_entry(self._index, entry)
+            self._shared.offer_entry(self.index, entry)
         return self._keep(entry)
 
     def _keep(self, entry: Entry) -> str:
         data = encode_json(entry.to_json())
         name = f"{files.digest(data)}.{layout.ENTRY}"
         self.store.put(name, data)
-        others = [other for other in get_json(self.store, self._index) or [] if other != name]
-        self.store.put(self._index, encode_json([name, *others][: layout.MAX_VARIANTS]))
+        others = [other for other in get_json(self.store, self.index) or [] if other != name]
+        self.store.put(self.index, encode_json([name, *others][: layout.MAX_VARIANTS]))
         return name
 
     def _build(self, outcome: Outcome, texts: list[str], entry: str) -> history.Build:

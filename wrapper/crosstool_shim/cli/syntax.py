@@ -9,12 +9,12 @@ from crosstool_shim import __version__
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.tuples import NamedTuple
 
-_USAGE = """\
+USAGE = """\
 shim run -- COMMAND...            run any build with the shim in front of its compilers
        shim COMPILER ARGS...             compile through the shim, as with ccache
        shim --explain COMPILER ARGS...   show what would run, and why
        shim COMMAND [--help]"""
-_EPILOGUE = """\
+EPILOGUE = """\
 compilers:
   shim-cc, shim-c++     for CC and CXX: gcc's flags, and each source goes to its own compiler
   shim-nvcc, shim-hipcc one word for `shim nvcc` and `shim hipcc`
@@ -53,6 +53,7 @@ def argument(*names: str, **options: Any) -> Argument:
 
 _JSON = argument("--json", action="store_true", help="print JSON")
 _FILES: dict[str, Any] = {"action": "extend", "metavar": "FILE"}
+_TIMES = "a span such as 2h, a date, or the seconds since 1970"
 COMMANDS = {
     "run": Subcommand(
         "run.run",
@@ -92,24 +93,33 @@ COMMANDS = {
         ["shim report", "shim report --html report.html --trace trace.json", "shim report --since 2h --top 30"],
         (
             _JSON,
+            argument("--markdown", action="store_true", help="print a summary for a CI job"),
             argument("--html", metavar="FILE", help="write a page with a timeline"),
             argument("--trace", metavar="FILE", help="write a trace that Perfetto opens"),
-            argument("--since", metavar="TIME", help="all calls in this time, such as 10m, and not the last build"),
+            argument("--since", metavar="TIME", help=f"all calls since then, and not the last build: {_TIMES}"),
             argument("--top", type=int, default=10, metavar="N", help="how many files and headers to list"),
         ),
     ),
     "cache": Subcommand(
         "cache.run",
-        "clear, trim or verify the cache",
-        ["shim cache trim 2GB", "shim cache verify", "shim cache clear"],
+        "clear, trim or verify the cache, or push it to the shared one",
+        [
+            "shim cache trim 2GB",
+            "shim cache trim --since 7d",
+            "shim cache verify",
+            "shim cache push",
+            "shim cache clear",
+        ],
         (
             argument(
                 "action",
-                choices=("clear", "trim", "verify"),
-                help="remove every result; evict down to the size limit; check every file and remove the damaged",
+                choices=("clear", "trim", "verify", "push"),
+                help="clear removes every result, trim evicts down to the size limit, verify removes damaged files, "
+                "and push sends every result to the shared cache",
             ),
             argument("size", nargs="?", metavar="SIZE", help="for trim: another size than the limit, such as 2GB"),
-            argument("--max-size", metavar="SIZE", help="the same"),
+            argument("--max-size", metavar="SIZE", help="the same as SIZE"),
+            argument("--since", metavar="TIME", help=f"keep, or push, only what was used since then: {_TIMES}"),
         ),
     ),
     "warm": Subcommand(
@@ -118,7 +128,13 @@ COMMANDS = {
         ["shim warm", "shim warm stop"],
         (
             _JSON,
-            argument("action", nargs="?", choices=("list", "stop"), default="list", help="stop frees their memory"),
+            argument(
+                "action",
+                nargs="?",
+                choices=("list", "status", "stop"),
+                default="list",
+                help="list and status show them, and stop frees their memory",
+            ),
         ),
     ),
     "generate": Subcommand(
@@ -180,7 +196,7 @@ class _Parser(argparse.ArgumentParser):
 def parsers() -> tuple[argparse.ArgumentParser, Any]:
     """The top one, and its set of commands."""
     layout = argparse.RawDescriptionHelpFormatter
-    top = _Parser(prog="shim", usage=_USAGE, epilog=_EPILOGUE, formatter_class=layout)
+    top = _Parser(prog="shim", usage=USAGE, epilog=EPILOGUE, formatter_class=layout)
     top.add_argument("-V", "--version", action="version", version=f"shim {__version__}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="shim")
     for name, command in COMMANDS.items():

@@ -40,9 +40,12 @@ def _hidden_values(text: str, path: str) -> dict[int, str]:
     """What stands in for each secret, by where the secret ends: its start may be an anchor, which must stay."""
     top = yaml_tree.parse(text.encode(), path)
     remote = top.mapping("the file").get("remote") if top else None
-    hidden = {}
+    hidden: dict[int, str] = {}
     for key, node in (remote.mapping("remote") if remote else {}).items():
-        if (kind := model.KEYS[f"remote.{key}"].kind) in model.MAY_HOLD_A_SECRET:
+        kind = model.KEYS[f"remote.{key}"].kind
+        if kind is model.ValueType.HEADERS and isinstance(node.value, dict):
+            hidden.update((value.span[1], address.HIDDEN) for value in node.value.values())
+        elif kind in model.MAY_HOLD_A_SECRET:
             shown = values.convert(kind, node.text(key), os.path.dirname(path))
             if address.HIDDEN in shown:
                 hidden[node.span[1]] = shown

@@ -17,6 +17,7 @@ from crosstool_shim.util.errors import did_you_mean
 from crosstool_shim.util.yaml_tree import Node
 
 _TIME: Schema = {"type": ["number", "string"], "pattern": "^[0-9.]+ ?(s|m|min|h|d)?$"}
+_PAIRS: Schema = {"type": ["string", "object"], "additionalProperties": shapes.TEXT.schema}
 _SCHEMAS = {
     ValueType.SWITCH: shapes.SWITCH.schema,
     **{kind: {"enum": [*shapes.SWITCH.schema["enum"], third]} for kind, third in model.THIRD_VALUES.items()},
@@ -28,7 +29,8 @@ _SCHEMAS = {
     ValueType.SIZE: {"type": ["number", "string"], "pattern": "^[0-9.]+ ?([kKmMgGtT][iI]?)?[bB]?$"},
     ValueType.CUDA_ARCHS: shapes.TEXTS,
     ValueType.HIP_ARCHS: shapes.TEXTS,
-    ValueType.PAIRS: {"type": ["string", "object"], "additionalProperties": shapes.TEXT.schema},
+    ValueType.PAIRS: _PAIRS,
+    ValueType.HEADERS: _PAIRS,
 }
 
 
@@ -96,8 +98,8 @@ def _section(keys: dict[str, Key]) -> Shape:
 
 def _setting(name: str, setting: Setting) -> Key:
     def read_value(node: Node, _: str) -> tuple[Any, str]:
-        if setting.kind is ValueType.PAIRS and isinstance(node.value, dict):
-            text = ",".join(f"{key}={item.text(key)}" for key, item in node.value.items())
+        if setting.kind in (ValueType.PAIRS, ValueType.HEADERS):
+            text = node.pairs(name)
         elif setting.kind in (ValueType.CUDA_ARCHS, ValueType.HIP_ARCHS):
             text = ";".join(item.text(name) for item in node.items())
         else:

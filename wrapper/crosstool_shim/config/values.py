@@ -58,8 +58,10 @@ def convert(kind: ValueType, text: str, folder: str) -> Any:
 
 def _without_secret(kind: ValueType, text: str, folder: str) -> str:
     """`remote.credentials` goes back to the source for it."""
-    from crosstool_shim.model import address
+    from crosstool_shim.model import address, headers
 
+    if kind == ValueType.HEADERS:
+        return ",".join(f"{name}={address.HIDDEN}" for name in headers.parse(text))
     if kind == ValueType.SECRET:
         if not (text.isascii() and text.isprintable()):
             raise ValueError("it holds a line break or a character outside ASCII. Paste it again")

@@ -75,6 +75,8 @@ def _run_noted(local: LocalRun, context: Context) -> tuple[Result, str]:
     local.result, step = result, local.step
     if context.shared_cache and result.status >= 0:
         _whatever_happens(context.shared_cache.close)
+        if context.shared_cache.is_behind:
+            context.recorder.forget()  # The next hit then starts Python, which tries again.
     if step.outputs or step.possible_inputs:
         context.activity.fields.update(notes)
         journal.append(context.store if context.caching else None, context.activity)
@@ -148,7 +150,9 @@ def _run_step(local: LocalRun, context: Context) -> StepResult:
             if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
                 lookup.guarded(context.scratch.make)
             cached = CachedStep(step, recipe, context.memo, context.base_dirs, context.recorder)
-            return cached.run(execute, lambda: _open_shared_cache(context), lambda: _observed_ask(context))
+            outcome = cached.run(execute, lambda: _open_shared_cache(context), lambda: _observed_ask(context))
+            _whatever_happens(lambda: _offer_if_unsent(cached.index, context))
+            return outcome
         except Uncacheable as error:
             refusal = error
     assert isinstance(refusal, Uncacheable)
@@ -179,6 +183,14 @@ def _open_shared_cache(context: Context) -> SharedCache | None:
 
         context.shared_cache = SharedCache(context.settings, context.store)
     return context.shared_cache
+
+
+def _offer_if_unsent(index: str, context: Context) -> None:
+    if server := context.settings.text("remote.cache"):
+        from crosstool_shim.cache.remote.unsent import Unsent
+
+        if index in Unsent(context.store, server) and (shared := _open_shared_cache(context)):
+            shared.offer_stored(index)
 
 
 def _report_changed(find: Callable[[], list[str]]) -> None:

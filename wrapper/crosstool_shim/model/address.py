@@ -11,7 +11,7 @@ HIDDEN = "***"
 FOLDER = "file"
 PORTS = {"redis": 6379, "rediss": 6379, "http": 80, "https": 443, "s3": 0, "grpc": 80, "grpcs": 443}
 CACHE_SCHEMES, EXECUTOR_SCHEMES = (*PORTS, FOLDER), ("grpc", "grpcs")
-_S3_OPTIONS = ("endpoint", "region")
+_OPTIONS = {"s3": ("endpoint", "region"), "http": ("layout",), "https": ("layout",)}
 #: The login ends at the last `@`, so that a password may hold any character.
 _URL = r"(?s)([A-Za-z][\w+.-]*)://(?:(.*)@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]*)(?::(\d{1,5}))?(/[^?\s#]*)?(?:\?([!-~]*))?"
 
@@ -59,8 +59,8 @@ def parse(text: str, schemes: Collection[str] = CACHE_SCHEMES) -> Address:
     if scheme.startswith("redis") and not re.fullmatch(r"[0-9]{0,5}", path.strip("/")):
         raise ValueError(f"only a database's number may follow the host, as in {scheme}://HOST/2")
     options = {name: unquoted(value) for name, _, value in (each.partition("=") for each in query.split("&") if each)}
-    if not options.keys() <= set(_S3_OPTIONS if scheme == "s3" else ()):
-        raise ValueError("only s3:// takes options after `?`, and those are endpoint and region")
+    if not options.keys() <= set(_OPTIONS.get(scheme, ())) or options.get("layout", "bazel") != "bazel":
+        raise ValueError("after `?`, s3:// takes endpoint and region, and http:// takes layout=bazel")
     if scheme == "s3" and port:
         raise ValueError("s3:// is followed by a bucket. Write s3://BUCKET[/PREFIX][?endpoint=http://HOST:PORT]")
     if "endpoint" in options and parse(options["endpoint"], ("http", "https")).login:

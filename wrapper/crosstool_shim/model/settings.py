@@ -29,11 +29,12 @@ class ValueType(StrEnum):
     EXECUTOR_ADDRESS = "executor_address"
     SECRET = "secret"
     PAIRS = "pairs"
+    HEADERS = "headers"
 
 
 #: The value that each of these has beside on and off.
 THIRD_VALUES = {ValueType.MODE: "check", ValueType.AUTOMATIC: "auto"}
-MAY_HOLD_A_SECRET = (ValueType.CACHE_ADDRESS, ValueType.EXECUTOR_ADDRESS, ValueType.SECRET)
+MAY_HOLD_A_SECRET = (ValueType.CACHE_ADDRESS, ValueType.EXECUTOR_ADDRESS, ValueType.SECRET, ValueType.HEADERS)
 BUILT_IN, WRAPPER = "built in", "the wrapper"
 
 
@@ -92,6 +93,7 @@ KEYS = {
     ),
     "remote.platform": Setting(ValueType.PAIRS, "SHIM_REMOTE_PLATFORM", "", "the properties that choose a worker"),
     "remote.token": Setting(ValueType.SECRET, "SHIM_REMOTE_TOKEN", "", "a bearer token, or Redis's password"),
+    "remote.headers": Setting(ValueType.HEADERS, "SHIM_REMOTE_HEADERS", "", "more headers for HTTP and gRPC requests"),
     "remote.ca_file": Setting(ValueType.PATH, "SHIM_REMOTE_CA_FILE", "", "the authorities that TLS trusts"),
     "remote.client_cert": Setting(
         ValueType.PATH, "SHIM_REMOTE_CLIENT_CERT", "", "our certificate and its key, in one PEM file"

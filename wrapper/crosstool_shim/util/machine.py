@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 
 from crosstool_shim.util import files, process
 from crosstool_shim.util.system import System
 
 _CPU_FIELDS = ("vendor_id", "cpu family", "model", "model name", "stepping", "cache size", "flags", "Features", "cpu")
+_NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/dxg", "/dev/nvgpu")
+_NVIDIA_GPUS = "/proc/driver/nvidia/gpus"
+#: Each prints the architectures of the GPUs: nvcc's, then clang's.
+NVIDIA_QUERIES = ("__nvcc_device_query", "nvptx-arch", "offload-arch")
 _AMD_NODES = "/sys/class/kfd/kfd/topology/nodes"
 
 
@@ -20,13 +25,21 @@ def cpu(system: System) -> str:
 
 def nvidia_gpus(query_tool: str, system: System) -> str:
     """The architectures that the toolkit's own query sees; empty with no GPU."""
-    if not (system.exists("/dev/nvidiactl") or system.exists("/dev/dxg") or system.exists("/dev/nvgpu")):
+    if not any(map(system.exists, _NVIDIA_DEVICES)):
         return ""
     system.depends_on_more("the GPU")  # Only the query can tell.
     if not system.is_executable(query_tool):
-        return files.digest_text(*system.listing("/proc/driver/nvidia/gpus"))
+        # A model has one architecture. The variables choose among the GPUs, by their order.
+        cards = (system.read_text(f"{_NVIDIA_GPUS}/{slot}/information") for slot in system.listing(_NVIDIA_GPUS))
+        models = [model for card in cards for model in re.findall(r"(?m)^Model:\s*(.*)", card)]
+        return files.digest_text(*models, *map(system.variable, ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")))
     answer = process.ask([query_tool])
     return "" if answer.status else os.fsdecode(answer.stdout).strip()
+
+
+def query_beside(compiler: str, system: System) -> str:
+    folder = os.path.dirname(system.real_path(compiler))
+    return next(filter(system.is_executable, (f"{folder}/{name}" for name in NVIDIA_QUERIES[1:])), "")
 
 
 def amd_gpus(system: System) -> str:

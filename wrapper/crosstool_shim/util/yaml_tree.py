@@ -52,6 +52,12 @@ class Node:
             self.fail(f"{what} holds a NUL character. Remove it.")
         return self.value
 
+    def pairs(self, what: str) -> str:
+        """`a=b,c=d`, which may be written as a mapping."""
+        if isinstance(self.value, dict):
+            return ",".join(f"{key}={item.text(key)}" for key, item in self.value.items())
+        return self.text(what)
+
     def items(self) -> list[Node]:
         """A single value counts as a list of one."""
         return self.value if isinstance(self.value, list) else [] if self.is_empty else [self]

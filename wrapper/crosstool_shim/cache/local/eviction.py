@@ -52,14 +52,18 @@ class Ledger:
                     break
             return evicted
 
-    def trim(self, limit: int, progress: Callable[[Iterable[int]], Iterable[int]]) -> tuple[int, int]:
+    def trim(
+        self, limit: int, progress: Callable[[Iterable[int]], Iterable[int]], used_since: float = 0
+    ) -> tuple[int, int]:
         """Exact, and as slow as the cache is large. Returns the files and the bytes removed."""
         items = [item for shard in progress(range(SHARDS)) for item in layout.items_in(self.folder, shard)]
         sizes = [0] * SHARDS
         for item in items:
             sizes[item.shard] += item.size
         before = sum(sizes)
-        evicted = self._evict(items, before - limit if limit else float("inf"), sizes)
+        evicted = self._evict([item for item in items if item.used < used_since * 1e9], float("inf"), sizes)
+        recent = [item for item in items if item.used >= used_since * 1e9]
+        evicted += self._evict(recent, sum(sizes) - limit if limit else float("inf"), sizes)
         with Tally(f"{self.folder}/usage", self._file_mode, timeout=10.0) as ledger:
             ledger["sizes"] = sizes
         return evicted, before - sum(sizes)

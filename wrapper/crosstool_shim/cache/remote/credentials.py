@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from crosstool_shim.model import address as addresses
+from crosstool_shim.model import headers
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.address import HIDDEN, Address
 from crosstool_shim.model.settings import Settings
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 SERVERS = ("remote.cache", "remote.executor")
+_SECRETS = ("remote.token", "remote.headers")
 
 
 class Credentials(NamedTuple):
@@ -25,6 +28,7 @@ class Credentials(NamedTuple):
     token: str = ""
     client_cert: str = ""
     ca_file: str = ""
+    headers: Mapping[str, str] = {}
     withheld: bool = False  # only the project names the server
 
     @property
@@ -36,9 +40,15 @@ class Credentials(NamedTuple):
 
         return "Basic " + base64.b64encode(os.fsencode(f"{self.user}:{self.password}")).decode()
 
+    @property
+    def request_headers(self) -> dict[str, str]:
+        """For HTTP and gRPC."""
+        return {**({"authorization": self.authorization} if self.authorization else {}), **self.headers}
+
     def scrubbed(self, text: str) -> str:
         """A server may quote what it was sent."""
-        for secret in filter(None, (self.authorization.partition(" ")[2], self.password or self.user, self.token)):
+        secrets = (self.authorization.partition(" ")[2], self.password or self.user, self.token, *self.headers.values())
+        for secret in filter(None, secrets):
             text = text.replace(secret, HIDDEN).replace(repr(secret)[1:-1], HIDDEN)
         return text
 
@@ -70,19 +80,20 @@ def for_server(address: Address, settings: Settings) -> Credentials:
     latest = dict(own)
     logins = [addresses.parse(_as_written(*each)).login for each in naming if f"://{HIDDEN}@" in each[1].value]
     user, _, password = "".join(logins[-1:]).partition(":")
-    token = _as_written("remote.token", latest["remote.token"]) if "remote.token" in latest else ""
+    token, extra = (_as_written(name, latest[name]) if name in latest else "" for name in _SECRETS)
     cert, ca_file = (latest[name].value if name in latest else "" for name in ("remote.client_cert", "remote.ca_file"))
     found = Credentials(addresses.unquoted(user), addresses.unquoted(password), token, cert)
     if address.scheme == "s3" and not logins:
-        user, password, token = _for_aws()
-        found = Credentials(user, password, token, cert)
+        found, aws_ca_file = _for_aws(address, cert)
+        ca_file = ca_file or aws_ca_file
+    found = found._replace(headers=headers.parse(extra) if extra else {})
     # A project's own authority could vouch for an impostor, who would get the credentials.
-    return found._replace(ca_file=ca_file if any(found) else settings.text("remote.ca_file"))
+    return found._replace(ca_file=ca_file if any(found) else settings.text("remote.ca_file") or ca_file)
 
 
 def misplaced(settings: Settings) -> list[str]:
     """Where a project's file holds credentials, which are not used."""
-    values = ((name, settings.values[name]) for name in (*SERVERS, "remote.token", "remote.client_cert"))
+    values = ((name, settings.values[name]) for name in (*SERVERS, *_SECRETS, "remote.client_cert"))
     return [
         value.origin
         for name, value in values
@@ -101,21 +112,20 @@ def _as_written(name: str, value: model.Value) -> str:
     node = yaml_tree.parse(files.read(path), path)
     for part in name.split("."):
         node = node.mapping(part).get(part) if node else None
-    return node.text(name) if node else ""
+    return node.pairs(name) if node else ""
 
 
-def _for_aws() -> list[str]:
-    names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
-    if os.environ.get("AWS_ACCESS_KEY_ID"):
-        return [os.environ.get(name.upper(), "").strip() for name in names]
-    import configparser
+def _for_aws(bucket: Address, cert: str) -> tuple[Credentials, str]:
+    """Also the authorities that the profile names."""
+    from crosstool_shim.cache.remote.aws import Profile
 
-    profiles = configparser.ConfigParser(interpolation=None, strict=False)
-    path = os.environ.get("AWS_SHARED_CREDENTIALS_FILE") or os.path.expanduser("~/.aws/credentials")
-    try:
-        profiles.read(path, "utf-8-sig")
-    except (configparser.Error, UnicodeError):
-        # configparser's message would quote the line, and its secret.
-        raise OSError(f"{path} is not in the form that AWS gives it") from None
-    profile = os.environ.get("AWS_PROFILE") or "default"
-    return [profiles.get(profile, name, fallback="") for name in names]
+    profile = Profile()
+    keys = profile.static_keys()
+    # An instance's role is asked for only where it can serve, since elsewhere that ends in a time-out.
+    endpoint = bucket.options.get("endpoint") or profile.endpoint
+    if not keys and (profile.names_a_source or not endpoint or ".amazonaws.com" in endpoint):
+        from crosstool_shim.cache.remote import aws_sessions
+
+        keys = aws_sessions.keys(profile, bucket.options.get("region") or profile.region or "us-east-1")
+    user, password, token = keys or ("", "", "")
+    return Credentials(user, password, token, cert), profile.ca_bundle

@@ -24,6 +24,7 @@ from crosstool_shim.util.errors import say
 #: A failure that costs less than this is not worth a pause, so a server that comes back is used at once.
 _CHEAP_SECONDS = 0.4
 _PAUSING = (Trouble.REMOTE_TIMEOUT, Trouble.REMOTE_SLOW, Trouble.REMOTE_QUEUED, Trouble.REMOTE_UNFIT)
+_LASTING = (Trouble.REMOTE_REFUSED, Trouble.REMOTE_FULL, Trouble.REMOTE_TLS, Trouble.REMOTE_NOT_INSTALLED)
 T = TypeVar("T")
 
 
@@ -38,6 +39,8 @@ class Server:
         #: The uses that failed in this process, and why.
         self.failures: dict[Use, str] = {}
         self.sent_damage = False
+        #: Whether its trouble is of a kind that does not pass by itself.
+        self.has_refused = False
         self._troubles: Counter[Trouble] = Counter()
 
     @functools.cached_property
@@ -73,6 +76,7 @@ class Server:
         if trouble.reason == Trouble.REMOTE_REFUSED and known.withheld:
             text += f". No credentials were sent, since only the project names it: name it in {self._variable} too"
         self.failures[use] = text
+        self.has_refused |= trouble.reason in _LASTING
         self._troubles[trouble.reason] += 1
         self.health[use].failed(text, pause=trouble.reason in _PAUSING or costly)
 

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 import zstandard
 
 from crosstool_shim.cache.local import layout, shapes
-from crosstool_shim.cache.local.store import Store, encode_json
+from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.cache.remote.deadline import Deadline
 from crosstool_shim.cache.remote.health import Use
 from crosstool_shim.cache.remote.server import open_server
 from crosstool_shim.cache.remote.transports import base
+from crosstool_shim.cache.remote.unsent import Unsent
 from crosstool_shim.model.address import FOLDER
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.settings import Settings
@@ -24,6 +25,7 @@ from crosstool_shim.util import files
 #: The most bytes of each kind of file, packed or unpacked.
 LIMITS = {layout.INDEX: 1 << 16, layout.STAGE: 64 << 20, layout.ENTRY: 64 << 20, layout.BLOB: 500 << 20}
 _MAX_OUTPUTS = 16
+_MAX_RESENT = 16
 #: A firewall may drop an idle connection in silence.
 _IDLE_SECONDS = 20
 T = TypeVar("T")
@@ -38,7 +40,10 @@ class SharedCache:
         self._transport: base.Transport | None = None
         self._last_used = 0.0
         self._offered: dict[str, None] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, list[Entry]] = {}
+        self._unsent = Unsent(store, settings.text("remote.cache"))
+        #: Whether `close` has left something to be sent, to a server that may soon be well again.
+        self.is_behind = False
 
     def variants(self, index: str) -> Iterator[Entry]:
         """The newest is fetched alone, since it is the likeliest."""
@@ -69,17 +74,43 @@ class SharedCache:
 
     def offer_entry(self, index: str, entry: Entry) -> None:
         self.offer(*entry.outputs.values())
-        self._entries[index] = entry.without_stamps()
+        self._entries.setdefault(index, []).insert(0, entry.without_stamps())
+
+    def offer_stored(self, name: str) -> None:
+        """An index or a stage of the local cache, with all that it leads to and that is still there."""
+        is_index = layout.kind_of(name) == layout.INDEX
+        names = get_json(self._store, name) or [] if is_index else [name]
+        for entry in (Entry.from_json(kept) for each in reversed(names) if (kept := get_json(self._store, each))):
+            if all(map(self._store.is_sound, entry.outputs.values())):
+                self.offer_entry(name, entry) if is_index else self.offer(*entry.outputs.values(), name)
 
     def close(self) -> None:
         server = self.server
         if self._deadline and Use.READING not in server.failures:
             self._judge_reading(self._deadline)
-        is_due = (self._offered or self._entries) and not self.is_read_only
-        if is_due and server.admits(Use.READING) and server.admits(Use.WRITING):
+        if (self._offered or self._entries) and not self.is_read_only:
+            is_well = self.send()
+            self.is_behind = not (is_well or server.has_refused)
+            # A few at a time, so that no compile waits long for the others' sake.
+            if is_well and (earlier := self._unsent.names()):
+                start = int.from_bytes(os.urandom(4), "big") % len(earlier)
+                self.send((earlier[start:] + earlier[:start])[:_MAX_RESENT])
+        server.close()
+
+    def send(self, stored: Sequence[str] = ()) -> bool:
+        """What was offered, and these indexes and stages. False if they are left for later."""
+        server = self.server
+        for name in stored:
+            self.offer_stored(name)
+        results = [*self._entries, *(name for name in self._offered if layout.kind_of(name) == layout.STAGE)]
+        if (self._offered or self._entries) and server.admits(Use.READING) and server.admits(Use.WRITING):
             self._send()
         self._offered, self._entries = {}, {}
-        server.close()
+        if server.failures:
+            self._unsent.add(results)
+        else:
+            self._unsent.remove([*results, *stored])
+        return not server.failures
 
     def _judge_reading(self, deadline: Deadline) -> None:
         server, health = self.server, self.server.health[Use.READING]
@@ -111,16 +142,16 @@ class SharedCache:
         """Blobs go before the entry that names them, and the entry before its index."""
         found = ((name, self._store.get_sealed(name)) for name in self._offered)
         items = {name: sealed for name, sealed in found if sealed and len(sealed) <= LIMITS[layout.kind_of(name)]}
-        for index, entry in self._entries.items():
-            data = encode_json(entry.to_json())
-            name = f"{files.digest(data)}.{layout.ENTRY}"
-            items[name] = self._store.sealed(name, data)
-            others = [other for other in self._records([index], Use.WRITING)[0] or [] if other != name]
-            items[index] = self._store.sealed(index, encode_json([name, *others][: layout.MAX_VARIANTS]))
+        for index, entries in self._entries.items():
+            texts = (encode_json(entry.to_json()) for entry in entries)
+            own = {f"{files.digest(data)}.{layout.ENTRY}": data for data in texts}
+            items.update((name, self._store.sealed(name, data)) for name, data in own.items())
+            names = list(dict.fromkeys([*own, *(self._records([index], Use.WRITING)[0] or [])]))
+            items[index] = self._store.sealed(index, encode_json(names[: layout.MAX_VARIANTS]))
         self._use(Use.WRITING, lambda transport: transport.put(items))
         if Use.WRITING not in self.server.failures:
             self.server.health[Use.WRITING].worked()
-            self.server.traffic["stored"] += len(self._entries)
+            self.server.traffic["stored"] += sum(map(len, self._entries.values()))
 
     def _records(self, names: Sequence[str], use: Use = Use.READING) -> list[Any]:
         records: list[Any] = []

@@ -18,6 +18,7 @@ from crosstool_shim.cache.local.store import open_store
 from crosstool_shim.cache.remote.health import Use
 from crosstool_shim.cli import output
 from crosstool_shim.compilers import choose
+from crosstool_shim.compilers.detect import search
 from crosstool_shim.compilers.diagnosis import findings
 from crosstool_shim.compilers.diagnosis.failure import Failure
 from crosstool_shim.compilers.gcc import parser as gcc_parser
@@ -46,7 +47,7 @@ from crosstool_shim.util.scratch import Scratch
 from crosstool_shim.util.system import System
 from crosstool_shim.util.tuples import NamedTuple
 
-OK, FAILED, ABSENT = "ok", "failed", "not installed"
+OK, FAILED, ABSENT, OFF = "ok", "failed", "not installed", "off"
 _KERNEL = "#include <cmath>\n#include <mutex>\n__global__ void fill(float *p) { *p = 1; }\nint main() {}\n"
 _SYCL = """#ifdef __INTEL_LLVM_COMPILER
 #include <sycl/sycl.hpp>
@@ -94,7 +95,7 @@ def _cache(settings: Settings) -> dict[str, Any]:
     store = open_store(settings)
     check = {
         "name": "cache",
-        "status": OK if settings.switch("cache.enabled") else "off",
+        "status": OK if settings.switch("cache.enabled") else OFF,
         "facts": {"folder": store.top},
     }
     try:
@@ -146,6 +147,8 @@ def _servers(settings: Settings) -> Iterator[dict[str, Any]]:
 
 def _try(trial: _Trial, settings: Settings) -> dict[str, Any]:
     check: dict[str, Any] = {"name": trial.name, "status": OK}
+    if trial.toolchain and search.is_turned_off(trial.toolchain, settings):
+        return {**check, "status": OFF, "facts": {"set by": settings.origin(trial.toolchain.setting)}}
     try:
         if trial.toolchain:
             check["facts"] = _facts(trial, settings)

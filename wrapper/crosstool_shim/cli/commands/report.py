@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from crosstool_shim.cache.local.store import open_store
-from crosstool_shim.cli import output
-from crosstool_shim.cli.report import builds, page, summary, tables, timeline
+from crosstool_shim.cli import moments, output
+from crosstool_shim.cli.report import builds, markdown, page, summary, tables, timeline
 from crosstool_shim.cli.report.builds import StepRecord
-from crosstool_shim.config import values
 from crosstool_shim.driver.settings import load_settings
-from crosstool_shim.model.settings import ValueType
 from crosstool_shim.util.errors import UserError
 
 
@@ -25,6 +22,8 @@ def run(options: Namespace) -> int:
     paths = [path for path in (options.html, options.trace) if path is not None]
     if len(set(paths) - {"", "-"}) < len(paths):
         raise UserError("--html and --trace each need the name of a file of their own.", status=2)
+    if options.json and options.markdown:
+        raise UserError("--json and --markdown both print. Give one.", status=2)
     calls = _chosen(options.since)
     figures = summary.of(calls, options.top)
     written = []
@@ -34,6 +33,8 @@ def run(options: Namespace) -> int:
         written.append(_write(options.trace, json.dumps(timeline.trace(calls))) + " Open it at ui.perfetto.dev.")
     if options.json:
         output.print_json(figures)
+    elif options.markdown:
+        output.print_lines(markdown.lines(figures))
     else:
         hint = ["--html FILE writes a page with a timeline, and --trace FILE a trace for Perfetto."]
         output.print_lines([*_lines(figures), "", *(written or hint)])
@@ -41,10 +42,7 @@ def run(options: Namespace) -> int:
 
 
 def _chosen(since: str | None) -> list[StepRecord]:
-    try:
-        seconds = None if since is None else values.convert(ValueType.SECONDS, since, "")
-    except ValueError as error:
-        raise UserError(f"--since: {error}.", status=2) from None
+    start = None if since is None else moments.parse(since)
     store = open_store(load_settings())
     calls = builds.read(store)
     if not calls:
@@ -52,11 +50,11 @@ def _chosen(since: str | None) -> list[StepRecord]:
             f"{store.top or 'the cache'} holds no record of a build. Build through the shim, with the cache on."
         )
     ours = builds.near(calls, os.getcwd())
-    if seconds is None:
+    if start is None:
         return builds.last_build(calls, ours)
-    if recent := [call for call in ours if call.end >= time.time() - seconds]:
+    if recent := [call for call in ours if call.end >= start]:
         return recent
-    raise UserError(f"nothing was built in the last {since}. Leave --since out for the last build.")
+    raise UserError(f"nothing was built in that time ({since}). Leave --since out for the last build.")
 
 
 def _write(path: str, text: str) -> str:

@@ -18,6 +18,7 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
     """Lists of files and of headers are cut at `top`."""
     start, outcomes = min(call.at for call in calls), Counter(call.outcome for call in calls)
     runs = [run for call in calls for run in _runs(call)]
+    slowest_first = sorted(calls, key=lambda call: -call.ms)
     by_reason = _grouped(((call.outcome, call.reason), call) for call in calls if call.outcome != Outcome.HIT)
     by_setting = _grouped((call.avoidable_by, call) for call in calls if call.avoidable_by)
     by_header = _grouped((call.shown(header), call) for call in calls for header in call.headers)
@@ -35,7 +36,8 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
         "uncacheable": outcomes[Outcome.UNCACHED],
         "peak_bytes": max(call.peak for call in calls),
         "peak_bytes_together": _peak_together(calls),
-        "slowest": [_file(call) for call in sorted(calls, key=lambda call: -call.ms)[:top]],
+        "slowest": [_file(call) for call in slowest_first[:top]],
+        "costly_misses": [_file(call) for call in slowest_first if call.outcome == Outcome.MISS][:top],
         "largest": [_file(call) for call in sorted(calls, key=lambda call: -call.peak)[:top] if call.peak],
         "stages": _stages(runs, lambda run: run.tool),
         "architectures": _stages([run for run in runs if run.arch], lambda run: run.arch),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosstool_shim.util import units
@@ -13,6 +13,7 @@ _STAGE_COLUMNS = ("seconds", "ran", "reused", "remote", "peak_bytes", "name")
 #: Each table's title, the heading of its names, and its columns. Numbers come first, since names vary in width.
 _TABLES = {
     "slowest": ("Slowest files", "file", ("seconds", "peak_bytes", "outcome", "name")),
+    "costly_misses": ("Costliest misses", "file", ("seconds", "outcome", "name")),
     "stages": ("Time by stage", "stage", _STAGE_COLUMNS),
     "architectures": ("Time by architecture", "architecture", _STAGE_COLUMNS),
     "largest": ("Peak memory", "file", ("peak_bytes", "name")),
@@ -46,8 +47,9 @@ def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def tables(summary: dict[str, Any]) -> Iterator[ReportTable]:
-    for key, (title, named, columns) in _TABLES.items():
+def tables(summary: dict[str, Any], keys: Iterable[str] = _TABLES) -> Iterator[ReportTable]:
+    for key in keys:
+        title, named, columns = _TABLES[key]
         headings = [named if column == "name" else _HEADINGS.get(column, column) for column in columns]
         rows = [[_cell(column, row[column]) for column in columns] for row in summary[key]]
         yield ReportTable(title, headings, rows, sum(column not in _TEXT_COLUMNS for column in columns))

@@ -83,8 +83,10 @@ class GccLike(Backend):
         return Language.CUDA in self.languages(job)
 
     def fact(self, name: str, job: Job) -> str:
+        if name == "gpu" and self._for_cuda(job):
+            return machine.nvidia_gpus(machine.query_beside(self.tool.path, self.system), self.system)
         if name == "gpu":
-            return machine.nvidia_gpus("", self.system) if self._for_cuda(job) else machine.amd_gpus(self.system)
+            return machine.amd_gpus(self.system)
         return super().fact(name, job)
 
     def device_code(self, job: Job) -> DeviceCode:

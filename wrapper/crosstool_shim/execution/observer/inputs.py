@@ -18,7 +18,7 @@ from crosstool_shim.model.accesses import Accesses, ProgramRun
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Refusal
-from crosstool_shim.util import files
+from crosstool_shim.util import files, machine
 
 _UNKEYABLE_FOLDERS = ("/proc/", "/sys/", "/dev/")
 _ORDINARY_FOLDERS = ("/dev/shm/",)
@@ -53,7 +53,7 @@ class InputReader:
                 Dependency.VARIABLE, *(name for name in variables if not ignored.is_ignored(Subject.VARIABLE, name))
             )
             if ignored.is_ignored(Subject.PROGRAM, process.name):
-                found.add(Dependency.GPU, process.program if process.name == "__nvcc_device_query" else "")
+                found.add(Dependency.GPU, process.program if process.name in machine.NVIDIA_QUERIES else "")
             elif process.program:
                 self._read_process(process, began)
         self._add_aliases()

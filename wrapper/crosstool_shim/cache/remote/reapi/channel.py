@@ -78,7 +78,7 @@ def retried(work: Callable[[], T], deadline: Deadline) -> T:
 class Channel:
     def __init__(self, address: Address, credentials: Credentials) -> None:
         self.instance = address.path
-        self._metadata = [("authorization", credentials.authorization)] if credentials.authorization else []
+        self._metadata = list(credentials.request_headers.items())
         self._capabilities: Any = None
         target = f"[{address.host}]:{address.port}" if ":" in address.host else f"{address.host}:{address.port}"
         options = [

@@ -25,12 +25,17 @@ class Client:
         self._deadline = deadline
         self._tls = credentials.tls() if address.uses_tls else None
         self._connection: tuple[socket.socket, io.BufferedReader] | None = None
-        # As for redis-cli, a login of one word is a password.
-        login = [word for word in (credentials.user, credentials.password) if word] or [credentials.token]
-        greeting = [["AUTH", *login]] if any(login) else []
-        if address.path:
-            greeting.append(["SELECT", address.path])
-        self._greeting = [list(map(os.fsencode, words)) for words in greeting]
+        user, password, token = credentials.user, credentials.password, credentials.token
+        login = [word for word in (user, password) if word] or ([token] if token else [])
+        # One word is a password, as for redis-cli. Beside a token it is a user, unless the token is the farm's.
+        self._logins = [[user, token], login] if user and token and not password else [login]
+
+    @property
+    def _greeting(self) -> list[list[bytes]]:
+        greeting = [["AUTH", *self._logins[0]]] if self._logins[0] else []
+        if self._address.path:
+            greeting.append(["SELECT", self._address.path])
+        return [list(map(os.fsencode, words)) for words in greeting]
 
     def get(self, names: Sequence[str], limit: int) -> list[bytes | None]:
         return self._ask([[b"GET", _key(name)] for name in names], limit)
@@ -41,6 +46,15 @@ class Client:
         self._ask([[b"SET", _key(name), data] for name, data in items.items()], 0)
 
     def _ask(self, commands: list[list[bytes]], limit: int) -> list[bytes | None]:
+        try:
+            return self._exchange(commands, limit)
+        except RemoteTrouble as trouble:
+            if not (trouble.detail.startswith("WRONGPASS") and self._logins[1:]):
+                raise
+        self._logins, self._connection = self._logins[1:], None
+        return self._exchange(commands, limit)
+
+    def _exchange(self, commands: list[list[bytes]], limit: int) -> list[bytes | None]:
         """All in one round trip."""
         greeting = [] if self._connection else self._greeting
         connection, reader = self._connection = self._connection or self._connect()

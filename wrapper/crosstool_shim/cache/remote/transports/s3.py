@@ -8,6 +8,7 @@ import os
 import re
 import time
 
+from crosstool_shim.cache.remote.aws import Profile
 from crosstool_shim.cache.remote.credentials import Credentials
 from crosstool_shim.cache.remote.deadline import Deadline
 from crosstool_shim.cache.remote.transports import http
@@ -17,15 +18,17 @@ from crosstool_shim.model.address import PORTS, Address
 _ALGORITHM = "AWS4-HMAC-SHA256"
 
 
-class Client(http.Client):
+class Client(http.FlatFiles):
     def __init__(self, address: Address, credentials: Credentials, deadline: Deadline) -> None:
-        self._region = address.options.get("region") or _variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
-        super().__init__(_over_http(address, self._region), credentials, deadline)
+        profile = Profile()
+        self._region = address.options.get("region") or profile.region or "us-east-1"
+        endpoint = address.options.get("endpoint") or profile.endpoint
+        super().__init__(_over_http(address, self._region, endpoint), credentials, deadline)
 
     def headers(self, method: str, path: str, body: bytes) -> dict[str, str]:
         address, credentials = self.address, self.credentials
         if not credentials.user:
-            return {}
+            return dict(credentials.headers)
         now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         host = f"[{address.host}]" if ":" in address.host else address.host
         signed = {
@@ -34,7 +37,8 @@ class Client(http.Client):
             "x-amz-date": now,
             **({"x-amz-security-token": credentials.token} if credentials.token else {}),
         }
-        lines = [f"{name}:{value}" for name, value in signed.items()]
+        signed = dict(sorted({**credentials.headers, **signed}.items()))
+        lines = [f"{name}:{' '.join(value.split())}" for name, value in signed.items()]
         request = "\n".join([method, path, "", *lines, "", ";".join(signed), signed["x-amz-content-sha256"]])
         scope = f"{now[:8]}/{self._region}/s3/aws4_request"
         summary = "\n".join([_ALGORITHM, now, scope, hashlib.sha256(request.encode()).hexdigest()])
@@ -49,14 +53,10 @@ class Client(http.Client):
         return code[1].decode() if code and code[1] != b"NoSuchKey" else ""
 
 
-def _over_http(bucket: Address, region: str) -> Address:
-    named = bucket.options.get("endpoint") or _variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+def _over_http(bucket: Address, region: str, named: str) -> Address:
+    amazon = f"s3.{region}.amazonaws.com{'.cn' if region.startswith('cn-') else ''}"
     # Amazon's certificate does not cover a bucket with dots in its name.
     if not named and "." not in bucket.host:
-        return addresses.parse(f"https://{bucket.host}.s3.{region}.amazonaws.com")._replace(path=bucket.path)
-    endpoint = addresses.parse(named or f"https://s3.{region}.amazonaws.com", ("http", "https"))
+        return addresses.parse(f"https://{bucket.host}.{amazon}")._replace(path=bucket.path)
+    endpoint = addresses.parse(named or f"https://{amazon}", ("http", "https"))
     return endpoint._replace(path=f"{endpoint.path}/{bucket.host}/{bucket.path}".strip("/"))
-
-
-def _variable(*names: str) -> str:
-    return next(filter(None, map(os.environ.get, names)), "")
