@@ -1,0 +1,1 @@
+# The project's settings. None are needed.
