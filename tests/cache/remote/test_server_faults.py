@@ -126,7 +126,8 @@ def test_a_full_server_and_one_that_comes_back(tmp_path):
     build(project, "-O1")
     with servers.redis(tmp_path, port=server.port):
         build(project, "-O2")
-    assert project.counters()["remote.stored"] == 1 and "Last error" not in project.printed("shim", "stats")
+    # The two results that it missed are sent with the third.
+    assert project.counters()["remote.stored"] == 3 and "Last error" not in project.printed("shim", "stats")
 
 
 @pytest.mark.toolchains
