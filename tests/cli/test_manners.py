@@ -21,6 +21,8 @@ def test_each_command_has_help_with_examples_that_work(project):
     project.write({"kernel.c": "", "version.in": "", "WORKSPACE": ""}).run("shim", "gcc", "-c", "kernel.c")
     project.write({"Makefile": "all:\n"}).script("bin/pip", "exit")
     project.first_on_path("bin")
+    (shared := project.top / "shared").mkdir()
+    project.env["SHIM_REMOTE_CACHE"] = str(shared)
     for name, command in syntax.COMMANDS.items():
         shown = project.printed("shim", name, "--help")
         assert command.examples and shown.endswith("\n  ".join(["examples:", *command.examples]))
@@ -66,9 +68,12 @@ def test_completion_in_zsh(project):
 
 def test_the_schema_takes_every_file_of_ours():
     jsonschema.Draft7Validator.check_schema(document := json.loads(json.dumps(schema.json_schema(VOCABULARY))))
-    texts = [path.read_text() for top in ("flag_rules", "examples") for path in (REPOSITORY / top).rglob("*.yaml")]
+    paths = [path for top in ("flag_rules", "examples") for path in (REPOSITORY / top).rglob("*.yaml")]
+    # The tables of packages and names are not settings.
+    texts = [path.read_text() for path in paths if path.parent.name != "tables"]
     for page in (REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")):
-        texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+        # What starts with `steps:` is a CI's workflow.
+        texts += re.findall(r"```yaml\n(?!steps:)(.*?)```", page.read_text(), re.S)
     for text in ("", *texts):
         jsonschema.validate(yaml.safe_load(text), document)
 

@@ -9,6 +9,7 @@ import shlex
 
 from crosstool_shim.compilers.diagnosis.failure import Failure
 from crosstool_shim.compilers.link import inputs, objects
+from crosstool_shim.model import languages
 from crosstool_shim.model.arguments import leaves, values_of
 from crosstool_shim.model.job import Phase
 from crosstool_shim.util import versions
@@ -65,7 +66,9 @@ def stray_word(failure: Failure) -> str:
             for rest in itertools.accumulate(following, lambda start, more: f"{start} {more}"):
                 if os.path.exists(path := f"{before.value or ''} {rest}"):
                     return f"The path {shlex.quote(path)} was cut at its space. Put it in quotes, or rename it."
-        is_unused = job.phase is not Phase.LINK and (not arg.language or not os.path.isfile(word))
+        # The compiler's own message is clear about a source that is missing.
+        is_source = arg.language and (os.path.isfile(word) or languages.of_path(word))
+        is_unused = job.phase is not Phase.LINK and not is_source
         if (is_unused and len(job.sources) + len(job.link_inputs) > 1) or not word.strip():
             after = f", after {shlex.join(before.words)}," if before else ""
             told = f"The word {shlex.quote(word)}{after} is taken for an input file."
