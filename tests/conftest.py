@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "support")
 from computecpp_sdk import computecpp  # noqa: E402, F401
 from support import GCC, HIPCC, ICPX, Compiler, Project  # noqa: E402
 
+HAZARDS = ("test_hazards.py", "test_observed.py", "test_checkouts.py", "test_outputs.py", "test_real_builds.py")
+
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
 # A run in the background ignores these, and the shim under test would rightly inherit that.
@@ -36,7 +38,7 @@ def pytest_collection_modifyitems(items):
         if compiler and compiler != GCC:
             item.add_marker(pytest.mark.toolchains)
         # A hazard that every compiler meets in the same way is left to the matrix for the two slowest.
-        if item.path.name == "test_hazards.py" and compiler in (HIPCC, ICPX) and "pass_alone" not in item.name:
+        if item.path.name in HAZARDS and compiler in (HIPCC, ICPX) and "pass_alone" not in item.name:
             item.add_marker(pytest.mark.matrix)
 
 

@@ -185,7 +185,7 @@ def test_the_report_takes_the_run_for_one_build(marked):
 
 
 @pytest.mark.toolchains
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.matrix)])
 def test_a_cmake_build_hits_and_then_works_without_the_shim(project, generator):
     lists = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX CUDA)\nadd_executable(app a.cu b.cpp)\n"
     project.write({"CMakeLists.txt": lists, "a.cu": KERNEL, "b.cpp": "int b;"})

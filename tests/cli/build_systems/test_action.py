@@ -50,6 +50,7 @@ def run_job(project, action, number, **inputs):
     return files["GITHUB_STEP_SUMMARY"].read_text(), entries
 
 
+@pytest.mark.matrix
 def test_a_later_job_hits_and_only_a_whole_build_trims_the_cache(tmp_path):
     project = Project(tmp_path).write(SOURCES)
     action = copy_of_the_repository(project, tmp_path / "the action")

@@ -35,6 +35,7 @@ def action_inputs(repository):
     return {name: (repository / name).read_bytes() for name in [*names, "BUILD.bazel", "command"]}
 
 
+@pytest.mark.matrix
 def test_two_users_get_the_same_inputs(tmp_path):
     def inputs(who):
         user = Project(tmp_path / who, who).write({**RULED, "../config/shim/shim.yaml": f"log: ~/{who}.log"})
@@ -48,6 +49,7 @@ def test_two_users_get_the_same_inputs(tmp_path):
         assert [name for name, data in first.items() if os.fsencode(private) in data] == []
 
 
+@pytest.mark.matrix
 def test_a_back_end_that_is_off_is_no_part_of_the_toolchain(project):
     hipcc = project.script("../rocm/hipcc", 'exec hipcc "$@"')
     with_hip = (fetched(project, SHIM_HIPCC=hipcc) / "wrapper").read_text()
@@ -85,7 +87,11 @@ class Sandboxes:
         return b"python" in calls.read_bytes(), root
 
 
-@pytest.mark.parametrize("flags", [["-g"], ["-x", "cuda", "-g"], ["-x", "hip", "--offload-arch=gfx906"]], ids=str)
+@pytest.mark.parametrize(
+    "flags",
+    [["-g"], ["-x", "cuda", "-g"], pytest.param(["-x", "hip", "--offload-arch=gfx906"], marks=pytest.mark.matrix)],
+    ids=str,
+)
 def test_the_launcher_serves_a_new_sandbox_and_follows_its_inputs(project, flags):
     project.write({"a.cc": '#include "value.h"\nchar text[] = VALUE;\n', "inc/value.h": '#define VALUE "marker-old"'})
     sandboxes = Sandboxes(project, fetched(project))

@@ -23,7 +23,7 @@ def test_make(project):
     builds_the_make_example(project.example("make"))
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.matrix)])
 def test_installed_outside_the_checkout(project, route):
     source, venv = copy_of_the_repository(project, project.top / "source"), project.top / "venv"
     if route == "wheel":

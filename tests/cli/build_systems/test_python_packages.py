@@ -108,6 +108,7 @@ def test_a_folder_is_compiled_once_and_keeps_its_path(project, back_end):
     assert b"/shim/source" not in extension
 
 
+@pytest.mark.matrix
 def test_another_virtual_environment_shares_it(project):
     package(project, "setuptools")
     for name in ("one", "two"):

@@ -97,7 +97,7 @@ def test_a_unit_that_exports_no_id_is_shared_without_a_name(tmp_path):
     assert [each.build(*NVCC.command("-w", source=each / "src/main.cu")) for each in pair] == ["miss", "hit"]
 
 
-@pytest.mark.parametrize("version", ["12.4", "wheel"])
+@pytest.mark.parametrize("version", [pytest.param("12.4", marks=pytest.mark.matrix), "wheel"])
 @pytest.mark.parametrize(("item", "second"), [("int", "hit"), ("Own", "miss")])
 def test_thrusts_own_anonymous_namespace_does_not_tie_a_unit_to_its_checkout(tmp_path, version, item, second):
     text = f"""#include <thrust/device_ptr.h>

@@ -73,6 +73,7 @@ def checkouts(tmp_path, text=SOURCE, settings=""):
     ]
 
 
+@pytest.mark.matrix
 def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
     first, second = checkouts(tmp_path, SOURCE.replace("assert(n > 0);", ""))
     first.run(*command(source=first / "src/a.cu"))

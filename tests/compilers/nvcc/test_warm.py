@@ -31,8 +31,8 @@ def edited_kernel(project):
 @pytest.mark.parametrize(
     ("release", "case"),
     [
-        *((None, case) for case in ("-O3", "lambdas", "-g")),
-        *(pytest.param(None, case, marks=WIDE) for case in ("-lineinfo", "-rdc", "-G")),
+        *((None, case) for case in ("-O3", "-g")),
+        *(pytest.param(None, case, marks=WIDE) for case in ("lambdas", "-lineinfo", "-rdc", "-G")),
         *(pytest.param(release, case, marks=WIDE) for release in ("12.0", "wheel") for case in CASES),
         *(pytest.param(release, "lambdas", marks=WIDE) for release in ("12.2", "12.4", "12.6", "12.8", "12.9", "13.2")),
     ],
@@ -54,6 +54,7 @@ def test_each_gcc_takes_a_precompiled_header(project, version):
     assert same_as_cold(project, *flags, source="longer-name.cu")["warm.used"] == 3
 
 
+@WIDE
 def test_clang_as_the_host_gets_warm_front_ends_only(project):
     same_as_cold(project.write(FILES), "-ccbin=clang++-15")
     counters = same_as_cold(project, "-ccbin=clang++-15", source="longer-name.cu")
@@ -74,6 +75,7 @@ def test_warnings_and_errors_are_a_cold_compiles(project):
     assert same_as_cold(project, source="b.cu")["warm.used"] == 1
 
 
+@WIDE
 def test_a_warning_of_the_host_compiler_comes_from_a_cold_run_and_is_not_tried_again(project):
     flags = ["-Xcompiler=-Wconversion"]
     same_as_cold(project.write(FILES), *flags)

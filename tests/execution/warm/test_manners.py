@@ -68,6 +68,7 @@ def test_auto_parks_what_was_parsed_twice_and_the_commands_show_it(project):
     assert listed(project) == records(project) == []
 
 
+@pytest.mark.matrix
 def test_auto_makes_nothing_for_the_one_file_that_departs_from_the_shared_headers(project):
     project.write({**FILES, "common.cuh": f"{COMMON}#ifndef SHORT\n#include <regex>\n#endif\n"})
     compiled(project, env=AUTO)
@@ -101,6 +102,7 @@ def test_they_hold_nothing_of_the_build_and_end_when_idle(project):
     wait_until(lambda: not any(map(is_running, pids)))
 
 
+@pytest.mark.matrix
 def test_the_limit_holds_and_real_compiles_come_first(project):
     counters = compiled(project.write(FILES), env={**ON, "SHIM_MAX_WARM_MEMORY": "10MB"})
     assert (counters["cold.no_room"], listed(project)) == (3, [])
@@ -121,6 +123,7 @@ def test_none_is_started_under_a_tracer_or_in_bazel(project):
 
 
 @pytest.mark.parametrize("words", [["prlimit", "--cpu=500"], ["nice"]], ids=["a limit", "a priority"])
+@pytest.mark.matrix
 def test_a_caller_with_other_limits_does_not_use_them(project, words):
     compiled(project.write(FILES))
     edited(project).run(*words, "shim", support.nvcc(), "-c", "a.cu", env=ON)
@@ -151,6 +154,7 @@ def test_a_crash_falls_back_to_cold(project, victim):
     assert project.last("slow.o").outcome == "miss"
 
 
+@pytest.mark.matrix
 def test_those_that_were_killed_are_made_again(project):
     compiled(project.write(FILES))
     for each in listed(project):
