@@ -40,7 +40,9 @@ def edited_kernel(project):
 def test_an_edit_and_another_file_start_warm_where_that_is_exact(project, release, case):
     flags, after_edit, in_another = CASES[case]
     nvcc = release and support.cuda(release)
-    assert counted(project.write(FILES), nvcc or support.nvcc(), *flags, "-c", "a.cu")[0]["warm.made"] == after_edit
+    # The output's name is part of a relocatable unit's id.
+    counters, _ = counted(project.write(FILES), nvcc or support.nvcc(), *flags, "-c", "a.cu", "-o", "out.o")
+    assert counters["warm.made"] == after_edit
     edited_kernel(project)
     assert same_as_cold(project, *flags, nvcc=nvcc)["warm.used"] == after_edit
     assert same_as_cold(project, *flags, nvcc=nvcc, source="longer-name.cu").get("warm.used", 0) == in_another

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
-from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named
+from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
 from crosstool_shim.model.arguments import words_of
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Cold, RunsCold
@@ -26,6 +26,7 @@ _KNOWN_FLAGS = (
     r"|(asynchronous-)?unwind-tables|semantic-interposition|sized-deallocation|aligned-new|abi-version=.*"
     r"|diagnostics-color.*|message-length=.*|template-depth.*|max-errors=.*|(file|macro|debug)-prefix-map=.*)"
 )
+_FIRST_HEADER = b'/cuda_runtime.h"'
 _RUNTIME = b'\n#include "crt/'
 _TOKEN = re.compile(rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]""")
 #: Each acts on the next statement only.
@@ -48,7 +49,8 @@ class HostForm(Precompilable):
         self._rest, self._output = f"{_FOLDER}/{os.path.basename(source)}", output
         text = files.read(source)
         # What cudafe++ puts in front of the headers is the same for each source, and under its name.
-        self.text = text.replace(source_named(text), STAND_IN.encode(), 1)
+        start = max(0, text.find(_FIRST_HEADER))
+        self.text = with_stand_in(text[:start]) + text[start:]
         self.headers_end = end_of_headers(self.text, source_named(text))
 
     def cut(self, limit: int) -> Cut:
