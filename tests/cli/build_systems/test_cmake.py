@@ -64,11 +64,12 @@ def test_separable_compilation(project, which, generator, way):
     ("which", "generator", "way", "compiles"),
     [
         ("debian", NINJA, "helpers", 4),
-        pytest.param("debian", MAKE, "FindHIP", 2, marks=WIDE),
+        # FindHIP lists a source's headers with a further call.
+        pytest.param("debian", MAKE, "FindHIP", 3, marks=WIDE),
         ("newest", NINJA, "language", 2),
         pytest.param("debian", MAKE, "language", 2, marks=WIDE),
         pytest.param("newest", MAKE, "helpers", 4, marks=WIDE),
-        pytest.param("newest", NINJA, "FindHIP", 2, marks=WIDE),
+        pytest.param("newest", NINJA, "FindHIP", 3, marks=WIDE),
     ],
 )
 def test_hip(project, which, generator, way, compiles):

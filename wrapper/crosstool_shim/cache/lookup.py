@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,16 +14,16 @@ from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local import layout, stats
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
-from crosstool_shim.cache.replay import Delivery, delivery_of, paths_of
+from crosstool_shim.cache.replay import Delivery, delivery_of, moved, moves_from, paths_of
 from crosstool_shim.model import key_fields
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.entry import Difference, Entry
 from crosstool_shim.model.key_fields import FieldKind, Fields
-from crosstool_shim.model.plan import STANDARD_OUTPUT, Recipe, Step
+from crosstool_shim.model.plan import DEPFILE, STANDARD_OUTPUT, Recipe, Step
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Trouble, Uncacheable
-from crosstool_shim.util import files
+from crosstool_shim.util import depfiles, files
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.system import System
 from crosstool_shim.util.tuples import NamedTuple
@@ -200,6 +201,10 @@ class CachedStep:
         from crosstool_shim.cache import first_epoch
 
         outputs = {role: self.store.get(old.outputs[role]) or b"" for role in paths_of(old, self.step) or ()}
+        if DEPFILE in outputs:
+            # It is held against what is read in this checkout.
+            text = moved(os.fsdecode(outputs[DEPFILE]), moves_from(old.bases, self.base_dirs), depfiles.escape)
+            outputs[DEPFILE] = os.fsencode(text)
         found = self.recipe.confirm(old, outputs, ask)
         new = recording.entry_of(found, {}, Result(0), self._checker(), self.store)
         return first_epoch.merged(first_epoch.with_outside_folders(old, self.base_dirs), new)
