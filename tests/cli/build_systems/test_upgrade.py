@@ -52,7 +52,8 @@ def test_what_it_put_on_a_server(tmp_path, start):
 
 def test_a_bazel_workspace(tmp_path):
     with workspace(tmp_path) as project:
-        install(project, toolchains.path("release-a2af619") / "source")
+        install(project, release := toolchains.path("release-a2af619") / "source")
+        project.write({"BUILD.bazel": (release / "examples/bazel/BUILD.bazel").read_bytes()})
         project.run("shim", "bazel", "init")
         assert project.app()[0] == "1 2 3"
         install(project, REPOSITORY)
