@@ -71,7 +71,9 @@ def test_whole_cuda_compiles_and_their_stages_are_shared(tmp_path):
 @pytest.mark.toolchains
 @pytest.mark.parametrize("compiler", [support.CLANG, support.HIPCC, support.ICPX])
 def test_each_compiler_shares(tmp_path, folder, compiler):
-    first, second = (machine(tmp_path, name, folder, {"shim.yaml": "", compiler.source: "int x;"}) for name in "ab")
+    # A newer HIP exports each unit's id, which only the checkouts of a named project share.
+    files = {"shim.yaml": "project: sample", compiler.source: "int x;"}
+    first, second = (machine(tmp_path, name, folder, files) for name in "ab")
     assert [first.build(*compiler.command()), second.build(*compiler.command())] == ["miss", "hit"]
     assert first.read("main.o") == second.read("main.o")
 
