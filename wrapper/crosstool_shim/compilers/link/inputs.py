@@ -87,19 +87,23 @@ def files_of(args: Sequence[Arg], system: System) -> Iterator[Input]:
         near = (os.path.join(top, word) for top in (os.path.dirname(script), "", *folders))
         return next(filter(system.is_file, near), None)
 
-    def follow(arg: Arg, word: str, static: bool, scripts: list[str]) -> Iterator[Input]:
+    def follow(word: str, static: bool, scripts: list[str]) -> Iterator[tuple[str, bool]]:
         path = find(word, static, scripts[-1] if scripts else "")
         if path is None or path in scripts or len(scripts) > _MAX_SCRIPT_DEPTH:
             return
         if script := linker_scripts.read(path, system):
             folders.extend(script.folders)
             for name in script.inputs:
-                yield from follow(arg, name, static, [*scripts, path])
+                yield from follow(name, static, [*scripts, path])
         elif not path.endswith(".so"):
-            yield Input(arg, path, bool(scripts))
+            yield path, bool(scripts)
 
+    # Build systems name a library many times. A script may add a folder, in which it is then found.
+    known: dict[tuple[str, bool, int], list[tuple[str, bool]]] = {}
     for arg, word, static in with_linkage(args, system):
-        yield from follow(arg, re.sub(r"^(-T|--script=)(?=.)", "", word), static, [])
+        if (search := (word, static, len(folders))) not in known:
+            known[search] = list(follow(re.sub(r"^(-T|--script=)(?=.)", "", word), static, []))
+        yield from (Input(arg, *each) for each in known[search])
 
 
 def with_linkage(args: Sequence[Arg], system: System) -> Iterator[tuple[Arg, str, bool]]:

@@ -27,14 +27,15 @@ class Link:
         self.args = list(args)
         self.compiled = compiled
         self.code = DeviceCode()
-        found = (
+        found = [
             each for each in inputs.files_of(args, self.system) if os.path.basename(each.path) not in _RUNTIME_ARCHIVES
-        )
-        self.contents = [(each, objects.inspect(each.path, self.system)) for each in found]
-        for each, code in self.contents:
+        ]
+        codes = {path: objects.inspect(path, self.system) for path in dict.fromkeys(each.path for each in found)}
+        self.contents = [(each, codes[each.path]) for each in found]
+        for path, code in codes.items():
             # Lets the launcher reuse this plan after a recompile, as long as the object gains no kernels.
-            if code.is_empty and (start := objects.self_contained_start(each.path, self.system)):
-                self.system.matters_only_for(each.path, start, objects.MARKS)
+            if code.is_empty and (start := objects.self_contained_start(path, self.system)):
+                self.system.matters_only_for(path, start, objects.MARKS)
             code.sycl &= not code.sycl_linked
         for code in (*(code for _, code in self.contents), *(backend.device_code(job) for _, backend, job in compiled)):
             self.code.add(code)
