@@ -43,8 +43,9 @@ def computecpp_runtime(link: Link, job: Job) -> list[str]:
 
 def _take_whole_archives(link: Link) -> None:
     for (arg, path, _), code in link.contents:
-        is_named_plainly = arg in link.args and (arg.is_input or arg.name == "-l")
-        if code.sycl_linked and is_named_plainly and objects.is_archive(path, link.system):
+        is_named_plainly = arg.is_input or arg.name == "-l"
+        # Searching the arguments comes last: for every input, it would take quadratic time.
+        if code.sycl_linked and is_named_plainly and objects.is_archive(path, link.system) and arg in link.args:
             words = ["-Wl,--push-state,--whole-archive", *arg.words, "-Wl,--pop-state"]
             link.trace.translated("sycl-archive", "Nothing refers to the member that holds the kernels.", [arg], words)
             position = link.args.index(arg)
