@@ -69,6 +69,10 @@ def clean_environment():
         "PYTHONDONTWRITE",
         "AWS_",
         "MAX_JOBS",
+        # A terminal has these, and a CI job may not.
+        "SHELL",
+        "TERM",
+        "OLDPWD",
     )
     env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     folders = [str(BIN), *env["PATH"].split(":")]

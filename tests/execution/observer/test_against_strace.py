@@ -52,6 +52,8 @@ def only_strace_saw(project, monkeypatch, command):
     calls = set(paths_in(project.read("../calls").decode()))
     assert len(calls) > 50
     searched = {os.path.dirname(path) for _, path in calls if os.path.basename(path) in libraries}
+    if any(path == "/etc/nsswitch.conf" for _, path in calls):
+        calls.discard(("newfstatat", "/"))  # the table's row for the look-up of a user
     return sorted(
         (name, path)
         for name, path in calls
@@ -66,6 +68,14 @@ def only_strace_saw(project, monkeypatch, command):
 def test_each_compiler(project, monkeypatch, compiler):
     support.nvcc_wrapper(project.write({compiler.source: SOURCE, "own.h": ""}))
     assert only_strace_saw(project, monkeypatch, compiler.command("-g", "-Iabsent", "-MD", "-MF", "main.d")) == []
+
+
+@pytest.mark.parametrize("shell", ["/bin/bash", None])
+def test_a_script_whose_shell_may_look_its_user_up(project, shell, monkeypatch):
+    project.env["SHELL"] = shell
+    project.write({"main.c": SOURCE, "own.h": ""})
+    assert only_strace_saw(project, monkeypatch, ["bash", "-c", "gcc -c main.c; exit"]) == []
+    assert (b"/etc/nsswitch.conf" in project.read("../calls")) == (shell is None)
 
 
 @pytest.mark.parametrize(

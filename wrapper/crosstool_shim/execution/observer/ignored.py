@@ -74,7 +74,8 @@ ROWS = (
     Row(
         Subject.PATH,
         r"/etc/(nsswitch\.conf|passwd|group)|(/var)?/run/nscd/socket",
-        "A shell looks its user up. A script that runs `id` or `whoami` ties the entry to the user.",
+        "A shell looks its user up, for which libc also checks that `/` is the same folder as before. "
+        "A script that runs `id` or `whoami` ties the entry to the user.",
     ),
     Row(Subject.PATH, r".*/__pycache__(/.*)?", "Python's copy of a script, which is a condition itself."),
     Row(Subject.LISTING, r"/opt/?", "clang looks for the newest ROCm there.", kept=r"rocm.*"),
