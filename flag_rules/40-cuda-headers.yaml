@@ -1,5 +1,6 @@
 # System headers that a toolkit can't parse. An include guard hides a header from code that uses it,
 # so each is added only where a probe fails. A probe stops at its first error, so it hides the other clashes.
+# Most of a probe's time goes into cuda_runtime.h, so those that do not need it define its guard.
 rules:
   - id: mwaitx-guard
     reason: CUDA 7.5 does not know the builtins in gcc 5's mwaitxintrin.h.
@@ -31,6 +32,7 @@ rules:
       version: '>=11, <13'
       host: gcc
       fails:
+        define: __CUDA_RUNTIME_H__
         code: |
           #define _IMMINTRIN_H_INCLUDED
           #include <amxtileintrin.h>
@@ -46,6 +48,7 @@ rules:
       version: '>=11, <13'
       host: gcc
       fails:
+        define: __CUDA_RUNTIME_H__
         code: |
           #define _AMXTILEINTRIN_H_INCLUDED
           #ifndef __CUDA_ARCH__

@@ -94,6 +94,11 @@ def test_intrinsic_headers_get_only_the_workarounds_that_they_need(project, tool
     assert project.fired(*command) == {*rules, "compile-apart"}
 
 
+def test_a_clash_is_found_with_a_host_compiler_that_the_toolkit_refuses_by_default(project):
+    command = [support.cuda("12.0"), "-ccbin", support.gcc("13.4"), "-allow-unsupported-compiler", "-c", "a.cu"]
+    assert "amx-tile-guard" in project.write({"a.cu": ""}).fired(*command)
+
+
 def test_the_old_guard_is_not_added_where_it_would_break_code(project):
     project.write({"a.cu": "#include <x86intrin.h>\nvoid wait(void *p) { _mm_monitorx(p, 0, 0); }"})
     project.run("shim-nvcc", "-Xcompiler", "-mmwaitx", "-c", "a.cu")

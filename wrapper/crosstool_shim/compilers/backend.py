@@ -188,14 +188,15 @@ class Backend(Facts):
 
         return findings.look_into(name, Failure(messages, job, self.tool.path, self))
 
-    def errors_from(self, code: str, job: Job) -> str:
+    def errors_from(self, code: str, macro: str, job: Job) -> str:
         from crosstool_shim.util.scratch import Scratch
 
         def probe() -> tuple[str, list[str] | None]:
             with Scratch() as scratch:
                 files.write_atomically(source := scratch.path("probe.cu"), code.encode())
                 command = self.probe_command(source, job)
-                result = process.ask(command.argv, {**identify.QUIET_ENVIRONMENT, **command.env_in(scratch)})
+                argv = [*command.argv, f"-D{macro}"] if macro else command.argv
+                result = process.ask(argv, {**identify.QUIET_ENVIRONMENT, **command.env_in(scratch)})
             errors = (result.text[:200_000] or "it failed") if result.status else ""
             return errors, identify.behind(self.tool.path, self.system) + identify.behind(
                 self.host_path(job), self.system
@@ -204,6 +205,7 @@ class Backend(Facts):
         question = [
             "probe",
             code,
+            macro,
             *identify.names_of(self.tool.path, self.system),
             self.version(),
             self.host_path(job),

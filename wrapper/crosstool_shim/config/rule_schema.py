@@ -25,6 +25,7 @@ class RuleSchema:
         ranges = Shape(_ranges, TEXTS)
         identifier = Key(Shape(_identifier, TEXT.schema), required=True)
         text, error = Key(TEXT, required=True), Key(Shape(flags.regex, TEXT.schema), required=True)
+        define = Key(TEXT, "A macro to define before any header that the compiler includes by itself")
         self.conditions = {
             "compiler": Key(choices(vocabulary.compilers), "The compiler that runs"),
             "language": Key(choices(vocabulary.languages), "The source's language"),
@@ -41,7 +42,9 @@ class RuleSchema:
             "arch": Key(Shape(_archs, TEXTS), "An architecture that the command names"),
             "source": Key(SOURCES, "A pattern for the source's path"),
             "env": Key(VARIABLES, "Patterns for variables"),
-            "fails": Key(shapes.mapping({"code": text, "error": error}), "This code fails with this error"),
+            "fails": Key(
+                shapes.mapping({"code": text, "error": error, "define": define}), "This code fails with this error"
+            ),
         }
         self.actions = {
             "add": Key(words, "Flags to put last"),

@@ -119,7 +119,7 @@ def _switch(fact: str) -> Check:
 
 
 def _fails(probe: dict[str, str], situation: Situation) -> str:
-    errors = situation.facts.errors_from(probe["code"], situation.job)
+    errors = situation.facts.errors_from(probe["code"], probe.get("define", ""), situation.job)
     if re.search(probe["error"], errors):
         return ""
     return "the probe fails in another way" if errors else "the probe compiles, so this toolchain does not need it"

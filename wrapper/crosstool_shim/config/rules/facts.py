@@ -30,8 +30,8 @@ class Facts(ABC):
         """Those that it answers to in a rule's `compiler:`, its own first."""
 
     @abstractmethod
-    def errors_from(self, code: str, job: Job) -> str:
-        """The messages from compiling `code` with the same toolchain; empty if it compiles."""
+    def errors_from(self, code: str, macro: str, job: Job) -> str:
+        """The messages from compiling `code` with the same toolchain and any `macro`; empty if it compiles."""
 
     @abstractmethod
     def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
