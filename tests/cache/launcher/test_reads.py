@@ -4,14 +4,16 @@ import ast
 import os
 import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
 import pytest
 
 import support
+from crosstool_shim.cache.launcher import format
 from crosstool_shim.util import files
-from crosstool_shim.util.system import System
+from crosstool_shim.util.system import LACKS, System
 from support import BIN, COMPILERS, GCC, REPOSITORY, starts_python
 
 PACKAGE = REPOSITORY / "wrapper/crosstool_shim"
@@ -55,6 +57,16 @@ def test_no_module_on_that_path_reads_by_itself():
     assert found == EXCEPTIONS.keys()
 
 
+def starts_an_absent_path(path, record):
+    """Either its folder's check lists its name, or it exists and the whole path has a check."""
+    folder, _, name = path.rpartition("/")
+    for rest in record.split(format.item(LACKS, folder))[1:]:
+        (size,) = struct.unpack_from("=32xQ", rest)
+        if os.fsencode(name) in rest[40 : 40 + size].split(b"\0") or os.fsencode(f"{path}/") in record:
+            return True
+    return False
+
+
 def paths_past_the_record(project, words):
     """What strace sees Python use on its way to a record that the record does not name."""
     for path in project.cache.rglob("*.replay"):
@@ -72,6 +84,7 @@ def paths_past_the_record(project, words):
         path
         for path in paths - installation
         if os.fsencode(path) + b"\0" not in record
+        and not starts_an_absent_path(path, record)
         and not path.startswith(tuple(map(str, own)))
         and not re.fullmatch(runtime, path)
     )

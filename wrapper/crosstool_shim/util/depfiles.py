@@ -29,7 +29,7 @@ def escape(path: str) -> str:
 
 def prerequisites(text: str) -> list[str]:
     """Those of the first rule. The others are the empty rules of -MP."""
-    words = re.findall(_WORD, _split(text)[1].partition(":")[2])
+    words = re.findall(_WORD, _split(text)[1].partition(":")[2]) if text else []
     return list(map(_unescape, words))
 
 

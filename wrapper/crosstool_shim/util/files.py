@@ -39,10 +39,12 @@ def read(path: str) -> bytes:
 def head(path: str, size: int) -> bytes:
     """The start of a regular file, or all of it for -1. Nothing for a device or a pipe, which may never end."""
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
             return b""
         with open(path, "rb", buffering=0) as file:
-            return file.read(size)
+            # Python takes room for all that is asked for. A file in /proc has no size.
+            return file.read(min(size, status.st_size or size))
     except OSError:
         return b""
 

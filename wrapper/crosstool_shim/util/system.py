@@ -26,6 +26,8 @@ CPU_INFO = "/proc/cpuinfo"
 BOOT = "/proc/sys/kernel/random/boot_id"
 _NO_STAMP = (0, 0, 0, 0)
 _MAX_LINKS = 40
+#: To look one name up takes about as long as to list this much of a folder.
+_BYTES_PER_LOOKUP = 256
 
 
 class System:
@@ -218,7 +220,7 @@ class System:
             return []
         try:
             # Case is folded for the file systems that ignore it.
-            present = {"", ".", "..", *map(str.lower, os.listdir(folder))}
+            present = {"", ".", "..", *map(str.lower, _names_in(folder, status, paths))}
         except OSError:
             return list(paths)  # It can be entered, and not listed.
         # There may be tens of thousands, so the usual case is told without a loop.
@@ -254,6 +256,20 @@ class System:
         self._note(kind, path, *stamp_of(status))
         if not self.clock.is_settled(status) or abs(status.st_mtime_ns) >> 63:
             self.unsure.add(path)
+
+
+def _names_in(folder: str, status: os.stat_result, paths: Sequence[str]) -> list[str]:
+    """At least those that one of `paths` starts with. Raises OSError."""
+    if len(paths) * _BYTES_PER_LOOKUP > status.st_size:
+        return os.listdir(folder)
+    present = []
+    for name in {path.partition("/")[0] for path in paths}:
+        try:
+            os.lstat(f"{folder}/{name}")
+        except FileNotFoundError:
+            continue
+        present.append(name)
+    return present
 
 
 def _status(path: str, follow: bool) -> os.stat_result | None:

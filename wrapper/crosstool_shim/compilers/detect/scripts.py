@@ -12,9 +12,9 @@ from crosstool_shim.util.system import System
 
 MAX_DEPTH = 4
 #: These differ from call to call without changing what a compiler does. PATH is checked through its programs.
-_VOLATILE = re.compile(r"PWD|OLDPWD|SHLVL|PATH|TMPDIR|TMP|TEMP|RANDOM|MAKEFLAGS|MAKELEVEL|MFLAGS|SHIM_\w+|_")
+_VOLATILE = r"PWD|OLDPWD|SHLVL|PATH|TMPDIR|TMP|TEMP|RANDOM|MAKEFLAGS|MAKELEVEL|MFLAGS|SHIM_\w+|_"
 _WORD_BY_WORD = r"""\$\{[@*][^}]|\b(?:shift|getopts)\b|\bfor +\w+ *(?:[;\n]|do\b|in +"?\$\{?[@*])|\("?\$\{?@"""
-_READ_BY_SCRIPT = re.compile(r"""(?:^\s*\.|[;&|]\s*\.|\bsource|\bcat|(?<!<)<|\bopen\()\s*["']?([^\s"';)|&]+)""", re.M)
+_READ_BY_SCRIPT = r"""(?m)(?:^\s*\.|[;&|]\s*\.|\bsource|\bcat|(?<!<)<|\bopen\()\s*["']?([^\s"';)|&]+)"""
 
 
 class ScriptDependencies:
@@ -35,13 +35,13 @@ class ScriptDependencies:
         text = _script_text(path, sourced, self._system)
         if not text or depth >= MAX_DEPTH:
             return
-        self.variables.update(name for name in variables_named(text) if not _VOLATILE.fullmatch(name))
+        self.variables.update(name for name in variables_named(text) if not re.fullmatch(_VOLATILE, name))
         folders = dict.fromkeys((os.path.dirname(path), os.path.dirname(self._system.real_path(path))))
         expanded = f"{text}\n{self._expanded(text)}"
         for word in dict.fromkeys(re.findall(r"[\w./+~@-]+", expanded)):
             self._follow(word.removeprefix("-"), list(folders), depth)
         unquoted = re.sub(r"""\$\(dirname [^)]*\)|["']""", "", expanded)
-        for word in dict.fromkeys(_READ_BY_SCRIPT.findall(unquoted)):
+        for word in dict.fromkeys(re.findall(_READ_BY_SCRIPT, unquoted)):
             for candidate in (
                 self._expanded(re.sub("^~", "$HOME", word)),
                 *(f"{folder}/{word.rpartition('/')[2]}" for folder in folders),

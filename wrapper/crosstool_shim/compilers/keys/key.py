@@ -58,9 +58,8 @@ class CompileKey:
 
     def released_fields(self) -> Fields:
         """As the first epoch had them."""
-        import copy
-
-        key = copy.copy(self)
+        key = object.__new__(type(self))  # As `copy.copy`, which is slow to import.
+        vars(key).update(vars(self))
         key.base_dirs, key._is_released = self.base_dirs.as_released(), True
         position = self.variables.index("GCC_EXEC_PREFIX")
         key.variables = (*self.variables[:position], "SOURCE_DATE_EPOCH", *self.variables[position:])

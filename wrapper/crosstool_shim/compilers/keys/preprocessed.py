@@ -6,9 +6,9 @@ import collections
 import os
 import re
 
-_MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)')
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.S)
-_NEAR_DIRECTIVE = re.compile(rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))')
+_MARKER = rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)'
+_ESCAPE = rb"(?s)\\([0-7]{3}|.)"
+_NEAR_DIRECTIVE = rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))'
 _PIECE_BYTES = 1 << 18
 
 
@@ -41,17 +41,18 @@ class Preprocessed:
     @property
     def includes_in_assembler(self) -> bool:
         # A directive may be split between string literals.
-        pieces = (re.sub(rb'"\s*"', b"", each.lower()) for each in _NEAR_DIRECTIVE.findall(self.text))
+        pieces = (re.sub(rb'"\s*"', b"", each.lower()) for each in re.findall(_NEAR_DIRECTIVE, self.text))
         return any(re.match(rb'(?:incbin\b|include(?:\s|\\t)*\\?")', each) for each in pieces)
 
 
 def _count_markers(text: bytes) -> collections.Counter[tuple[bytes, bytes]]:
     """A piece at a time: a list of all the markers would be larger than the text."""
-    counted = collections.Counter(_MARKER.findall(b"\n" + text[: text.find(b"\n") + 1]))
+    marker = re.compile(_MARKER)
+    counted = collections.Counter(marker.findall(b"\n" + text[: text.find(b"\n") + 1]))
     start = 0
     while start < len(text):
         end = text.find(b"\n", start + _PIECE_BYTES) % (len(text) + 1)
-        counted.update(_MARKER.findall(text, start, end + 1))
+        counted.update(marker.findall(text, start, end + 1))
         start = end
     return counted
 
@@ -65,4 +66,4 @@ def _unescape(path: bytes) -> str:
     def character(found: re.Match[bytes]) -> bytes:
         return bytes([int(found[1], 8)]) if len(found[1]) == 3 else {b"n": b"\n", b"t": b"\t"}.get(found[1], found[1])
 
-    return os.fsdecode(_ESCAPE.sub(character, path))
+    return os.fsdecode(re.sub(_ESCAPE, character, path))

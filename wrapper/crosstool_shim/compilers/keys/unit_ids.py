@@ -8,23 +8,23 @@ import re
 from crosstool_shim.model.job import Job
 from crosstool_shim.util import elf
 
-_ID = re.compile(
+_ID = (
     rb"_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_\d|__cudaRegisterLinkedBinary_|__nv_static_\d|__(?:hip|cuda)_cuid_"
     rb"|__hip_(?:fatbin|gpubin_handle)_\w|(?:\.|__)(?:static|anon|intern)(?:\.|__)[0-9a-f]{8}|__omp_offloading_"
 )
 #: SYCL's is in strings, which its runtime compares.
-_SYCL_ID = re.compile(rb"uid[0-9a-f]{16}_")
+_SYCL_ID = rb"uid[0-9a-f]{16}_"
 #: The toolkit's own headers export these from most files that use Thrust. One is an empty constant and the other a
 #: template with no state, so it does no harm if a link merges those of two units.
-_STATELESS = re.compile(rb"_ZN4cuda3std\w+6ignoreE|_ZZ?N6thrust\w+22get_value_msvc2005_war\w+")
+_STATELESS = rb"_ZN4cuda3std\w+6ignoreE|_ZZ?N6thrust\w+22get_value_msvc2005_war\w+"
 
 
 def is_exported(job: Job, output: bytes) -> bool:
     if not job.sources:
         return False
-    if job.relocatable or (job.is_sycl and _SYCL_ID.search(output)):
+    if job.relocatable or (job.is_sycl and re.search(_SYCL_ID, output)):
         return True
-    if not _ID.search(output):
+    if not re.search(_ID, output):
         return False
     try:
         return any(map(_holds_id, elf.exported_names(output)))
@@ -35,4 +35,4 @@ def is_exported(job: Job, output: bytes) -> bool:
 
 def _holds_id(symbol: bytes) -> bool:
     """A second id in a stateless symbol's name belongs to one of its template arguments."""
-    return len(_ID.findall(symbol)) > (1 if _STATELESS.fullmatch(symbol) else 0)
+    return len(re.findall(_ID, symbol)) > (1 if re.fullmatch(_STATELESS, symbol) else 0)
