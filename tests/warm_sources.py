@@ -58,7 +58,8 @@ def same_as_cold(project, *flags, source="a.cu", nvcc=None, env=ON):
     words = [nvcc or support.nvcc(), *flags, "-c", source, "-o", "out.o"]
     counters, warm = counted(project, *words, env=env)
     made = None if warm.returncode else project.read("out.o")
-    cold = project.attempt("shim", *words, env={**env, "SHIM_WARM": "off", "SHIM_CACHE_DIR": project.top / "cold"})
+    afresh = {"SHIM_WARM": "off", "SHIM_RECACHE": 1, "SHIM_CACHE_DIR": project.top / "cold"}
+    cold = project.attempt("shim", *words, env={**env, **afresh})
     assert (warm.returncode, warm.stdout, warm.stderr) == (cold.returncode, cold.stdout, cold.stderr)
     assert made is None or made == project.read("out.o")
     assert not any(name.startswith("unsplit") for name in counters), counters

@@ -1,6 +1,7 @@
 import pytest
 
 import differential
+import warm_differential
 from support import CLANG, GCC, HIPCC, ICPX, NEW_DRIVER, NVCC, OPENMP, WRAPPER
 
 pytestmark = pytest.mark.toolchains
@@ -16,3 +17,8 @@ def test_random_edits_give_what_the_plain_compiler_gives(tmp_path, compiler, ste
     outcomes, warm = differential.run(tmp_path, seed, compiler, steps)
     assert outcomes.total() == steps and any(name.endswith("hit") for name in outcomes)
     assert bool(warm) == (compiler == NVCC)
+
+
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.matrix)])
+def test_random_files_around_one_header_are_the_same_warm_and_cold(tmp_path, seed):
+    assert warm_differential.run(tmp_path, seed, steps=3)["warm.used"] >= 2

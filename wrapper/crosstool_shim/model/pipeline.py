@@ -66,6 +66,14 @@ class Stage:
         self.likely_bytes: Callable[[], int] = lambda: 0
 
 
+class WrongGuess(Exception):
+    """From a stage's `prepare`: these later stages had a wrong input. They run again, with all that follows."""
+
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        super().__init__()
+        self.stages = stages
+
+
 class Pipeline(NamedTuple):
     stages: list[Stage]  # in the driver's order, which is that of the diagnostics
     env: Mapping[str, str]

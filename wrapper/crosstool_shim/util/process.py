@@ -46,7 +46,8 @@ class Background(ABC):
                 os.close(writer)
 
     @abstractmethod
-    def end(self, signal_number: int) -> None: ...
+    def end(self, signal_number: int) -> bool:
+        """False if it was not seen to end."""
 
     @abstractmethod
     def _has_ended(self) -> bool: ...
@@ -105,9 +106,10 @@ class Captured(Background):
 
         super().__init__(start)
 
-    def end(self, signal_number: int) -> None:
+    def end(self, signal_number: int) -> bool:
         signals.end_tree(self._child, signal_number)
         self._watchdog.dismiss()
+        return True
 
     def _has_ended(self) -> bool:
         return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
 from crosstool_shim.compilers.keys import staging
+from crosstool_shim.compilers.keys.guesses import Guess
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed, asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.nvcc import dry_run, host_stage, quoting, remote
@@ -117,9 +118,9 @@ class NvccExpansion:
         source = self._front_end.value("--orig_src_path_name")
         return self._keeping(["-Xcudafe", quoting.shell_word(f"--orig_src_path_name={source}")])
 
-    def _add(self, line: Line) -> Stage:
+    def _add(self, line: Line, guessed: Sequence[str] = ()) -> Stage:
         name = " ".join(filter(None, (line.tool, line.value("-arch") if line.tool in (Pass.CICC, Pass.PTXAS) else "")))
-        stage = Stage(name, line.argv, [self._writers[path] for path in line.reads])
+        stage = Stage(name, line.argv, [self._writers[path] for path in line.reads if path not in guessed])
         stage.outputs = line.writes
         stage.tool, stage.arch = line.tool, name.partition(" ")[2].replace("compute_", "sm_")
         stage.urgency = {Pass.FRONT_END: 5, Pass.CICC: 2}.get(line.tool, 1)
@@ -200,6 +201,14 @@ class NvccExpansion:
         again.prepare = prepare
         self._stages.append(again)
         self._writers.update(dict.fromkeys(line.writes, again))
+        # The id is all that cicc needs from cudafe++, and few edits change it.
+        self._id = self._guess(f"{id_file}.copy")
+        self._settling_id = self._add_in_process("module id", lambda: self._id.settle(files.read(id_file)), [again])
+        self._settling_id.urgency = 5
+
+    def _guess(self, path: str) -> Guess:
+        unit = staging.unit_id(self._recipe, unique=True)
+        return Guess(path, [self._command.argv[0], self._context.base_dirs.cwd, unit], self._context)
 
     def _add_cicc(self, line: Line) -> None:
         (text,) = (path for path in line.reads if path.endswith(".ii"))
@@ -211,8 +220,12 @@ class NvccExpansion:
                 lambda: files.write(mapped, self._paths.with_markers_mapped(files.read(text))),
                 [self._writers[text]],
             )
-        stage = self._add(line)
+        if line.value("--module_id_file_name") not in line.reads:
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        stage = self._add(line.with_value("--module_id_file_name", self._id.path), guessed=[self._id.path])
         stage.outputs = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
+        stage.prepare = self._id.write
+        self._id.add_reader(stage, self._settling_id)
 
     def _write_depfile(self) -> None:
         """As nvcc writes it."""
@@ -260,7 +273,7 @@ class NvccExpansion:
         scanning = Stage(
             "host preprocessing",
             words,
-            [self._writers[path] for path in (source, written_stub, embedding.early.value("--create"))],
+            [self._settling_id, *(self._writers[path] for path in (written_stub, embedding.early.value("--create")))],
         )
         scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
         compiling = Stage(Pass.HOST, line.with_value("-o", host_object).argv, [scanning])

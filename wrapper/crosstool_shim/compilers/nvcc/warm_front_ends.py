@@ -63,7 +63,7 @@ class OwnForm(Parkable):
 class SharedForm(Parkable):
     def __init__(self, line: Line, path: str, text: bytes) -> None:
         self._line = line
-        self._stem = os.path.basename(line.value("--module_id_file_name")).removesuffix(".module_id")
+        self._stem = os.path.basename(line.value("--module_id_file_name")).rpartition(".module_id")[0]
         self._renamed = Line(line.tool, list(map(self._with_stand_in, line.argv)))
         self._renamed = self._renamed.with_value("--orig_src_file_name", _SOURCE)
         self._renamed = self._renamed.with_value("--orig_src_path_name", _SOURCE_PATH)

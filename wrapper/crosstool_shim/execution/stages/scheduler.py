@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import signal
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.local import stats
@@ -19,11 +21,8 @@ from crosstool_shim.execution.stages.results import Results, StageKeys
 from crosstool_shim.execution.stages.runs import Compile, Run
 from crosstool_shim.execution.warm import choice
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage
-from crosstool_shim.model.statistics import (
-    StageOutcome,
-    Uncacheable,
-)
+from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage, WrongGuess
+from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
 from crosstool_shim.util.errors import Interrupted
 from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.tuples import NamedTuple
@@ -75,10 +74,8 @@ class Scheduler:
             while self._advance():
                 self._collect()
         except BaseException as error:
-            for each in self._running:
-                each.process.end(error.signal_number if isinstance(error, Interrupted) else 9)
-                each.run.close()
-                self._budget.release(each.grant)
+            for each in list(self._running):
+                self._end(each, error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL)
             raise
         finally:
             for remote in self._remote:
@@ -93,6 +90,29 @@ class Scheduler:
                 result.status, total.stdout + printed[0], total.stderr + printed[1], total.truncated or result.truncated
             )
         return total
+
+    def _end(self, running: _Running, signal_number: int) -> bool:
+        """False if its tool may live on."""
+        has_ended = running.process.end(signal_number)
+        self._running.remove(running)
+        running.run.close()
+        self._budget.release(running.grant)
+        return has_ended
+
+    def _start_over(self, wrong: Iterable[Stage]) -> None:
+        void = set(wrong)
+        for stage in self._pipeline.stages:
+            if not void.isdisjoint(stage.after):
+                void.add(stage)
+        for each in [each for each in self._running if each.stage in void]:
+            if not self._end(each, signal.SIGKILL):
+                raise Unsplittable(Unsplit.STAGE_FAILED)
+        for stage in void:
+            for table in (self._ready, self._done, self._made):
+                table.pop(stage, None)
+        waiting = (stage for stage in self._pipeline.stages if stage in void or stage in self._waiting)
+        self._waiting = sorted(waiting, key=lambda stage: -stage.urgency)
+        self.counts[f"{stats.STAGE}.wrong_guess"] += 1
 
     def _wanted(self) -> list[Stage]:
         stages = self._pipeline.stages
@@ -119,7 +139,12 @@ class Scheduler:
 
     def _look_up(self, stage: Stage) -> None:
         began = time.time()
-        if not stage.prepare():
+        try:
+            has_tool = stage.prepare()
+        except WrongGuess as wrong:
+            self._start_over(wrong.stages)
+            has_tool = False
+        if not has_tool:
             self._done[stage] = Result(0)
             return
         if stage.inputs:

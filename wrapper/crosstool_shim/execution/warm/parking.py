@@ -62,10 +62,10 @@ class Resumed(Background):
         super().__init__(start)
         connection.settimeout(None)
 
-    def end(self, signal_number: int) -> None:
-        self._connection.shutdown(socket.SHUT_WR)
-        self._connection.settimeout(_ANSWER_SECONDS)
-        self._reap()
+    def end(self, signal_number: int) -> bool:
+        with self._connection:
+            self._connection.shutdown(socket.SHUT_WR)
+            return bool(select.select([self._connection], [], [], _ANSWER_SECONDS)[0])
 
     def _has_ended(self) -> bool:
         return bool(select.select([self._connection], [], [], 0)[0])
