@@ -41,6 +41,16 @@ def test_why_names_what_differs(built, command, env, reason):
     assert reason in built.printed("shim", "why", "main.o")
 
 
+def test_why_names_a_new_root_and_calls_no_file_gone(project):
+    command = GCC.command(source=project / "main.cpp")
+    project.write({"main.cpp": "int x;\n"}).build(*command)
+    (project.top / ".git").touch()
+    project.build(*command)
+    assert project.printed("shim", "why", "main.o").splitlines()[1:] == [
+        f"  the project's root changed from none to {project.top}"
+    ]
+
+
 def test_why_names_the_source(built):
     built.write({"main.cpp": "int z;\n"}).build(*GCC.command())
     assert json.loads(built.printed("shim", "why", "--json", "main.o"))["reasons"] == ["the source main.cpp changed"]

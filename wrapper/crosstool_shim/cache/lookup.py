@@ -244,6 +244,11 @@ class CachedStep:
 
     def _differences(self) -> Iterator[Difference]:
         last = history.last(self.store, self.step.name)
+        if last and last.entry and last.cwd == self.base_dirs.cwd and last.root != self.base_dirs.root:
+            # Its paths are relative to another folder, so none of them can be compared.
+            then, now = last.root or "none", self.base_dirs.root or "none"
+            yield Difference(Miss.PATH, f"the project's root changed from {then} to {now}")
+            return
         elsewhere = history.name_elsewhere(self.fields, self.base_dirs)
         twin = history.read(self.store, elsewhere) if elsewhere and not self._tried else None
         if twin and twin.fields != self.fields and not (last and last.fields == self.fields):
