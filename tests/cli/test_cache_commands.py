@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support import GCC
+from support import GCC, NVCC
 
 
 @pytest.fixture
@@ -49,6 +49,18 @@ def test_why_names_a_new_root_and_calls_no_file_gone(project):
     assert project.printed("shim", "why", "main.o").splitlines()[1:] == [
         f"  the project's root changed from none to {project.top}"
     ]
+
+
+def test_why_names_a_flag_without_the_paths_that_it_brings_into_the_key(built):
+    built.build(*GCC.command("-g"))
+    assert built.last("main.o").reasons == ["the flag -g was added"]
+
+
+@pytest.mark.toolchains
+def test_why_names_a_source_once_however_the_tools_spell_it(project):
+    for value in (1, 2):
+        project.write({"main.cu": f"__global__ void k(int *p) {{ *p = {value}; }}"}).build(*NVCC.command("-lineinfo"))
+    assert project.last("main.o").reasons == ["the source main.cu changed"]
 
 
 def test_why_names_the_source(built):

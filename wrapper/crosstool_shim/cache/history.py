@@ -113,11 +113,13 @@ def name_for(output: str) -> str:
 
 
 def field_differences(before: Fields, now: Fields) -> Iterator[Difference]:
+    has_other_flags = key_fields.subjects(before, FieldKind.FLAGS) != key_fields.subjects(now, FieldKind.FLAGS)
     for field in {**now, **before}:
         old, new = before.get(field), now.get(field)
-        if old == new:
-            continue
         kind, subject = field
+        # A flag such as -g brings a path into the key, and that path has not changed.
+        if old == new or (kind is FieldKind.PATH and has_other_flags and None in (old, new)):
+            continue
         if kind is FieldKind.FLAGS:
             yield from _flag_differences((old or "").split("\0"), (new or "").split("\0"))
         elif kind is FieldKind.SOURCE:

@@ -260,9 +260,9 @@ class CachedStep:
         if entry := name and self._entry(name):
             # The source is a key field too, and has been named as one.
             sources = key_fields.subjects(self.fields, FieldKind.SOURCE)
-            named = {f"{self.base_dirs.local(source)} changed" for source in sources}
+            named = {os.path.abspath(self.base_dirs.local(source)) for source in sources}
             differences = self._checker().differences(entry)
-            yield from (difference for difference in differences if difference.text not in named)
+            yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
 
     def _compile(self, execute: Execute, why: list[Difference]) -> StepResult:
         self._records = True

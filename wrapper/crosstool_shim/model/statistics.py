@@ -111,12 +111,12 @@ class Cold(Statistic):
     """Why a stage parsed its headers, although a warm compiler was worth having."""
 
     UNTESTED = "untested", "warm compilers have not been shown to be exact for this toolkit or host compiler"
-    HOST_OPTION = "host_option", "an option or a pragma could make a precompiled header inexact"
+    HOST_OPTION = "host_option", "an option such as -g, a pragma or an attribute rules out a precompiled header"
     SANDBOX = "sandbox", "a sandbox would kill a parked process, or a tracer would wait for it"
     NO_ROOM = "no_room", "there is no room for another warm compiler"
     NOT_PARKED = "not_parked", "the tool could not be parked, or its header precompiled"
     STALE = "stale", "something that a warm compiler had read has changed"
-    DOUBT = "doubt", "the result or its messages might have differed from a cold run's"
+    DOUBT = "doubt", "the host compiler had something to say, or a warm result was thrown away to be safe"
     CRASHED = "crashed", "a warm compiler crashed, or could not be reached"
 
 

@@ -129,7 +129,8 @@ def why(options: Namespace) -> int:
     build = history.last(store, options.output)
     if build is None:
         raise UserError(
-            f"there is no record of {options.output} in {store.top or 'any cache'}. Name it as the compiler wrote it.\n"
+            f"there is no record of {options.output} in {store.top or 'any cache'}. "
+            "Name the output, such as an object file, and not its source.\n"
             "It may have been built without the shim or with the cache off, or its record was cleared or evicted."
         )
     since = list(dict.fromkeys(_changed_since(build, store)))

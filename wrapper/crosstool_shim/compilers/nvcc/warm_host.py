@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.nvcc import host_attributes
 from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
 from crosstool_shim.model.arguments import words_of
 from crosstool_shim.model.pipeline import FOLDER
@@ -28,13 +29,15 @@ _KNOWN_FLAGS = (
 )
 _FIRST_HEADER = b'/cuda_runtime.h"'
 _RUNTIME = b'\n#include "crt/'
-_TOKEN = re.compile(rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]""")
+_TOKEN = re.compile(
+    rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]|(?P<attributes>%s)""" % host_attributes.START
+)
 #: Each acts on the next statement only.
 _LOCAL_PRAGMA = rb"(GCC |nv_)?(unroll|ivdep|nounroll)\b.*|omp (?!declare|begin|end|requires|assumes).*|(nv_|hd_).*"
 _PUSH = rb"GCC visibility push.*|GCC push_options|pack ?\( ?push.*"
 _POP = rb"GCC visibility pop|GCC pop_options|pack ?\( ?pop.*"
-#: These hold until the next pop.
-_SETTING = rb"GCC (target|optimize)\b.*|pack ?\( ?\d+ ?\)"
+#: These hold until the next pop. `GCC optimize` changes some options for good.
+_SETTING = rb"GCC target\b.*|pack ?\( ?\d+ ?\)"
 
 
 class HostForm(Precompilable):
@@ -54,7 +57,7 @@ class HostForm(Precompilable):
         self.headers_end = end_of_headers(self.text, source_named(text))
 
     def cut(self, limit: int) -> Cut:
-        """Before a line marker that names a file, outside all braces and conditions, with no pragma in force."""
+        """At a line marker outside all braces and conditions, before anything that the header would lose."""
         best, pragmas = Cut(0, ""), _Pragmas()
         braces = skipped = 0
         for token in _TOKEN.finditer(self.text, 0, self.text.find(b"\n", limit) % (len(self.text) + 1)):
@@ -68,6 +71,9 @@ class HostForm(Precompilable):
                 braces += 1 if word == b"{" else -1
             elif word.startswith(b"\n#pragma"):
                 if not pragmas.follow(b" ".join(word.split()[1:])):
+                    break
+            elif token["attributes"]:
+                if not host_attributes.are_kept(self.text, token.start()):
                     break
             elif word.startswith(b"\n#include") and not word.startswith(_RUNTIME):
                 break
