@@ -70,6 +70,8 @@ PAIRS = (
     ("__attribute__((optimize(\"O0\"))) inline int f@(int n) { return n * @; }", "*(int *)p = f@(rand());"),
     ("__attribute__((target_clones(\"avx2\", \"default\"))) static int f@() { return @; }", "*(int *)p = f@();"),
     ("static std::string s@ __attribute__((init_priority(20@)));", "puts(s@.c_str());"),
+    ("template <class T> int f@(T, int n = [] { static int c; return ++c; }()) { return n; } inline int g@() { return f@(1); }", "*(int *)p = f@(1) + g@();"),
+    ("inline const char *f@(const char *s = __builtin_FILE()) { return s; } inline auto g@() { return f@(); }", "puts(f@()), puts(g@());"),
     ("#line 500 \"generated@.h\"\ninline int f@() { return __LINE__; }", "*(int *)p = f@();"),
     ("inline double f@(double *v) { double s = 0;\n#pragma omp parallel for reduction(+ : s)\nfor (int n = 0; n < 99; n++) s += v[n] * @.5;\nreturn s; }", "printf(\"%f\", f@((double *)p));"),
     ("template <int N> __global__ void k@(float *v) { __shared__ float s[N]; extern __shared__ float e@[];\n#pragma unroll\nfor (int n = 0; n < N; n++) s[n] = sinf(v[n]) + e@[n];\n__syncthreads(); *v = s[threadIdx.x]; }", "k@<8><<<1, 8>>>((float *)p);"),

@@ -40,6 +40,8 @@ A(no_instrument_function, no_sanitize("address"), no_sanitize_address, used) sta
 A(constructor) static void first() { say("first"); } A(destructor) static void last() { say("last"); }
 A(section(".mine"), externally_visible) int placed = 1; A(weak) int loose = 2; A(unused) static int idle;
 A(tls_model("initial-exec")) __thread int own;
+template <class T> int counted(T, int count = [] { static int calls; return ++calls; }()) { return count; }
+inline int once() { return counted(1); }
 void release(int *);
 [[nodiscard]] inline int choose([[maybe_unused]] int other, int n) {
   int held A(cleanup(release)) = n;
@@ -50,7 +52,7 @@ void release(int *);
 USES = """int use(int n, Vector *v, float *f) {
   for (int i = 0; i < 99; i++) f[i] = wide(f[i]) + twice(n) + twice(n);
   *v += *v, list(1, nullptr), say(translated("%d"), sizeof(Small) + sizeof(Byte));
-  return !new Packed + aliased() + absent() + !take(8, 64) + fast(n) + placed + loose + own + choose(0, n);
+  return !new Packed + aliased() + absent() + !take(8, 64) + fast(n) + placed + loose + own + choose(0, n) + counted(1) + once();
 }
 """
 
@@ -72,7 +74,9 @@ def test_what_may_be_lost_reaches_the_object(project, case):
     assert same_as_cold(project, "-O0")["warm.made"] == 3
 
 
-@pytest.mark.parametrize("version", [None, *(pytest.param(each, marks=WIDE) for each in ("9", "12.4", "13.4", "14.3"))])
+@pytest.mark.parametrize(
+    "version", [None, *(pytest.param(each, marks=WIDE) for each in ("10", "12.4", "13.4", "14.3"))]
+)
 @pytest.mark.parametrize("flags", ["-O0", "-O3 -fPIC -ffast-math"])
 def test_gcc_keeps_each_attribute_that_is_let_in(project, version, flags):
     assert set(re.findall(rb"\w+", HEADER.encode())) >= host_attributes.KEPT | host_attributes.KEPT_WITHOUT_VALUE

@@ -49,7 +49,7 @@ def test_an_edit_and_another_file_start_warm_where_that_is_exact(project, releas
 
 
 @WIDE
-@pytest.mark.parametrize("version", ["9", "12.4", "13.4", "14.3"])
+@pytest.mark.parametrize("version", ["10", "12.4", "13.4", "14.3"])
 def test_each_gcc_takes_a_precompiled_header(project, version):
     flags = ["-ccbin", support.gcc(version), "-O2"]
     same_as_cold(project.write(FILES), *flags)
@@ -57,9 +57,11 @@ def test_each_gcc_takes_a_precompiled_header(project, version):
 
 
 @WIDE
-def test_clang_as_the_host_gets_warm_front_ends_only(project):
-    same_as_cold(project.write(FILES), "-ccbin=clang++-15")
-    counters = same_as_cold(project, "-ccbin=clang++-15", source="longer-name.cu")
+@pytest.mark.parametrize("host", ["clang++-15", "9"])
+def test_clang_and_gcc_9_get_warm_front_ends_only(project, host):
+    flags = ["-ccbin", support.gcc(host) if host == "9" else host]
+    same_as_cold(project.write(FILES), *flags)
+    counters = same_as_cold(project, *flags, source="longer-name.cu")
     assert (counters["warm.used"], counters["cold.untested"]) == (2, 1)
 
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 #: The first and the last release that the tests hold against cold compiles.
 _TOOLKITS = ((12, 0), (13, 5))
-_GCCS = ((9,), (14,))
+#: After a precompiled header, gcc 9 instantiates a default argument anew, with its static variables.
+_GCCS = ((10,), (14,))
 
 
 class WarmOffers:
