@@ -1,4 +1,4 @@
-"""Real toolkits with a part taken out, or swapped for another release's. Files are hard links where they can be."""
+"""Real toolkits with a part taken out, or swapped for another release's."""
 
 import os
 import re
@@ -8,15 +8,12 @@ from pathlib import Path
 import toolchains
 
 
-def _link(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
-
-
 def _copied(source, target, without):
-    shutil.copytree(source, target, symlinks=True, copy_function=_link)
+    # A hard link changes a file's ctime, and a compile in another worker would take that for an edit.
+    workers_own = target.parent.parent / f"toolkit-{source.name}"
+    if not workers_own.exists():
+        shutil.copytree(source, workers_own, symlinks=True)
+    shutil.copytree(workers_own, target, symlinks=True, copy_function=os.link)
     for pattern in without:
         found = list(target.glob(pattern))
         assert found, pattern
@@ -46,7 +43,7 @@ def newest_part(path):
 
 def swap(path, source):
     shutil.rmtree(path) if path.is_dir() else path.unlink()
-    shutil.copytree(source, path) if source.is_dir() else _link(source, path)
+    shutil.copytree(source, path) if source.is_dir() else shutil.copy2(source, path)
 
 
 def wheel_release():
