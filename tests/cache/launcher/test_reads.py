@@ -75,7 +75,8 @@ def paths_past_the_record(project, words):
     (record,) = (project.store.get(path.name) for path in project.cache.rglob("*.replay"))
     # Python's own start is over once it imports the shim.
     calls = project.read("../calls").decode().partition("/crosstool_shim/")[2]
-    paths = set(re.findall(r'(?m)^(?!getcwd)\w+\((?:AT_FDCWD, )?"([^"]+)"', calls))
+    quoted = re.findall(r'(?m)^(?!getcwd)\w+\((?:AT_FDCWD, )?("(?:[^"\\]|\\.)+")', calls)
+    paths = set(map(ast.literal_eval, quoted))
     paths -= {str(project / name) for name in ("main.o", "main.d", "a.out")}
     own = (sys.prefix, sys.base_prefix, REPOSITORY / "wrapper", project.cache, project.top / "locks", project.temporary)
     runtime = r"/proc/(self|\d+)/.*|/etc/(ld\.so\.\w+|localtime)|.*/(locale|gconv)(/.*)?|.*/lib[\w+-]+\.so[.\d]*|.*\.shim-\w+\.tmp"
