@@ -76,8 +76,8 @@ def test_warnings_and_errors_are_a_cold_compiles(project):
     edit(project, "b.cu", "int late", "int later")
     same_as_cold(project, source="b.cu")
     edit(project, "b.cu", "int later", "no_such_name()")
-    # cicc runs too, if it gets a core before cudafe++ has failed.
-    assert same_as_cold(project, source="b.cu")["warm.used"] in (1, 2)
+    # With a second core, cicc could start before cudafe++ has failed.
+    assert same_as_cold(project, source="b.cu", env={**ON, "SHIM_JOBS": 1})["warm.used"] == 1
 
 
 @WIDE
