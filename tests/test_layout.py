@@ -8,7 +8,7 @@ import re
 import pytest
 
 from crosstool_shim.compilers.registry import KINDS
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 from support import REPOSITORY
 
 PACKAGE = REPOSITORY / "wrapper/crosstool_shim"

@@ -6,12 +6,12 @@ import errno
 import gc
 import os
 import sys
-from typing import NoReturn
 
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.util import environment, signals
 from crosstool_shim.util.errors import Interrupted, UserError, is_debugging, say
 from crosstool_shim.util.programs import ENTRY_POINTS
+from crosstool_shim.util.startup.hints import NoReturn
 from crosstool_shim.util.system import System
 
 #: Where the launcher looks for this call's record, and the call's words.

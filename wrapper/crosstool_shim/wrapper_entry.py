@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from typing import NoReturn
 
 from crosstool_shim import entry
 from crosstool_shim.model.preset import Preset
+from crosstool_shim.util.startup.hints import NoReturn
 
 
 def main(preset: str, name: str = "shim-cc") -> NoReturn:

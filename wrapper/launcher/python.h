@@ -14,8 +14,8 @@
 static void hide_python_variables(void) {
   for (char **each = environ, *hidden; *each; each++)
     if (!strncmp(*each, "PYTHON", 6) && asprintf(&hidden, "SHIM_HIDDEN_%s", *each) > 0) *each = hidden;
-  /* Where Python may write its bytecode changes nothing else. */
-  if (getenv("SHIM_HIDDEN_PYTHONDONTWRITEBYTECODE")) setenv("PYTHONDONTWRITEBYTECODE", getenv("SHIM_HIDDEN_PYTHONDONTWRITEBYTECODE"), 1);
+  /* Where Python keeps its bytecode changes nothing else. PYTHONDONTWRITEBYTECODE stays hidden: uv installs no
+   * bytecode, and each miss would compile the shim anew. */
   if (getenv("SHIM_HIDDEN_PYTHONPYCACHEPREFIX")) setenv("PYTHONPYCACHEPREFIX", getenv("SHIM_HIDDEN_PYTHONPYCACHEPREFIX"), 1);
   setenv("PYTHONCOERCECLOCALE", "0", 1);
   setenv("SHIM_HIDING", "1", 1);

@@ -29,6 +29,9 @@ if (
 
 
 try:
+    from crosstool_shim.util.startup import imports
+
+    imports.install()
     from crosstool_shim.entry import shim
 except ImportError:
     # They may be how this installation is found, as after `pip install --target`.

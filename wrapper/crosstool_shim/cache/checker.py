@@ -15,8 +15,8 @@ from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.dependencies import ABSENT, Dependency
 from crosstool_shim.model.entry import Difference, Entry
 from crosstool_shim.util import files, machine, programs
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 #: A file this large has its digest kept on disk.
 LARGE_BYTES = 1 << 20
@@ -49,10 +49,14 @@ class Checker:
         return next(self.differences(entry), None) is None
 
     def differences(self, entry: Entry) -> Iterator[Difference]:
+        yield from self.changes(entry)
+        yield from (differences.new_file(path, self.system) for path in self.appeared(entry))
+
+    def changes(self, entry: Entry) -> Iterator[Difference]:
+        """The differences but for files that have appeared."""
         for kind, subject, value, stamp in entry.dependencies:
             if not self._is_unchanged(kind, subject, value, stamp):
                 yield differences.changed(kind, self.base_dirs.local(subject), value, self.value(kind, subject))
-        yield from (differences.new_file(path, self.system) for path in self.appeared(entry))
 
     def appeared(self, entry: Entry) -> Iterator[str]:
         """A missing path that ends in a slash, or is ANY_NAME, stands for those of `names` that start so."""
@@ -70,6 +74,8 @@ class Checker:
         if stamp:
             status = self.system.status(self.base_dirs.local(subject), follow=kind != Dependency.UNLINKED)
             if status and files.stamp_of(status) == stamp:
+                if value != ABSENT and stat.S_ISREG(status.st_mode):
+                    self._memo.know_digest(status, stamp, value)
                 return True
         return self.value(kind, subject) == value
 

@@ -15,7 +15,7 @@ from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Uncacheable
 from crosstool_shim.util import files
 from crosstool_shim.util.execroot import outside_sandbox
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: The counters of compiles that ran, and that the observer could not vouch for.
 UNOBSERVED = (Refusal.ESCAPED, Refusal.NOT_A_FILE, Refusal.SIDE_EFFECT)

@@ -6,7 +6,6 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from crosstool_shim.cache import history, recording
 from crosstool_shim.cache.checker import Checker, OutputNames
@@ -25,8 +24,9 @@ from crosstool_shim.model.plan import DEPFILE, STANDARD_OUTPUT, Recipe, Step
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Trouble, Uncacheable
 from crosstool_shim.util import depfiles, files
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any, TypeVar
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache
@@ -261,7 +261,9 @@ class CachedStep:
             # The source is a key field too, and has been named as one.
             sources = key_fields.subjects(self.fields, FieldKind.SOURCE)
             named = {os.path.abspath(self.base_dirs.local(source)) for source in sources}
-            differences = self._checker().differences(entry)
+            # A search for new files is slow, and under another key none of them could have caused the miss.
+            has_same_key = not (last and last.fields) or last.fields == self.fields
+            differences = (self._checker().differences if has_same_key else self._checker().changes)(entry)
             yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
 
     def _compile(self, execute: Execute, why: list[Difference]) -> StepResult:
@@ -301,12 +303,14 @@ class CachedStep:
         else:
             outputs = recording.outputs_of(self.step, found, self.base_dirs.local(SCRATCH))
         self.recipe.complete(found, outputs, result.text)
-        entry = recording.entry_of(found, outputs, result, self._checker(), self.store)
+        # The record is made of what this one reads.
+        checker = self._checker()
+        entry = recording.entry_of(found, outputs, result, self._checker(), self.store, for_absences=checker)
         if self.recipe.key_fields() != self.fields:
             raise Uncacheable(Refusal.INPUT_CHANGED, "the source")
         entry = entry._replace(milliseconds=milliseconds, depfile_target=self._names.target)
         name = self._publish(entry)
-        if self._recorder.is_on and (checker := self._checker()).holds(entry):
+        if self._recorder.is_on and not any(checker.changes(entry)):
             self._leave_record(name, entry, delivery_of(entry, self.step, self.store, self.base_dirs), checker)
         return name
 

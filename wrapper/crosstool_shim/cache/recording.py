@@ -6,7 +6,6 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.local import layout
@@ -19,6 +18,7 @@ from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, S
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import depfiles, files
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import Any
 
 
 def printed_listing(depfile: Depfile, found: Accesses, result: Result) -> dict[str, bytes]:
@@ -55,20 +55,28 @@ def outputs_of(step: Step, found: Accesses, scratch: str) -> dict[str, bytes]:
     return outputs
 
 
-def entry_of(found: Accesses, outputs: Mapping[str, bytes], result: Result, checker: Checker, store: Store) -> Entry:
-    """Stores the outputs, and returns the entry that names them."""
+def entry_of(
+    found: Accesses,
+    outputs: Mapping[str, bytes],
+    result: Result,
+    checker: Checker,
+    store: Store,
+    for_absences: Checker | None = None,
+) -> Entry:
+    """Stores the outputs, and returns the entry that names them. `for_absences` checks the missing paths."""
     if result.stdout or result.stderr:
         found.add(Dependency.TERMINAL, "")
     base_dirs = checker.base_dirs
     checks = checks_of(found, checker)
     missing: dict[str, set[str]] = {}
     for folder, paths in found.missing.items():
-        missing.setdefault(base_dirs.portable(folder), set()).update(paths)
+        portable = base_dirs.portable(folder)
+        missing[portable] = missing[portable] | paths if portable in missing else paths
     blobs = {role: f"{files.digest(data)}.{layout.BLOB}" for role, data in outputs.items()}
     printed = os.fsdecode(result.stdout), os.fsdecode(result.stderr)
     missing_in_order = {folder: sorted(paths) for folder, paths in missing.items()}
     entry = Entry(checks, sorted(found.names), missing_in_order, blobs, "", *printed, base_dirs.bases, 0)
-    for path in checker.appeared(entry):
+    for path in (for_absences or checker).appeared(entry):
         raise Uncacheable(Refusal.INPUT_CHANGED, path)
     for role, data in outputs.items():
         store.put(blobs[role], data)
@@ -76,11 +84,11 @@ def entry_of(found: Accesses, outputs: Mapping[str, bytes], result: Result, chec
 
 
 def checks_of(found: Accesses, checker: Checker) -> list[Any]:
-    checks = []
+    checks, portable = [], checker.base_dirs.portable
     for kind, local in found.dependencies:
         if kind == Dependency.FILE and (Dependency.UNLINKED, local) in found.dependencies:
             continue
-        subject = "\0".join(map(checker.base_dirs.portable, local.split("\0")))
+        subject = "\0".join(map(portable, local.split("\0")))
         value = checker.value(kind, subject)
         if kind == Dependency.INCLUDER:
             _stamp(local, found, checker)  # It is not kept, since one file has another value in another checkout.

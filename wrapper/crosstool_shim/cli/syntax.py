@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from crosstool_shim import __version__
 from crosstool_shim.util.errors import UserError
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 USAGE = """\
 shim run -- COMMAND...            run any build with the shim in front of its compilers

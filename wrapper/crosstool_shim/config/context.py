@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local.journal import Activity
@@ -13,6 +12,7 @@ from crosstool_shim.model.base_dirs import BaseDirs, is_within
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.trace import Trace
 from crosstool_shim.util.scratch import Scratch
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache

@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from crosstool_shim.model import possible_inputs
 from crosstool_shim.model.possible_inputs import Files
@@ -15,8 +14,9 @@ from crosstool_shim.util import file_clock, files
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.file_clock import FileClock
 from crosstool_shim.util.globs import WILDCARD
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 _INTERPRETERS = r"(python|pypy|perl|ruby|lua|tclsh)[\d.]*|(ba|da|z|k)?sh|node|g?awk|sed|m4"
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from typing import Any
 
 from crosstool_shim.config import shapes
 from crosstool_shim.config.generator import Generator, named_files, overlap
 from crosstool_shim.config.shapes import Key, Shape
 from crosstool_shim.model.possible_inputs import Files
+from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.yaml_tree import Node
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import open_store
@@ -17,6 +16,7 @@ from crosstool_shim.model.settings import Settings, Value, ValueType
 from crosstool_shim.util import environment, files, runfiles
 from crosstool_shim.util.errors import UserError, did_you_mean
 from crosstool_shim.util.execroot import BAZEL_PWD, is_execroot
+from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.system import System
 
 MAX_FILE_BYTES = 8 << 20

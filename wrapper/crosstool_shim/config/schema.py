@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 from crosstool_shim.config import generator_schema, shapes, values
 from crosstool_shim.config.rule_schema import RuleSchema
@@ -14,6 +13,7 @@ from crosstool_shim.model.rules import Advice, Rule, Vocabulary
 from crosstool_shim.model.settings import Setting, ValueType
 from crosstool_shim.util import yaml_tree
 from crosstool_shim.util.errors import did_you_mean
+from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.yaml_tree import Node
 
 _TIME: Schema = {"type": ["number", "string"], "pattern": "^[0-9.]+ ?(s|m|min|h|d)?$"}

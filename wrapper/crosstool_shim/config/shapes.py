@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
 from crosstool_shim.model.settings import parse_switch
 from crosstool_shim.util.errors import did_you_mean
 from crosstool_shim.util.globs import source_regex
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.yaml_tree import Node
 
 Schema = dict[str, Any]

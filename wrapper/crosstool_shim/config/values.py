@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from crosstool_shim.model import archs
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.settings import ValueType
+from crosstool_shim.util.startup.hints import Any
 
 
 def convert(kind: ValueType, text: str, folder: str) -> Any:

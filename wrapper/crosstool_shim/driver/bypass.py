@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NoReturn
-
 from crosstool_shim.compilers.nvcc import mixed
 from crosstool_shim.driver.invocation import NVCC_WRAPPER, Invocation
 from crosstool_shim.model.job import Job, Phase
@@ -11,6 +9,7 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.util import process
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.programs import Tool
+from crosstool_shim.util.startup.hints import NoReturn
 from crosstool_shim.util.system import System
 
 MAX_NESTING = 8

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import NoReturn
 
 from crosstool_shim.config import locate
 from crosstool_shim.driver import bypass
@@ -12,6 +11,7 @@ from crosstool_shim.model import settings as model
 from crosstool_shim.model.preset import SHAPING
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util.errors import UserError, own_fault, say
+from crosstool_shim.util.startup.hints import NoReturn
 
 
 def run_plain_or_fail(invocation: Invocation, settings: Settings | None, error: Exception) -> NoReturn:

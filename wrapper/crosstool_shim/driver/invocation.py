@@ -13,8 +13,8 @@ from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import programs
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.programs import Tool
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 NVCC_WRAPPER = "shim-nvcc-wrapper"
 ROUTERS = ("shim-cc", "shim-c++", NVCC_WRAPPER)

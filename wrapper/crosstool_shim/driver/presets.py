@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from crosstool_shim.compilers import choose
 from crosstool_shim.compilers.detect import search
@@ -19,6 +18,7 @@ from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import files
 from crosstool_shim.util.errors import MissingTool
 from crosstool_shim.util.programs import Tool
+from crosstool_shim.util.startup.hints import Any
 
 
 def installed_compilers(settings: Settings) -> dict[str, Tool]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache import lookup
 from crosstool_shim.config.context import Context
@@ -16,6 +15,7 @@ from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util import files, process
 from crosstool_shim.util.errors import Interrupted, UserError
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.execution.observer.observation import Observation

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache import lookup, recording
 from crosstool_shim.cache.local import journal, stats
@@ -21,6 +20,7 @@ from crosstool_shim.util import depfiles, file_clock, files, process
 from crosstool_shim.util.errors import UserError, is_debugging, own_fault, say
 from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 
 from crosstool_shim.cache import history
@@ -37,10 +36,12 @@ def leave_run(step: Step, result: Result, context: Context) -> None:
     wanted = context.recorder.is_on and context.caching and step.stands_alone
     if wanted and isinstance(step.caching, Uncacheable) and is_quick and not needs_python:
         output = next(iter(step.outputs.values()), "")
-        with contextlib.suppress(OSError):
+        try:
             context.recorder.write_run(
                 context.store, [context.system], step, step.caching.reason, output and history.name_for(output)
             )
+        except OSError:
+            pass
         if evicted := context.store.settle():
             stats.add(context.store, {stats.EVICTED: evicted})
     context.recorder.give_up()

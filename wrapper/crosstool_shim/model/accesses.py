@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.statistics import Refusal, Uncacheable
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class ProgramRun(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: nvcc works these out itself.
 CUDA_KEYWORDS = ("native", "all", "all-major")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.statistics import Refusal
-from crosstool_shim.util.enums import StrEnum
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 COMMAND_LINE = "the command line"
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Protocol
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.scratch import Scratch
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Protocol
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Command(NamedTuple):

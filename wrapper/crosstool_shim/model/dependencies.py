@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Dependency(StrEnum):

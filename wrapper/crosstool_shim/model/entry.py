@@ -5,11 +5,11 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 from crosstool_shim.model import dependencies
 from crosstool_shim.model.statistics import Miss
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Difference(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from crosstool_shim.model.arguments import Arg, Dialect, Trait, last_value, leaves
 from crosstool_shim.model.languages import HEADER_SUFFIXES, Language
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Phase(StrEnum):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from crosstool_shim.model.statistics import Miss
-from crosstool_shim.util.enums import StrEnum
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class FieldKind(StrEnum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Language(StrEnum):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from crosstool_shim.model.arguments import Form, Option
 from crosstool_shim.model.statistics import Refusal
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Match(NamedTuple):

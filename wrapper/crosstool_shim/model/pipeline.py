@@ -8,7 +8,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.warm import WarmOffer
 from crosstool_shim.util.process import Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 FOLDER_DESCRIPTOR = 199
 #: The stages' files have the same names in every process, so no temporary name can make two results differ.

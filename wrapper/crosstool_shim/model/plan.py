@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Ask, Command
@@ -15,7 +14,8 @@ from crosstool_shim.model.possible_inputs import PossibleInputs
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util.depfiles import Style
 from crosstool_shim.util.process import Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Protocol
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: The roles of outputs. BESIDE starts that of a file which is named after the main one, and its name's end follows.
 DEPFILE, BESIDE = "depfile", "beside "

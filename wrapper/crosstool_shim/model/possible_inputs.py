@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from crosstool_shim.model.base_dirs import is_within
 from crosstool_shim.util import depfiles
 from crosstool_shim.util.globs import source_regex
+from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.system import System
 
 #: A file as (its path, ""), or a set of files as (a folder, a glob under it).

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: The folder, beside a wrapper, of the files that go with it into each action.
 BUNDLE = "shim-bundle"

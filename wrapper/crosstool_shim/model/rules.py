@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from crosstool_shim.model.arguments import Arg, Option
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: What `${name}` may stand for in a rule or in advice. A rule whose value is empty does not fire.
 PLACEHOLDERS = {

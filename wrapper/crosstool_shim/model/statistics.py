@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Outcome(StrEnum):
@@ -26,7 +26,7 @@ class Statistic(StrEnum):
 
     def __new__(cls, name: str, meaning: str = "") -> Statistic:
         member = str.__new__(cls, name)
-        member._value_, member.meaning = name, meaning
+        member.meaning = meaning
         return member
 
     def describe(self, detail: str = "") -> str:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable
 
 from crosstool_shim.model.arguments import Arg, words_of
-from crosstool_shim.util.enums import StrEnum
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Change(NamedTuple):

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from crosstool_shim.util.process import Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Under `warm: auto`, fewer headers than this are not worth it. CUDA's own come to about 1.2 MB.
 MIN_BYTES = 1_500_000

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from crosstool_shim.util import files, process
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Style(StrEnum):

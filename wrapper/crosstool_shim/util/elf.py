@@ -10,7 +10,7 @@ import mmap
 import struct
 from collections.abc import Iterator
 
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 MAGIC = b"\x7fELF\x02\x01"
 RELOCATABLE = 1  # a file's type

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import BinaryIO
 
 from blake3 import blake3
 
+from crosstool_shim.util.startup.hints import BinaryIO
+
 DIGEST_BYTES = 20
+#: A larger block would be mapped and unmapped for each file.
+_BLOCK_BYTES = 64 << 10
 
 
 def digest(data: bytes) -> str:
@@ -26,7 +29,7 @@ def digest_file(path: str) -> str:
 
 def digest_stream(file: BinaryIO) -> str:
     hasher = blake3()
-    while block := file.read(1 << 20):
+    while block := file.read(_BLOCK_BYTES):
         hasher.update(block)
     return hasher.hexdigest(DIGEST_BYTES)
 

@@ -11,10 +11,10 @@ import fcntl
 import json
 import os
 import stat
-from typing import Any
 
 from crosstool_shim.util import files
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.hints import Any
 
 
 class Topic(StrEnum):

@@ -8,11 +8,11 @@ import select
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NoReturn
 
 from crosstool_shim.util import environment, files, signals
 from crosstool_shim.util.errors import Interrupted, UserError
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import NoReturn
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.watchdog import Watchdog
 
 #: Output past this is shown but not kept.

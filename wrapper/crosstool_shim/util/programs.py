@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from crosstool_shim.util import runfiles
 from crosstool_shim.util.errors import MissingTool
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 ENTRY_POINTS = ("shim", "shim-cc", "shim-c++", "shim-nvcc", "shim-hipcc", "shim-nvcc-wrapper")
 #: Launchers that leave the result as it is, so that the cache can stand in front of them.

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import signal
 import time
-from typing import NoReturn
 
 from crosstool_shim.util.errors import Interrupted
+from crosstool_shim.util.startup.hints import NoReturn
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 #: Python ignores these, and a child would inherit that.

@@ -10,11 +10,11 @@ import errno
 import os
 import stat
 from collections.abc import Sequence
-from typing import Any, BinaryIO
 
 from crosstool_shim.util import environment, files
 from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.file_clock import FileClock
+from crosstool_shim.util.startup.hints import Any, BinaryIO
 
 #: The kinds of question. Each is one of the launcher's checks, which `cache.launcher.format` describes.
 STAMP, LINK_STAMP, LINK_TEXT, TYPE, LINK_TYPE, ACCESS, SAME = "S", "L", "K", "T", "Y", "A", "I"
@@ -225,7 +225,8 @@ class System:
             return list(paths)  # It can be entered, and not listed.
         # There may be tens of thousands, so the usual case is told without a loop.
         joined = "\0".join(paths)
-        if "/" not in joined and present.isdisjoint(joined.lower().split("\0")):
+        folded = joined.lower()
+        if "/" not in joined and present.isdisjoint(paths if folded == joined else folded.split("\0")):
             absent, possible = set(paths), []
         else:
             firsts = {path: path.partition("/")[0] for path in paths}
@@ -233,7 +234,7 @@ class System:
             possible = [path for path, first in firsts.items() if first not in absent]
         known = self.answers.get((LACKS, folder), (*_NO_STAMP, ()))[-1]
         stamp = stamp_of(status) if self.clock.is_settled(status) and not known else _NO_STAMP
-        self.answers[LACKS, folder] = (*stamp, {*absent, *known})
+        self.answers[LACKS, folder] = (*stamp, absent.union(known) if known else absent)
         return possible
 
     # What the launcher can't check, or need not check in full.

@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
 
 import yaml
 
 from crosstool_shim.util.errors import UserError, did_you_mean
+from crosstool_shim.util.startup.hints import Any, NoReturn
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 MAX_DEPTH = 40

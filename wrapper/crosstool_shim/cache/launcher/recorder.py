@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
 
 from crosstool_shim.cache.launcher import format
 from crosstool_shim.cache.launcher.audit import Audit
@@ -14,6 +13,7 @@ from crosstool_shim.cache.local import journal, stats
 from crosstool_shim.model.statistics import Outcome
 from crosstool_shim.util import environment, execroot, files, own_code
 from crosstool_shim.util import system as interface
+from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any
 from crosstool_shim.util.system import System
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.layout import SHARDS, Item
 from crosstool_shim.cache.local.tally import Tally
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.hints import Any
 
 SAMPLE_FILES = 2000
 #: At most this share of a partial sample goes, or recent files would go with the old.

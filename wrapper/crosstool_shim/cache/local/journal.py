@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
 
 from crosstool_shim.cache.local.store import Store, encode_json
 from crosstool_shim.model.statistics import StageOutcome
 from crosstool_shim.util import environment, files
+from crosstool_shim.util.startup.hints import Any
 
 #: Past this it is renamed to NAME.1, and a new one begins.
 MAX_BYTES = 16 << 20

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from blake3 import blake3
 
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Enters every key. A change of format gets a new folder beside this one.
 FORMAT = "v1"

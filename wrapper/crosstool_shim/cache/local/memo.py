@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.util import files, own_code
+from crosstool_shim.util.startup.hints import Any, TypeVar
 from crosstool_shim.util.system import System
 
 T = TypeVar("T")
@@ -62,6 +62,10 @@ class Memo:
             question = ["digest", str(status.st_dev), stamp]
             self._digests[status.st_dev, stamp] = self.remember(question, work_out) if on_disk else work_out()[0]
         return self._digests[status.st_dev, stamp]
+
+    def know_digest(self, status: os.stat_result, stamp: str, digest: str) -> None:
+        """From an entry that has the file's present stamp. A miss then reads only the files that have changed."""
+        self._digests[status.st_dev, stamp] = digest
 
     def flush(self) -> None:
         unwritten, self._unwritten = self._unwritten, {}

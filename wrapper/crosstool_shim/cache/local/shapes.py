@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
 
 from crosstool_shim.cache.local import layout
+from crosstool_shim.util.startup.hints import Any
 
 _BLOB = rf"[0-9a-f]{{40}}\.{layout.BLOB}"
 _ENTRY = {

@@ -7,11 +7,12 @@ import json
 import os
 import stat
 import time
-from typing import Any
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import files
+from crosstool_shim.util.startup import zstd
+from crosstool_shim.util.startup.hints import Any
 
 
 class Store:
@@ -34,9 +35,7 @@ class Store:
         if payload is None:
             return None
         self._touch(name)
-        import zstandard  # Not at the top: a remote worker has no cache, and none of our dependencies.
-
-        return zstandard.decompress(payload)
+        return zstd.decompress(payload)
 
     def put(self, name: str, data: bytes) -> None:
         """Raises OSError."""
@@ -62,12 +61,8 @@ class Store:
         self._growth[shard] = self._growth.get(shard, 0) + len(sealed) - replaced
 
     def sealed(self, name: str, data: bytes) -> bytes:
-        import zstandard
-
         # The launcher has no BLAKE3, and relies on the frame's own checksum.
-        return layout.seal(
-            name, zstandard.ZstdCompressor(3 if name.endswith(layout.BLOB) else 1, write_checksum=True).compress(data)
-        )
+        return layout.seal(name, zstd.compress(data, 3 if name.endswith(layout.BLOB) else 1))
 
     def is_sound(self, name: str) -> bool:
         """A damaged file is removed."""

@@ -6,9 +6,9 @@ import fcntl
 import json
 import os
 import time
-from typing import Any
 
 from crosstool_shim.cache.local import layout
+from crosstool_shim.util.startup.hints import Any
 
 _MAX_BYTES = 1 << 20
 

@@ -13,7 +13,7 @@ from crosstool_shim.model.address import HIDDEN, Address
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.statistics import RemoteTrouble, Trouble
 from crosstool_shim.util import files
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from ssl import SSLContext

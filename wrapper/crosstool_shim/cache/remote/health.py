@@ -10,7 +10,7 @@ from crosstool_shim.cache.local import tally
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.model.address import Address
 from crosstool_shim.util import files
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 
 
 class Use(StrEnum):

@@ -15,8 +15,8 @@ from crosstool_shim.compilers.nvcc import toolkit
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 #: A toolkit may share its folder with other software, so its libraries are told by their names.
 _CUDA_NAMES = (

@@ -17,7 +17,7 @@ from crosstool_shim.model.preset import Preset
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import environment, files, process
 from crosstool_shim.util.own_code import PACKAGE
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: As in an action under --incompatible_strict_action_env. The user's own PATH must not shape what a team shares.
 _PATH = "/usr/bin:/bin:/usr/local/bin"

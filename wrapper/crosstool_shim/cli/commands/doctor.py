@@ -44,8 +44,8 @@ from crosstool_shim.util import files, process, units
 from crosstool_shim.util.errors import MissingTool, UserError
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.scratch import Scratch
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 OK, FAILED, ABSENT, OFF = "ok", "failed", "not installed", "off"
 _KERNEL = "#include <cmath>\n#include <mutex>\n__global__ void fill(float *p) { *p = 1; }\nint main() {}\n"

@@ -11,7 +11,7 @@ from crosstool_shim.cache.local import journal, shapes
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.model.base_dirs import is_within
 from crosstool_shim.util import files
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Where no make or ninja names the build, this long with no step at work ends it.
 IDLE_SECONDS = 30

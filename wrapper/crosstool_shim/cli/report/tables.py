@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosstool_shim.util import units
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 _STAGE_COLUMNS = ("seconds", "ran", "reused", "remote", "peak_bytes", "name")
 #: Each table's title, the heading of its names, and its columns. Numbers come first, since names vary in width.

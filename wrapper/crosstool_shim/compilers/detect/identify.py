@@ -12,8 +12,8 @@ from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.gcc import CLANG, GCC, OTHER
 from crosstool_shim.compilers.kind import Kind
 from crosstool_shim.util import process
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 #: A probe must not write the caller's depfile.
 QUIET_ENVIRONMENT = {"DEPENDENCIES_OUTPUT": os.devnull, "CCACHE_DISABLE": "1"}

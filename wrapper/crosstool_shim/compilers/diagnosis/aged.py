@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from crosstool_shim.compilers.diagnosis.failure import Failure
 from crosstool_shim.compilers.installation import tables
 from crosstool_shim.compilers.installation.layout import Installation, Product
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util import versions
+from crosstool_shim.util.startup.hints import Any
 
 _MAX_NAMED = 4
 _LAST_RELEASES = {"CUDA 12.0": "CUDA 11.8", "CUDA 13.0": "CUDA 12.9", "ROCm 6.0": "ROCm 5.7", "ROCm 7.0": "ROCm 6.4"}

@@ -6,7 +6,7 @@ from crosstool_shim.config import installers
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.arguments import values_of
 from crosstool_shim.model.job import Job
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: pip's, uv's and build's. With no isolation and an old setup.py, only the folder tells.
 _INSTALLER_VARIABLES = ("PIP_BUILD_TRACKER", "_PYPROJECT_HOOKS_BUILD_BACKEND", "PEP517_BUILD_BACKEND", "UV")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model import dependencies
@@ -14,6 +13,7 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.key_fields import Fields
 from crosstool_shim.model.plan import DEPFILE
 from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.compilers.keys.preprocessed import Preprocessed

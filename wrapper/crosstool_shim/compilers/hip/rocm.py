@@ -10,8 +10,8 @@ from crosstool_shim.compilers.detect import identify, search
 from crosstool_shim.compilers.hip import HIPCC, ROCM, is_stock_script
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import process, versions
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 #: The variables that choose which installation hipcc uses.
 LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from crosstool_shim.compilers.installation import tables
 from crosstool_shim.compilers.installation.layout import Installation, Product
 from crosstool_shim.util import versions
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 _DPKG = "/var/lib/dpkg/info"
 

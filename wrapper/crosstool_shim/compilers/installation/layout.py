@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from crosstool_shim.compilers.detect import search
-from crosstool_shim.util.enums import StrEnum
+from crosstool_shim.util.startup.enums import StrEnum
 from crosstool_shim.util.system import System
 
 _MACHINE = os.uname().machine

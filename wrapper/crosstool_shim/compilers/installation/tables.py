@@ -5,10 +5,10 @@ from __future__ import annotations
 import fnmatch
 import functools
 from collections.abc import Iterable
-from typing import Any
 
 from crosstool_shim.config import locate
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.hints import Any
 
 
 @functools.cache

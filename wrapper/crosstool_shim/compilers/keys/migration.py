@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from typing import NoReturn
 
 from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.keys import key
@@ -17,6 +16,7 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.hints import NoReturn
 
 #: That epoch did not record these kinds of dependency, so it is not known whether they changed.
 _NEVER_RECORDED = (Dependency.UNIT, Dependency.NAME, Dependency.MODIFIED, Dependency.HOST)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.compilers.keys.key import CompileKey
@@ -21,6 +20,7 @@ from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.plan import DEPFILE, Recipe
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.util import depfiles, files
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.compilers.keys.preprocessed import Preprocessed
@@ -63,9 +63,15 @@ class CompileRecipe(Recipe):
         #: Those that the compiler reads after preprocessing, which a confirmation can't observe.
         self.late_variables: Sequence[str] = ()
         self._texts: list[Preprocessed] = []
+        self._fields: Fields = {}
 
     def key_fields(self) -> Fields:
-        return self.key.fields()
+        self._fields = self.key.fields()
+        return self._fields
+
+    def keyed(self, kind: FieldKind) -> dict[str, str]:
+        """The fields of a kind that can't change during a call, by their subjects."""
+        return key_fields.subjects(self._fields or self.key_fields(), kind)
 
     def released_key_fields(self) -> Fields:
         return self.key.released_fields()
@@ -88,8 +94,7 @@ class CompileRecipe(Recipe):
         from crosstool_shim.compilers.keys import paths, unit_ids
 
         job, base_dirs = self.job, self.context.base_dirs
-        fields = self.key_fields()
-        keyed = key_fields.subjects(fields, FieldKind.VARIABLE)
+        keyed = self.keyed(FieldKind.VARIABLE)
         for name in (*self.key.variables, *keyed):
             found.dependencies.pop((Dependency.VARIABLE, name), None)
         read = texts_read(found)
@@ -103,7 +108,7 @@ class CompileRecipe(Recipe):
 
         result = b"\0".join(data for role, data in outputs.items() if role != DEPFILE)
         values = [*keyed.values(), *map(self.context.system.variable, found.subjects(Dependency.VARIABLE))]
-        values += key_fields.subjects(fields, FieldKind.FLAGS).values()
+        values += self.keyed(FieldKind.FLAGS).values()
         in_outputs = paths.PathDependencies(self.key, found, read, result)
         in_outputs.add_folders("\n".join(values), messages, lambda may_run: texts or self._preprocessed(may_run))
         in_outputs.add_output_name(job.output or "", messages)

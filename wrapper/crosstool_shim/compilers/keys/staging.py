@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from typing import NoReturn
 
 from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.keys import key, unit_ids
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.model import key_fields
 from crosstool_shim.model.arguments import Trait
 from crosstool_shim.model.key_fields import FieldKind
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.hints import NoReturn
 from crosstool_shim.util.system import System
 
 
@@ -29,8 +28,7 @@ def check_driver(path: str, system: System) -> None:
 
 def keyed_variables(recipe: CompileRecipe, spent: Collection[str]) -> list[str]:
     """As NAME=VALUE. The driver has turned those of `spent` into words of the stages' commands."""
-    keyed = key_fields.subjects(recipe.key_fields(), FieldKind.VARIABLE)
-    return [f"{name}={value}" for name, value in keyed.items() if name not in spent]
+    return [f"{name}={value}" for name, value in recipe.keyed(FieldKind.VARIABLE).items() if name not in spent]
 
 
 def unit_id(recipe: CompileRecipe, *, unique: bool) -> str:

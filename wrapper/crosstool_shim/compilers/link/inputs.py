@@ -11,8 +11,8 @@ from crosstool_shim.compilers.link import linker_scripts
 from crosstool_shim.compilers.nvcc import values as nvcc_values
 from crosstool_shim.model.arguments import Arg, Dialect, last_value, leaves, values_of
 from crosstool_shim.util.shell import shell_words
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 _TO_STATIC = ("-Bstatic", "-static", "-dn", "-non_shared")
 _SEARCH_OPTIONS = {"-L": "-L", "--library-path": "-L", "-l": "-l", "--library": "-l"}

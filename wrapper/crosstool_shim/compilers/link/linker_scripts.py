@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 MAX_BYTES = 1 << 20
 _TOKEN = r'/\*(?s:.)*?\*/|"[^"]*"|[()]|[^\s,;()"]+'

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
 
 from crosstool_shim.compilers import probes
 from crosstool_shim.compilers.detect import identify
@@ -16,6 +15,7 @@ from crosstool_shim.model.arguments import Dialect, values_of, words_of
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util import process
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.compilers.installation.layout import Installation

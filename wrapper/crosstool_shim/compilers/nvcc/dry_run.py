@@ -10,10 +10,10 @@ from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import programs
-from crosstool_shim.util.enums import StrEnum
 from crosstool_shim.util.shell import shell_words
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 
 class Pass(StrEnum):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from crosstool_shim.compilers.keys.recipe import Preprocessor
 from crosstool_shim.config.context import Context
@@ -13,6 +12,7 @@ from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util import files
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.compilers.keys.preprocessed import Preprocessed

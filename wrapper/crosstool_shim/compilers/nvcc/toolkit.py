@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.compilers.detect import hosts, identify
@@ -14,8 +13,9 @@ from crosstool_shim.compilers.nvcc import options as nvcc_options
 from crosstool_shim.util import process, versions
 from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.shell import shell_words
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 _NO_FLAGS = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
 

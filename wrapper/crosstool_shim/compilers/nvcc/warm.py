@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc.dry_run import Line
@@ -11,6 +10,7 @@ from crosstool_shim.model.pipeline import Stage
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.model.warm import Parkable, Precompilable, WarmOffer
 from crosstool_shim.util import versions
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.compilers.detect.identify import CompilerId

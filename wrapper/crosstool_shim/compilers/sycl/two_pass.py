@@ -10,7 +10,7 @@ from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.trace import Choice, Role
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: The beginnings of the flags that only a device compiler has, and of those that only the host pass should see.
 _FOR_DEVICE = ("-fsycl", "-fno-sycl", "-Xsycl", "-Xs", "-sycl", "-no-serial-memop", "-Xclang", "-mllvm", "-fp-model")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
 
 from crosstool_shim.config.rules import patterns
 from crosstool_shim.config.rules.facts import Facts
@@ -13,6 +12,7 @@ from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.job import Job
 from crosstool_shim.util import versions
 from crosstool_shim.util.globs import source_regex
+from crosstool_shim.util.startup.hints import Any
 
 
 class Situation:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from crosstool_shim.config.rules import conditions, patterns, placeholders
 from crosstool_shim.config.rules.conditions import Situation
@@ -14,6 +13,7 @@ from crosstool_shim.model.job import Job
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.trace import Change, Trace, Verdict
 from crosstool_shim.util.errors import UserError
+from crosstool_shim.util.startup.hints import Any
 
 #: What stands in a matched argument's place, or None to leave it.
 Edit = Callable[[Arg, "re.Match[str]"], "list[Arg] | None"]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from crosstool_shim.model.arguments import INCOMPLETE, Arg, Form
 from crosstool_shim.model.rules import Pattern, Vocabulary
+from crosstool_shim.util.startup.hints import Any
 
 REGEX_MARK, OUTSIDE_MARK = "re:", "^"
 

@@ -7,11 +7,11 @@ import json
 import os
 import re
 import shlex
-from typing import Any
 
 from crosstool_shim.config import locate
 from crosstool_shim.util.errors import UserError
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 NAME = "compile_commands.json"
 MAX_BYTES = 1 << 30

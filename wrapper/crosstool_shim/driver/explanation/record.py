@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util.startup.hints import Any
 
 Record = dict[str, Any]
 

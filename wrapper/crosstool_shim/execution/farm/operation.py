@@ -18,7 +18,7 @@ from crosstool_shim.cache.remote.reapi.channel import ATTEMPTS, Channel, RpcFail
 from crosstool_shim.cache.remote.transports.base import check_size
 from crosstool_shim.model.statistics import RemoteTrouble, Trouble
 from crosstool_shim.util.process import MAX_KEPT_BYTES, Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 MAX_OUTPUT_BYTES = 1 << 30
 #: A tool is this large, and all the compiles of a build would send it at once.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
 
 from crosstool_shim.config.generator import Generator
 from crosstool_shim.util import file_clock, files
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.startup.hints import Any
 
 _FORGOTTEN_SECONDS = 30 * 86400
 #: Processes that one signal kills end within this of each other.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.possible_inputs import PossibleInputs, settled
 from crosstool_shim.util import depfiles, files, process
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic, line_of
+from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crosstool_shim.config.generator import Generator

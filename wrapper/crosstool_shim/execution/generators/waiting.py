@@ -6,11 +6,11 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util.errors import UserError, say
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.startup.hints import Any
 
 #: The generators that this process runs under, outermost first, as JSON: each one's id, name and command.
 ENCLOSING = "SHIM_GENERATING"

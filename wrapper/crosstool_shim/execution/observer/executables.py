@@ -8,7 +8,7 @@ import re
 import struct
 
 from crosstool_shim.util import elf
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 _EXECUTABLE = 1  # a segment's flag
 _STRING_TABLE, _RPATH, _RUNPATH = 5, 15, 29

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import re
 
-from crosstool_shim.util.enums import StrEnum
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.enums import StrEnum
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Subject(StrEnum):

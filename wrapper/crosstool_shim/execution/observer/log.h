@@ -95,14 +95,19 @@ static void note(enum Record kind, const char *text) {
   if (text && is_watching()) append(kind, "", "", text);
 }
 
+/* Whether the process is known to be in the shim's working folder, which saves a system call for each lookup. After
+ * any move it is never trusted again, since another thread or a child of vfork shares it. */
+static bool is_at_home, has_moved;
+
 /* A relative path stays so only while it starts from the shim's own working folder. */
 static void note_stamped(enum Record kind, const char *stamp, int at, const char *path) {
-  char folder[PATH_MAX + 1] = "", link[32];
+  char folder[PATH_MAX + 1], link[32];
+  *folder = 0;
   if (!strncmp(path, "/proc/self/cwd", 14) && (!path[14] || path[14] == '/')) {
     for (at = AT_FDCWD, path += 14; *path == '/';) path++;
     if (!*path) path = ".";
   }
-  if (*path != '/') {
+  if (*path != '/' && (at != AT_FDCWD || !is_at_home || has_moved)) {
     long size;
     if (at == AT_FDCWD) {
       size = KERNEL(SYS_getcwd, folder, PATH_MAX, 0, 0) - 1;
@@ -111,8 +116,9 @@ static void note_stamped(enum Record kind, const char *stamp, int at, const char
       size = KERNEL(SYS_readlinkat, AT_FDCWD, link, folder, PATH_MAX - 1);
     }
     if (size <= 0 || *folder != '/') return note(UNSEEN, "a folder with no name");
+    folder[size] = 0;
     if (strcmp(folder, shared->cwd)) strcpy(folder + size, size > 1 ? "/" : "");
-    else *folder = 0;
+    else *folder = 0, is_at_home |= at == AT_FDCWD;
   }
   append(kind, stamp, folder, path);
 }

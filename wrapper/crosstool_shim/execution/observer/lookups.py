@@ -8,7 +8,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from crosstool_shim.execution.observer import records
 from crosstool_shim.execution.observer.records import Process, ProcessTree
@@ -22,17 +22,17 @@ _SEARCH_OPTIONS = ("-I", "-iquote", "-isystem")
 _FOLDERS_COUNT = r"-nostdinc|--no-standard-includes|-W(error=)?missing-include-dirs|-Weverything|-v"
 
 
-def add_absent(found: Accesses, absent: Mapping[str, Collection[str]], tree: ProcessTree) -> None:
+def add_absent(found: Accesses, absent: Mapping[str, set[str]], tree: ProcessTree) -> None:
     """`absent` is as `records.by_folder` gives it. Each is filed under the deepest folder that exists."""
     unborn = _absent_search_folders(tree)
     for process in {process for seekers in unborn.values() for process in seekers}:
         found.names |= _names_sought(process, tree)
-    by_folder: defaultdict[str, list[str]] = defaultdict(list)
+    by_folder: defaultdict[str, set[str]] = defaultdict(set)
     # Nearly all are plain names, which are moved a folder at a time.
     special = {"", ".", *(path.rpartition("/")[2] for path in unborn)}
     for start, names in absent.items():
-        if plain := set(names) - special:
-            by_folder[start[:-1] or start or "."] += plain
+        if plain := names - special:
+            by_folder[start[:-1] or start or "."] |= plain
     for path in (start + name for start, names in absent.items() for name in special.intersection(names)):
         if path in unborn:
             found.add_missing(path.rstrip("/"), [dependencies.ANY_NAME])
@@ -40,7 +40,7 @@ def add_absent(found: Accesses, absent: Mapping[str, Collection[str]], tree: Pro
             found.add(Dependency.TYPE, path)  # A file stands where a folder was wanted.
         else:
             folder, slash, name = path.rstrip("/").rpartition("/")
-            by_folder[folder or slash or "."].append(name)
+            by_folder[folder or slash or "."].add(name)
     is_folder = functools.cache(os.path.isdir)
     for folder, names in by_folder.items():
         below = ""
@@ -52,18 +52,18 @@ def add_absent(found: Accesses, absent: Mapping[str, Collection[str]], tree: Pro
 
 def _absent_search_folders(tree: ProcessTree) -> dict[str, list[Process]]:
     """Folders of headers that a compiler left out for not being there. One may appear, with other headers."""
-    if any(re.fullmatch(_FOLDERS_COUNT, word) for word in {word for each in tree.processes for word in each.words}):
+    if any(map(re.compile(_FOLDERS_COUNT).fullmatch, {word for each in tree.processes for word in each.words})):
         return {}
     unborn: dict[str, list[Process]] = {}
     strict: set[str] = set()
     for process in tree.processes:
         named = {word for before, word in itertools.pairwise(process.words) if before in _SEARCH_OPTIONS}
-        for option in _SEARCH_OPTIONS:
-            named.update(word[len(option) :] for word in process.words if word.startswith(option))
-        for path in named.intersection(process.did[records.ABSENT]):
+        joined = [word for word in process.words if word.startswith(_SEARCH_OPTIONS)]
+        named.update(word[len(option) :] for option in _SEARCH_OPTIONS for word in joined if word.startswith(option))
+        for path in filter(process.found_absent, named):
             unborn.setdefault(path, []).append(process)
     for process in tree.processes:
-        strict.update(path for path in unborn if path in process.did[records.ABSENT] and process not in unborn[path])
+        strict.update(path for path in unborn if process.found_absent(path) and process not in unborn[path])
     return {path: seekers for path, seekers in unborn.items() if path not in strict}
 
 
@@ -80,7 +80,7 @@ def _names_sought(process: Process, tree: ProcessTree) -> set[str]:
         return [len(folder) + 1] if folder.endswith("/..") else [*above, len(folder) + 1]
 
     names: set[str] = set()
-    for path in itertools.chain(*(process.did[kind] for kind in (records.ABSENT, records.READ, records.RESOLVED))):
+    for path in itertools.chain(process.absent_paths(), process.did[records.READ], process.did[records.RESOLVED]):
         names.update(path[start:].lstrip("/") for start in starts(path.rpartition("/")[0]))
     return {name for name in names if name.rpartition("/")[2] not in ("", ".", "..")}
 

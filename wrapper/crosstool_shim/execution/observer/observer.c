@@ -108,7 +108,9 @@ WRAP(int, euidaccess, (Path path, int mode), (path, mode), asked(TESTED, HERE, p
 WRAP(int, faccessat, (int at, Path path, int mode, int flags), (at, path, mode, flags), asked(TESTED, at, path, result))
 WRAP_WITH_64(int, statfs, (Path path, void *out), (path, out), asked(TESTED, HERE, path, result))
 WRAP_WITH_64(int, statvfs, (Path path, void *out), (path, out), asked(TESTED, HERE, path, result))
-EXPORT(int, chdir, (Path path)) { return note_path(TESTED, HERE, path), REAL(chdir)(path); }
+EXPORT(int, chdir, (Path path)) { return note_path(TESTED, HERE, path), has_moved = true, REAL(chdir)(path); }
+EXPORT(int, fchdir, (int at)) { return has_moved = true, REAL(fchdir)(at); }
+EXPORT(int, daemon, (int stays, int keeps)) { return has_moved = true, REAL(daemon)(stays, keeps); }
 
 static ssize_t read_link(int at, Path path, ssize_t result) {
   asked(LINK, at, path, result < 0 && errno != EINVAL);

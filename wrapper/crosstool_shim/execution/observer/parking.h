@@ -97,7 +97,7 @@ static void answer(int connection, pid_t caller) {
   if (!worker) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    if (dup2(passed[OUT], 1) < 0 || dup2(passed[ERR], 2) < 0 || dup2(passed[FOLDER], STAGE_FOLDER) < 0 || fchdir(passed[CWD])) leave(1);
+    if (dup2(passed[OUT], 1) < 0 || dup2(passed[ERR], 2) < 0 || dup2(passed[FOLDER], STAGE_FOLDER) < 0 || wrap_fchdir(passed[CWD])) leave(1);
     if (count == MAX_PASSED) dup2(passed[NEXT_LISTENER], LISTENER), dup2(passed[NEXT_RECORD], RECORD);
     take_variables(passed[VARIABLES]);
   }

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import os
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from crosstool_shim.util import files
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 # The kinds of record, as log.h has them. A path follows each, unless something else is said.
 STARTED = "S"  # the program, as it was named
@@ -51,8 +51,10 @@ class Process:
 
     def __init__(self) -> None:
         self.words: list[str] = []
-        #: The subjects of each kind of record, in dicts to keep their order.
+        #: The subjects of each kind of record but ABSENT, in dicts to keep their order.
         self.did: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        #: As `by_folder` gives them. Each header may be sought in each of hundreds of folders.
+        self.absent: dict[str, list[str]] = {}
 
     @property
     def program(self) -> str:
@@ -62,14 +64,16 @@ class Process:
     def name(self) -> str:
         return os.path.basename(self.program)
 
-    @functools.cached_property
-    def absent(self) -> dict[str, list[str]]:
-        """The names, by what stands before them. Each header may be sought in each of hundreds of folders."""
-        return by_folder(self.did[ABSENT])
+    def absent_paths(self) -> Iterator[str]:
+        return (start + name for start, names in self.absent.items() for name in names)
+
+    def found_absent(self, path: str) -> bool:
+        start, slash, name = path.rpartition("/")
+        return name in self.absent.get(start + slash, ())
 
 
 def by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
-    """A key is empty, or ends in a slash."""
+    """The names, by what stands before them. A key is empty, or ends in a slash."""
     names: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         end = path.rfind("/") + 1
@@ -85,12 +89,20 @@ class ProcessTree:
         #: Each use of a file that may be the tools' own, in order: the kind of record, the path and the mode.
         self.history: list[tuple[str, str, int]] = []
         self._expected = Counter([first_program])
+        # There may be a million of these, so the loop does the least that it can for each.
+        absent: defaultdict[str, list[str]] = defaultdict(list)
         for record in records:
-            process, kind = self._processes[record[1:5]], record[0]
-            if kind in _IN_ORDER:
-                self._add(process, kind, record[5:])
+            if (kind := record[0]) == ABSENT:
+                start, _, name = record.rpartition("/")
+                absent[start].append(name)
+            elif kind in _IN_ORDER:
+                self._add(self._processes[record[1:5]], kind, record[5:])
             else:
-                process.did[kind][record[5:]] = None
+                self._processes[record[1:5]].did[kind][record[5:]] = None
+        for record in absent.pop("", ()):
+            self._processes[record[1:5]].absent.setdefault("", []).append(record[5:])
+        for start, names in absent.items():
+            self._processes[start[1:5]].absent[f"{start[5:]}/"] = list(map(sys.intern, names))
 
     @property
     def processes(self) -> list[Process]:

@@ -12,7 +12,7 @@ from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import cgroup
 from crosstool_shim.util.errors import say
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Those that hold the cores may have been stopped. After this long a compile goes on without one, if its memory fits.
 MAX_WAIT_SECONDS = 600

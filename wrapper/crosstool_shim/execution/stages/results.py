@@ -18,8 +18,8 @@ from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import Stage, StageInputs
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
-from crosstool_shim.util.tuples import NamedTuple
 
 #: Outputs that are source text, whose line markers can be moved to another checkout.
 _TEXT_SUFFIXES = (".cpp", ".c")

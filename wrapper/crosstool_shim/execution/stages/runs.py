@@ -11,7 +11,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import Pipeline
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util.process import Background, Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Yields each tool that it starts, and is sent that tool's result. Returns the stage's, and what it rests on.
 Run = Generator[Background, Result, tuple[Result, Accesses]]

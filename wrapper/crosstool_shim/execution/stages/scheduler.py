@@ -9,7 +9,6 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.local import stats
 from crosstool_shim.config.context import Context
@@ -25,7 +24,8 @@ from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage, WrongGuess
 from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
 from crosstool_shim.util.errors import Interrupted
 from crosstool_shim.util.process import Background, Result
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.execution.farm.farm import Farm, RemoteStage

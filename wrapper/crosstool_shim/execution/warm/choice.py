@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.local import stats
 from crosstool_shim.execution.stages import runs
@@ -14,6 +13,7 @@ from crosstool_shim.model.statistics import Cold, RunsCold, Unsplittable
 from crosstool_shim.model.warm import MIN_BYTES, Parkable, WarmOffer
 from crosstool_shim.util.errors import is_debugging
 from crosstool_shim.util.process import Captured
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crosstool_shim.execution.warm.stage import WarmRun

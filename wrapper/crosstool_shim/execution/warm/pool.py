@@ -10,13 +10,13 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from crosstool_shim.execution.generators import waiting
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.util import cgroup, lock_dir
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: As parking.h has it.
 IDLE_SECONDS = 600

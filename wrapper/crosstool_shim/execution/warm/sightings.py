@@ -6,13 +6,13 @@ import contextlib
 import itertools
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.execution.warm.pool import IDLE_SECONDS, Parsed
 from crosstool_shim.util import files
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 _BLOCK_BYTES = 16 << 10
 _DIGITS = 8

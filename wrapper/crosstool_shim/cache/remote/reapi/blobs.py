@@ -15,7 +15,7 @@ from crosstool_shim.cache.remote.reapi.channel import CODES, Channel, RpcFailure
 from crosstool_shim.cache.remote.transports.base import CHUNK_BYTES, check_size
 from crosstool_shim.model.statistics import RemoteTrouble, Trouble
 from crosstool_shim.util import files
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: A batch shows no progress, so it must be small enough to pass within a time-out.
 _BATCH_BYTES = 1 << 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from crosstool_shim.cache.remote.reapi import messages_pb2 as messages
-from crosstool_shim.util.tuples import NamedTuple
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 
 class Method(NamedTuple):
