@@ -48,6 +48,12 @@ def test_pythons_variables_reach_the_compiler_and_not_the_shim(project, program)
     assert (done.stdout, done.stderr) == (plain.stdout, "")
 
 
+def test_a_build_that_forbids_bytecode_does_not_make_each_miss_compile_the_shim(project):
+    env = {"PYTHONDONTWRITEBYTECODE": 1, "PYTHONPYCACHEPREFIX": project / "bytecode"}
+    project.run("shim", *WORDS, env=env)
+    assert list((project / "bytecode").rglob("crosstool_shim/entry.*.pyc"))
+
+
 def test_pip_builds_a_package_in_isolation(project):
     backend = """import os, subprocess, zipfile
 def build_wheel(folder, *words, **options):

@@ -66,6 +66,37 @@ def test_each_edit_runs_what_it_must_and_gives_what_a_cold_compile_gives(project
     assert project.printed("./a.out") == "25"
 
 
+def test_a_macro_that_the_host_compile_does_not_see_leaves_its_result_alone(project):
+    text = "#undef LATE\nint LATE = 1;\n__global__ void kernel() {}\n"
+    project.write({"a.cu": text}).run(*command("-Xcompiler=-DUNUSED=1,-DLATE=first", archs=[]))
+    assert tools_run(project, command("-Xcompiler=-DUNUSED=2,-DLATE=first", archs=[])) == {}
+    # nvcc preprocesses the host's source twice, so the macro comes back.
+    assert tools_run(project, command("-Xcompiler=-DUNUSED=2,-DLATE=second", archs=[])) == {"host": 1}
+    assert b"second" in project.read("a.o") and b"first" not in project.read("a.o")
+
+
+def test_an_edit_preprocesses_each_side_once(project):
+    project.write({"a.cu": SOURCE}).run(*command(archs=[]))
+    tools_run(project.write({"a.cu": SOURCE.replace("22 + b", "23 + b")}), command(archs=[]))
+    assert len(re.findall(rb'cc1plus", "-E".*"/proc/self/fd/', project.read("calls"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ('const char *text = R"(\n#if 0\nold\n#endif\n)";\n', "old", "new"),
+        ("__device__ void f(int *p) { *p = 1; } int line() { return __builtin_LINE(); }\n", "1;", "1;\n*p = 2;"),
+    ],
+    ids=["a string that looks like a device body", "a longer body"],
+)
+def test_a_host_edit_that_hides_among_device_bodies(project, text, old, new):
+    for each in (text, text.replace(old, new)):
+        project.write({"a.cu": each}).run(*command(archs=[]))
+    reused = project.read("a.o")
+    project.run(*command(archs=[]), env={"SHIM_RECACHE": 1})
+    assert project.read("a.o") == reused
+
+
 def checkouts(tmp_path, text=SOURCE, settings=""):
     return [
         Project(tmp_path, name).write({"src/a.cu": text, "shim.yaml": f"project: one\n{settings}"})

@@ -143,6 +143,24 @@ def test_a_variable_and_a_file_that_a_compiled_wrapper_reads(project):
     assert project.write({"switch": ""}).build(*command) == "miss"
 
 
+@pytest.mark.parametrize("move", ['chdir("inner")', 'fchdir(open("inner", O_RDONLY))'])
+def test_a_relative_path_after_a_tool_has_changed_its_folder(project, move):
+    front = f"""#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(int count, char **words) {{
+  char flag[64] = "";
+  int home = open(".", O_RDONLY);
+  if (!access("absent", F_OK) || {move} || fscanf(fopen("flag", "r"), "%63s", flag) != 1 || fchdir(home)) return 1;
+  for (int each = 1; each < count; each++) if (words[each][1] == 'D') words[each] = flag;
+  return execv(words[0] = "/usr/bin/g++", words);
+}}"""
+    project.write({"front.c": front, "main.cpp": SWITCHED, "flag": "", "inner/flag": "-DSAME"})
+    project.run("gcc", "front.c", "-o", "g++")
+    command = ["./g++", "-DFLAG", "-c", "main.cpp", "-o", "main.o"]
+    follows(project, command, lambda: project.write({"inner/flag": "-DCHANGED"}))
+
+
 def test_a_python_wrapper_and_the_module_that_it_imports(project):
     script = (
         f"#!{sys.executable}\nimport os, sys\nimport flags\nos.execvp('g++', ['g++', *flags.WORDS, *sys.argv[1:]])\n"

@@ -62,6 +62,8 @@ class Stage:
         self.shown: Callable[[bytes], bytes] = bytes
         #: Those with the most work behind them start first.
         self.urgency = 0
+        #: Whether one of its inputs is a guess that has not been confirmed yet.
+        self.is_guessing = False
         #: A guess at its peak memory, until one has been measured.
         self.likely_bytes: Callable[[], int] = lambda: 0
 

@@ -14,7 +14,7 @@ DIGEST_BYTES = 20
 _BLOCK_BYTES = 64 << 10
 
 
-def digest(data: bytes) -> str:
+def digest(data: bytes | memoryview) -> str:
     return blake3(data).hexdigest(DIGEST_BYTES)
 
 

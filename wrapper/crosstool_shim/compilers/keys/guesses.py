@@ -12,23 +12,29 @@ from crosstool_shim.util import files
 
 
 class Guess:
-    def __init__(self, path: str, question: Sequence[str], context: Context) -> None:
-        """`path` is for the readers alone. `question` tells this compile's file from another's."""
+    def __init__(self, path: str, context: Context) -> None:
+        """`path` is for the readers alone."""
         self.path = path
         self._store = context.store
-        self._name = f"{files.digest_text('guess', path, *question)}.{layout.MEMO}"
         # A stage that was sent away may still be uploading its files when the guess is replaced.
-        is_wanted = not (context.system.switched_on("SHIM_RECACHE") or context.settings.text("remote.executor"))
-        self._last = self._store.get(self._name)
-        self._best = self._last if is_wanted else None
+        self._is_wanted = not (context.system.switched_on("SHIM_RECACHE") or context.settings.text("remote.executor"))
+        self._name = ""
+        self._last: bytes | None = None
+        self._best: bytes | None = None
         self._written: bytes | None = None
-        self._readers: list[Stage] = []
+        self._readers: Sequence[Stage] = ()
 
-    def add_reader(self, reader: Stage, settling: Stage) -> None:
-        """`settling` is the stage that calls `settle`. It must come first in the pipeline."""
-        self._readers.append(reader)
-        if self._best is None:
-            reader.after.append(settling)
+    def recall(self, question: Sequence[str], readers: Sequence[Stage], settling: Stage) -> bool:
+        """Whether there is a guess. If so, the readers no longer wait for `settling`, the stage that calls `settle`.
+
+        That must come first in the pipeline. `question` tells this compile's file from another's.
+        """
+        self._name = f"{files.digest_text('guess', self.path, *question)}.{layout.MEMO}"
+        self._readers, self._last = readers, self._store.get(self._name)
+        self._best = self._last if self._is_wanted else None
+        for reader in readers if self._best is not None else ():
+            reader.after.remove(settling)
+        return self._best is not None
 
     def write(self) -> bool:
         """As a reader's `prepare`."""
@@ -40,7 +46,7 @@ class Guess:
     def settle(self, real: bytes) -> None:
         """Raises WrongGuess if a reader was given anything else."""
         self._best = real
-        if real != self._last:
+        if self._name and real != self._last:
             with contextlib.suppress(OSError):
                 self._store.put(self._name, real)
         if self._written not in (None, real):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 from crosstool_shim.cache import replay
 from crosstool_shim.compilers.gcc import parser as gcc_parser
@@ -32,7 +32,7 @@ _DEVICE_DEBUGGING = r"-G|--device-debug|-lineinfo|--?generate-line-info|-olto|-d
 _NAMES_OUTPUTS = ("-o", "--output", "-MF", "-MT", "-MQ", "-Wp,-M", "-object-file-name", "-dumpdir", "-dumpbase")
 
 #: Gives every pass's text, or None. It may run the preprocessor only if its argument is true.
-Preprocess = Callable[[bool], Sequence[Preprocessed] | None]
+Preprocess = Callable[[bool], Iterable[Preprocessed] | None]
 
 
 class PathDependencies:

@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-import collections
 import os
 import re
 
-_MARKER = rb'\n# \d+ "(.*)"([ \d]*)(?=\r?\n)'
+from crosstool_shim.util import line_markers
+
+_MARKER = line_markers.START + rb'.*"[ \d]*(?=\r?\n)'
+_ENTERING = line_markers.START + rb'(.*)" 1([ \d]*)(?=\r?\n)'
+_RAW_STRING = rb'(?s)R"([^\s()\\"]*)\(.*?\)\1"'
 _ESCAPE = rb"(?s)\\([0-7]{3}|.)"
 _NEAR_DIRECTIVE = rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))'
-_PIECE_BYTES = 1 << 18
 
 
 class Preprocessed:
     def __init__(self, text: bytes) -> None:
         self.text = text
-        self._markers = _count_markers(text)
-        self.has_markers = bool(self._markers)
-        #: Each file that was entered, and whether it is a system header. A `#line` enters none.
-        self.files: dict[str, bool] = {}
-        for path, flags in self._markers:
-            if flags.startswith(b" 1") and not (path.startswith(b"<") and path.endswith(b">")):
+
+    @property
+    def files(self) -> dict[str, bool]:
+        """Each file that was entered, and whether it is a system header. A `#line` enters none."""
+        entered: dict[str, bool] = {}
+        for path, flags in dict.fromkeys(re.findall(_ENTERING, self.text)):
+            if not (path.startswith(b"<") and path.endswith(b">")):
                 name = _unescape(path)
-                self.files[name] = self.files.get(name, True) and b"3" in flags
+                entered[name] = entered.get(name, True) and b"3" in flags
+        return entered
 
     def mentions(self, path: str) -> bool:
         """Whether the code itself holds a path, as __FILE__ would put it there."""
         raw = os.fsencode(path)
         spellings = {raw, raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"')}
         spellings.add(re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % byte[0][0], raw))
-        return any(self.text.count(each) > self._count_in_markers(each) for each in spellings)
-
-    def _count_in_markers(self, text: bytes) -> int:
-        return sum(path.count(text) * times for (path, _), times in self._markers.items())
+        naming = (piece for piece in line_markers.pieces(self.text) if any(each in piece for each in spellings))
+        return any(each in code for code in (re.sub(_MARKER, b"", piece) for piece in naming) for each in spellings)
 
     @property
     def asks_for_file_names(self) -> bool:
@@ -45,16 +47,9 @@ class Preprocessed:
         return any(re.match(rb'(?:incbin\b|include(?:\s|\\t)*\\?")', each) for each in pieces)
 
 
-def _count_markers(text: bytes) -> collections.Counter[tuple[bytes, bytes]]:
-    """A piece at a time: a list of all the markers would be larger than the text."""
-    marker = re.compile(_MARKER)
-    counted = collections.Counter(marker.findall(b"\n" + text[: text.find(b"\n") + 1]))
-    start = 0
-    while start < len(text):
-        end = text.find(b"\n", start + _PIECE_BYTES) % (len(text) + 1)
-        counted.update(marker.findall(text, start, end + 1))
-        start = end
-    return counted
+def has_directive_in_string(text: bytes) -> bool:
+    """Whether a line of a raw string may be taken for a line marker, or for another directive."""
+    return any(b"\n#" in string[0] for string in re.finditer(_RAW_STRING, text))
 
 
 def asks_for_file_names(text: bytes) -> bool:

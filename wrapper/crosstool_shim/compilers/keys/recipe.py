@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.compilers.keys.key import CompileKey
@@ -44,8 +44,9 @@ class Preprocessor:
         """The compile's commands, with whatever makes them leave their text at no cost."""
         return commands
 
-    def kept(self) -> list[Preprocessed]:
-        return []
+    def kept(self) -> Iterable[Preprocessed] | None:
+        """One at a time, since each may be large."""
+        return None
 
 
 class CompileRecipe(Recipe):
@@ -145,7 +146,7 @@ class CompileRecipe(Recipe):
             files.remove(path)
         return texts
 
-    def _preprocessed(self, may_run: bool) -> list[Preprocessed] | None:
+    def _preprocessed(self, may_run: bool) -> Iterable[Preprocessed] | None:
         if kept := self.preprocessor.kept():
             return kept
         try:

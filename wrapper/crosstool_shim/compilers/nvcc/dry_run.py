@@ -57,8 +57,9 @@ class Line(NamedTuple):
 
     @property
     def reads(self) -> list[str]:
-        named = dict.fromkeys(path for word in self.argv for path in _FILE.findall(word))
-        return [path for path in named if path not in self.writes]
+        named = dict.fromkeys(path for word in self.argv if FOLDER in word for path in _FILE.findall(word))
+        writes = self.writes
+        return [path for path in named if path not in writes]
 
     def with_value(self, option: str, value: str) -> Line:
         pairs = zip(["", *self.argv], self.argv, strict=False)

@@ -6,6 +6,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from crosstool_shim.util import line_markers
+
 #: In place of the source's name, in what several sources share.
 STAND_IN = "shim-warm"
 #: A shorter stretch of headers may as well be parsed with the source's own code.
@@ -20,12 +22,12 @@ def source_named(text: bytes) -> bytes:
 
 def with_stand_in(text: bytes) -> bytes:
     """In every line marker that names the source. cicc warns of unused names only in the file that the first names."""
-    source, pieces, position = source_named(text), [], 0
+    source, pieces, position, view = source_named(text), [], 0, memoryview(text)
     for start, _ in _markers(text, re.escape(source), 0, len(text)):
         name = text.index(b'"', start) + 1
-        pieces.append(text[position:name])
+        pieces.append(view[position:name])
         position = name + len(source)
-    return f"{STAND_IN}.cu".encode().join([*pieces, text[position:]])
+    return f"{STAND_IN}.cu".encode().join([*pieces, view[position:]])
 
 
 def end_of_headers(text: bytes, source: bytes) -> int:
@@ -41,8 +43,5 @@ def end_of_headers(text: bytes, source: bytes) -> int:
 
 
 def _markers(text: bytes, names: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    # A pattern that starts with the name is many times faster than one that starts with the line.
-    for found in re.compile(b' "(%s)"' % names).finditer(text, start, end):
-        line = text.rfind(b"\n", 0, found.start()) + 1
-        if re.fullmatch(rb"# \d+", text[line : found.start()]):
-            yield line, found[1]
+    marker = re.compile(line_markers.START + b'(%s)"' % names)
+    return ((found.start(), found[1]) for found in marker.finditer(text, start, end))

@@ -68,9 +68,3 @@ class Embedding:
     def _made_by(self, line: Line) -> Fatbin:
         source, image = (files.read(line.value(option)) for option in ("--embedded-fatbin", "--create"))
         return Fatbin(source, image, keep_size=self._keep_size)
-
-
-def without_device_bodies(text: bytes) -> bytes:
-    """cudafe++ leaves them in the host source, between `#if 0` and `#endif`."""
-    pieces = text.split(b"\n#if 0\n")
-    return b"\n".join([pieces[0], *(piece.partition(b"\n#endif\n")[2] for piece in pieces[1:])])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from crosstool_shim.compilers.keys.recipe import Preprocessor
 from crosstool_shim.config.context import Context
@@ -25,7 +25,6 @@ class NvccPreprocessor(Preprocessor):
         self._is_cuda = any(source.language == Language.CUDA for source in job.sources)
         self.folder = context.scratch.fresh_path("kept")
         self._scratch = context.scratch
-        self._texts: dict[str, tuple[str, Preprocessed]] = {}
 
     def is_complete(self) -> bool:
         return True
@@ -52,13 +51,11 @@ class NvccPreprocessor(Preprocessor):
         os.makedirs(self.folder, exist_ok=True)
         return [command._replace(argv=[*command.argv, "--keep", "--keep-dir", self.folder]) for command in commands]
 
-    def kept(self) -> list[Preprocessed]:
-        return [self.text_of(name) for name in files.listing(self.folder) if re.search(r"\.cpp\d\.ii$", name)]
+    def kept(self) -> Iterator[Preprocessed] | None:
+        names = [name for name in files.listing(self.folder) if re.search(r"\.cpp\d\.ii$", name)]
+        return map(self.text_of, names) if names else None
 
     def text_of(self, name: str) -> Preprocessed:
         from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 
-        stamp = files.stamp(path := f"{self.folder}/{name}")
-        if self._texts.get(name, ("", None))[0] != stamp:
-            self._texts[name] = stamp, Preprocessed(files.read(path))
-        return self._texts[name][1]
+        return Preprocessed(files.read(f"{self.folder}/{name}"))

@@ -6,22 +6,21 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from crosstool_shim.compilers.gcc import parser as gcc_parser
-from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.guesses import Guess
-from crosstool_shim.compilers.keys.preprocessed import Preprocessed, asks_for_file_names
+from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.nvcc import dry_run, host_stage, quoting, remote
 from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.compilers.nvcc.host_key import PREPROCESSED, HostKey, device_declarations
 from crosstool_shim.compilers.nvcc.parser import FLAG_VARIABLES
 from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
 from crosstool_shim.compilers.nvcc.warm import WarmOffers
 from crosstool_shim.compilers.queries import answer_of
 from crosstool_shim.config.context import Context
-from crosstool_shim.model.arguments import Trait, leaves, words_of
+from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.pipeline import FOLDER, Pipeline, RemoteCommand, Stage, StageInputs
@@ -34,6 +33,8 @@ _RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
 _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
 #: Peak memory, as seen on small files and on Thrust.
 _BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
+#: A shorter host source compiles too quickly for an early start to be worth a wasted one.
+_MIN_GUESSING_BYTES = 2_000_000
 
 
 class NvccExpansion:
@@ -81,6 +82,8 @@ class NvccExpansion:
             lines = dry_run.with_lasting_names(lines)
         self._variables = cuda.dryrun_variables(text)
         self._keyed = staging.keyed_variables(self._recipe, FLAG_VARIABLES)
+        #: What tells this compile's guesses from another's.
+        self._unit = [self._command.argv[0], self._context.base_dirs.cwd, staging.unit_id(self._recipe, unique=True)]
         self._lines = [self._paths.applied_to(line) for line in lines]
         if job.relocatable:
             self._lines = list(map(self._with_unique_id, self._lines))
@@ -95,6 +98,7 @@ class NvccExpansion:
                 self._add_in_process(
                     "depfile", self._write_depfile, [each for each in self._stages if each.name == Pass.PREPROCESS]
                 )
+        self._id.recall(self._unit, [each for each in self._stages if each.tool == Pass.CICC], self._settling_id)
         self._add_host(self._lines[-1])
         self._recipe.paths_are_mapped = self._paths.mapped
         env = {**self._variables, **self._command.env}
@@ -202,13 +206,10 @@ class NvccExpansion:
         self._stages.append(again)
         self._writers.update(dict.fromkeys(line.writes, again))
         # The id is all that cicc needs from cudafe++, and few edits change it.
-        self._id = self._guess(f"{id_file}.copy")
+        self._id = Guess(f"{id_file}.copy", self._context)
+        self._stub = f"{FOLDER}/{line.value('--stub_file_name')}"
         self._settling_id = self._add_in_process("module id", lambda: self._id.settle(files.read(id_file)), [again])
         self._settling_id.urgency = 5
-
-    def _guess(self, path: str) -> Guess:
-        unit = staging.unit_id(self._recipe, unique=True)
-        return Guess(path, [self._command.argv[0], self._context.base_dirs.cwd, unit], self._context)
 
     def _add_cicc(self, line: Line) -> None:
         (text,) = (path for path in line.reads if path.endswith(".ii"))
@@ -222,10 +223,11 @@ class NvccExpansion:
             )
         if line.value("--module_id_file_name") not in line.reads:
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        line = line.with_value("--stub_file_name", _as_written(line.value("--stub_file_name")))
         stage = self._add(line.with_value("--module_id_file_name", self._id.path), guessed=[self._id.path])
         stage.outputs = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
         stage.prepare = self._id.write
-        self._id.add_reader(stage, self._settling_id)
+        stage.after.append(self._settling_id)
 
     def _write_depfile(self) -> None:
         """As nvcc writes it."""
@@ -242,53 +244,33 @@ class NvccExpansion:
 
     def _add_host(self, line: Line) -> None:
         front_end, fatbinary = (self._line_of(tool) for tool in (Pass.FRONT_END, Pass.FATBINARY))
-        source, stub = front_end.value("--gen_c_file_name"), f"{FOLDER}/{front_end.value('--stub_file_name')}"
-        stubs = [each.value("--stub_file_name") for each in self._lines if each.tool == Pass.CICC]
-        written_stub = stub if stub in stubs else stubs[0] if len(stubs) == 1 else staging.refuse(Unsplit.UNKNOWN_LINE)
-        self._writers[written_stub].urgency = 4
-        debugging = self._recipe.key.has_debug_information
-        preprocessed, host_object, as_written = (f"{FOLDER}/host.{suffix}" for suffix in ("i", "o", "stub.c"))
-        embedding = host_stage.Embedding(fatbinary, keep_size=debugging)
+        source, host_object = front_end.value("--gen_c_file_name"), f"{FOLDER}/host.o"
+        embedding = host_stage.Embedding(fatbinary, keep_size=self._recipe.key.has_debug_information)
         self._writers[embedding.image].argv = embedding.real.argv
         if embedding.early is not embedding.real:
             self._add(embedding.early).urgency = 3
 
-        def take_out_device_code() -> bool:
-            embedding.write_placeholder()
-            if stub != written_stub or self._paths.mapped:
-                text = self._paths.restored(files.read(written_stub)).replace(
-                    os.fsencode(written_stub), os.fsencode(stub)
-                )
-                # cicc's own output is yet to be stored.
-                os.rename(written_stub, as_written)
-                cicc = self._writers[written_stub]
-                cicc.outputs = [as_written if path == written_stub else path for path in cicc.outputs]
-                files.write(stub, text)
-            return True
-
-        scan = gcc_preprocessing.preprocessing(Command(line.argv)).argv
-        # A worker gets the preprocessed text, so the preprocessor's warnings must show here.
-        unwanted = ("-w",) if self._context.settings.text("remote.executor") else ()
-        words = [word for word in scan if word not in unwanted] + ["-o", preprocessed]
-        scanning = Stage(
-            "host preprocessing",
-            words,
-            [self._settling_id, *(self._writers[path] for path in (written_stub, embedding.early.value("--create")))],
-        )
-        scanning.prepare, scanning.shown = take_out_device_code, lambda _: b""
-        compiling = Stage(Pass.HOST, line.with_value("-o", host_object).argv, [scanning])
-        compiling.outputs = [host_object]
-        compiling.also_reads = [stub, fatbinary.value("--embedded-fatbin")]
-        scanning.urgency = compiling.urgency = 3
-        self._warm.add_to_host(compiling, source)
-        compiling.inputs = lambda: self._host_inputs(compiling, preprocessed, [source, stub], debugging=debugging)
-        compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(preprocessed)
+        compiling = Stage(Pass.HOST, line.with_value("-o", host_object).argv)
+        compiling.outputs, compiling.urgency = [host_object], 3
+        compiling.also_reads = [self._stub, fatbinary.value("--embedded-fatbin")]
+        key = HostKey(compiling, [source, *compiling.also_reads], self._recipe.key, self._keyed)
+        compiling.prepare, compiling.inputs, compiling.is_portable = key.prepare, key.inputs, key.is_portable
+        compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(source)
         compiling.remote_command = lambda: self._with_env(
-            None
-            if scanning.result.text
-            else remote.for_host(compiling.argv, preprocessed, self._recipe.key, self._ask, self._context)
+            remote.for_host(compiling.argv, PREPROCESSED, self._recipe.key, self._ask, self._context)
+            if key.is_sendable
+            else None
         )
-        self._stages += [scanning, compiling]
+        self._warm.add_to_host(compiling, source)
+
+        stub = self._add_stub(source, [*key.scans, compiling])
+        placeholder = self._add_in_process(
+            "placeholder", embedding.write_placeholder, [self._writers[embedding.early.value("--create")]]
+        )
+        for scan in key.scans:
+            scan.after, scan.urgency = [stub, placeholder], 3
+        compiling.after = [stub, placeholder, *key.scans]
+        self._stages += [*key.scans, compiling]
 
         def write_object() -> None:
             whole = embedding.put_into(files.read(host_object))
@@ -298,21 +280,41 @@ class NvccExpansion:
 
         self._add_in_process("object", write_object, list(self._stages))
 
-    def _host_inputs(self, stage: Stage, preprocessed: str, sources: list[str], *, debugging: bool) -> StageInputs:
-        text = Preprocessed(files.read(preprocessed))
-        if not text.has_markers:
-            raise Unsplittable(Unsplit.OPTION)
-        args = gcc_parser.parse_plain(stage.argv[1:])
-        whole = [files.read(path) for path in sources]
-        # Macros have done their work by now, and the list of architectures is among them.
-        words = words_of(arg for arg in args if debugging or arg.name not in ("-D", "-U"))
-        if debugging:
-            words += [self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd]
-        # Columns reach debug information, and preprocessing loses them.
-        whole[0] = host_stage.without_device_bodies(whole[0])
-        hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
-        portable = not hides_paths and not text.asks_for_file_names
-        return StageInputs([stage.argv[0], *words, *self._keyed], [text.text, *whole], portable)
+    def _add_stub(self, source: str, readers: Sequence[Stage]) -> Stage:
+        """The kernels' stubs are all that the host compile needs from cicc, and few edits change them."""
+        stubs = [each.value("--stub_file_name") for each in self._lines if each.tool == Pass.CICC]
+        if self._stub not in stubs and len(stubs) != 1:
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        written = _as_written(self._stub if self._stub in stubs else stubs[0])
+        self._writers[written].urgency = 4
+        guess = Guess(self._stub, self._context)
+
+        def mark(*, is_guessing: bool) -> None:
+            for reader in readers:
+                reader.is_guessing, reader.urgency = is_guessing, 0 if is_guessing else 3
+
+        def recall() -> None:
+            if os.path.getsize(source) >= _MIN_GUESSING_BYTES:
+                module_id = files.read_text(self._front_end.value("--module_id_file_name"))
+                question = [*self._unit, module_id, device_declarations(files.read(source))]
+                mark(is_guessing=guess.recall(question, [writing], settling))
+
+        def settle() -> None:
+            mark(is_guessing=False)
+            text = self._paths.restored(files.read(written))
+            guess.settle(text.replace(os.fsencode(written), os.fsencode(self._stub)))
+
+        preprocessors = [each for each in self._stages if each.name == Pass.PREPROCESS]
+        recalling = self._add_in_process("last stub", recall, [self._settling_id, *preprocessors])
+        settling = self._add_in_process("stub", settle, [recalling, self._writers[written]])
+        writing = self._add_in_process("host's stub", guess.write, [recalling, settling])
+        recalling.urgency, settling.urgency, writing.urgency = 1, 4, 3
+        return writing
+
+
+def _as_written(stub: str) -> str:
+    """The host compile reads a copy, under the name that nvcc gave."""
+    return f"{stub.removesuffix('.c')}.cicc.c"
 
 
 def _is_final(printed: bytes) -> bool:

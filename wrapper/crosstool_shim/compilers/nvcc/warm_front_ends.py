@@ -11,7 +11,7 @@ import os
 import re
 import zlib
 
-from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
+from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_directive_in_string
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
 from crosstool_shim.model.pipeline import FOLDER
@@ -24,9 +24,9 @@ _SOURCE, _SOURCE_PATH = f"{STAND_IN}.cu", f"/{STAND_IN}.cu"
 _PLAIN_NAME = r"[A-Za-z0-9_.+-]+"
 _ANY_SPELLING = rb"shim[-_]warm"
 _FILE_NAME = rb'shim-warm\.(?=(?:\w+\.)*c")'
-_EMPTY_MARKERS = re.compile(rb'\n# \d+ "[^\n]*\s*(?=\n# \d+ ")')
-_ENTERING_OR_LEAVING = re.compile(rb'(\n# \d+ "[^\n]*") [12]')
-_RAW_STRING = re.compile(rb'R"([^\s()\\"]*)\(.*?\)\1"', re.S)
+#: Neither takes the first line, which names the source.
+_EMPTY_MARKERS = re.compile(rb'#(?<=\n#) \d+ "[^\n]*\n(?:\s*\n)?(?=# \d+ ")')
+_ENTERING_OR_LEAVING = re.compile(rb'(#(?<=\n#) \d+ "[^\n]*") [12]')
 
 
 def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
@@ -39,8 +39,8 @@ def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
         and re.fullmatch(r'[^"\\]+', "".join(names))
         and source_named(text) == os.fsencode(names[0])
         and not asks_for_file_names(text)
-        and not re.search(_ANY_SPELLING, text + os.fsencode(" ".join(line.argv)))
-        and not any(b"\n#" in string[0] for string in _RAW_STRING.finditer(text))
+        and not any(re.search(_ANY_SPELLING, each) for each in (text, os.fsencode(" ".join(line.argv))))
+        and not has_directive_in_string(text)
     )
     return SharedForm(line, path, text) if can_share else OwnForm(line, path, text)
 
@@ -72,8 +72,7 @@ class SharedForm(Parkable):
                 self._renamed = self._renamed.with_value(option, STAND_IN + name.removeprefix(self._stem))
         self.identity = self.argv = self._renamed.argv
         self.path = self._with_stand_in(path)
-        text = _ENTERING_OR_LEAVING.sub(rb"\1", _EMPTY_MARKERS.sub(b"", text))
-        self.text = with_stand_in(text)
+        self.text = with_stand_in(b"".join(_ENTERING_OR_LEAVING.split(_EMPTY_MARKERS.sub(b"", text))))
         self.headers_end = end_of_headers(self.text, _SOURCE.encode())
 
     def _with_stand_in(self, word: str) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
+
+from blake3 import blake3
 
 from crosstool_shim.cache import recording, replay
 from crosstool_shim.cache.checker import Checker
@@ -16,14 +17,13 @@ from crosstool_shim.model.anchors import anchored
 from crosstool_shim.model.base_dirs import mentions
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import Stage, StageInputs
-from crosstool_shim.util import files
+from crosstool_shim.util import files, line_markers
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
 
 #: Outputs that are source text, whose line markers can be moved to another checkout.
 _TEXT_SUFFIXES = (".cpp", ".c")
-_MARKER_END = re.compile(rb"\n# ?(?:line )?\d+ \Z")
 
 
 class StageKeys(NamedTuple):
@@ -50,10 +50,12 @@ class Results:
             joined = re.sub(rf"(?:(?<![\w./-])|(?<=-[A-Za-z])){re.escape(folder)}(?=[/=\0]|\Z)", name, joined)
         digests, is_portable = [], inputs.portable
         for text in inputs.texts:
-            moved = _with_markers_moved(text, {folder: name for name, folder in bases.items()})
-            digests.append(files.digest(moved))
-            # A message that quotes such a line must keep the path that the line has.
-            is_portable &= not any(mentions(moved, folder) for folder in bases.values())
+            hasher = blake3()
+            for piece in line_markers.moved(text, {folder: name for name, folder in bases.items()}):
+                hasher.update(piece)
+                # A message that quotes such a line must keep the path that the line has.
+                is_portable = is_portable and not any(mentions(piece, folder) for folder in bases.values())
+            digests.append(hasher.hexdigest(files.DIGEST_BYTES))
         portable = files.digest_text(layout.FORMAT, str(layout.EPOCH), "stage", joined, *digests)
         # The two together give back all that was taken out.
         exact = files.digest_text(portable, *words, *(f"{name}={folder}" for name, folder in bases.items()))
@@ -87,9 +89,7 @@ class Results:
             if (data := self._store.get(blob)) is None:
                 return None
             if moves and path.endswith(_TEXT_SUFFIXES):
-                # By way of a name that no path has, since one folder may move to where another was.
-                data = _with_markers_moved(data, {old: f"\0{number}" for number, old in enumerate(moves)})
-                data = _with_markers_moved(data, {f"\0{number}": new for number, new in enumerate(moves.values())})
+                data = b"".join(line_markers.moved(data, moves))
             files.write(path, data)
         stdout, stderr = (os.fsencode(replay.moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
         return Result(0, stdout, stderr)
@@ -100,8 +100,8 @@ class Results:
         outputs = dict(zip(_roles(stage), map(files.read, stage.outputs), strict=True))
         is_portable = bool(keys.portable) and stage.is_portable(found, list(outputs.values()))
         for path, data in zip(stage.outputs, outputs.values(), strict=True):
-            rest = _with_markers_moved(data, dict.fromkeys(folders, "")) if path.endswith(_TEXT_SUFFIXES) else data
-            is_portable &= not any(os.fsencode(folder) in rest for folder in folders)
+            rest = line_markers.moved(data, dict.fromkeys(folders, "")) if path.endswith(_TEXT_SUFFIXES) else [data]
+            is_portable = is_portable and not any(os.fsencode(folder) in piece for piece in rest for folder in folders)
         own = [
             path
             for run in found.runs
@@ -120,16 +120,3 @@ class Results:
 
 def _roles(stage: Stage) -> list[str]:
     return list(map(str, range(len(stage.outputs))))
-
-
-def _with_markers_moved(text: bytes, moves: dict[str, str]) -> bytes:
-    for old, new in moves.items():
-        # Splitting at the path is many times faster than trying a pattern at each line.
-        before, after = (os.fsencode(f'"{folder}/') for folder in (old, new))
-        *pieces, last = text.split(before)
-        ends = (
-            after if _MARKER_END.search(piece[-40:] if n else b"\n" + piece[-40:]) else before
-            for n, piece in enumerate(pieces)
-        )
-        text = b"".join([*itertools.chain.from_iterable(zip(pieces, ends, strict=True)), last])
-    return text

@@ -63,7 +63,9 @@ class Scheduler:
             self._farm = executor.Farm(context, pipeline.env, afresh=context.system.switched_on("SHIM_RECACHE"))
         self._keys: dict[Stage, StageKeys] = {}
         self._done: dict[Stage, Result] = {}
-        self._made: dict[Stage, Accesses] = {}
+        self._unsaved: dict[Stage, Accesses] = {}
+        #: Under `check`, nothing is stored until the whole has been compared.
+        self._saves_early = context.settings.text("stages") != "check"
         #: By their names in the statistics.
         self.counts: Counter[str] = Counter()
         self._compile = Compile(source, pipeline, observation, context, self.counts)
@@ -108,7 +110,7 @@ class Scheduler:
             if not self._end(each, signal.SIGKILL):
                 raise Unsplittable(Unsplit.STAGE_FAILED)
         for stage in void:
-            for table in (self._ready, self._done, self._made):
+            for table in (self._ready, self._done, self._unsaved):
                 table.pop(stage, None)
         waiting = (stage for stage in self._pipeline.stages if stage in void or stage in self._waiting)
         self._waiting = sorted(waiting, key=lambda stage: -stage.urgency)
@@ -125,6 +127,8 @@ class Scheduler:
         """Starts all that can start. False once there is nothing left to wait for."""
         while True:
             wanted = self._wanted()
+            for each in [each for each in self._running if each.stage not in wanted]:
+                self._end(each, signal.SIGKILL)  # The driver would have stopped before it.
             unblocked = (stage for stage in self._waiting if all(each in self._done for each in stage.after))
             following = next((stage for stage in unblocked if stage in wanted), None)
             for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
@@ -181,6 +185,9 @@ class Scheduler:
         local = (descriptor for each in self._running for descriptor in each.process.descriptors)
         for descriptor in (*local, *(remote.descriptor for remote in self._remote)):
             poller.register(descriptor, select.POLLIN)
+        # While no stage waits for a core, one may be idle. Otherwise the saving would come after the last tool.
+        while self._unsaved and self._saves_early and not (self._ready or poller.poll(0)):
+            self._save(next(iter(self._unsaved)))
         readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._ready else 200)}
         for each in list(self._running):
             if result := each.process.step(readable):
@@ -220,20 +227,23 @@ class Scheduler:
         if stage.inputs:
             self.counts[f"{stats.STAGE}.{how}"] += 1
             if how != StageOutcome.REUSED:
-                self._made[stage] = found
+                self._unsaved[stage] = found
 
     def save(self) -> None:
-        for stage, found in self._made.items():
-            result = self._done[stage]
-            # It runs again next time.
-            with contextlib.suppress(OSError, Uncacheable):
-                if result.peak_bytes:
-                    # A stage that was killed needed more than it got.
-                    peak = result.peak_bytes * (2 if result.status < 0 else 1)
-                    self._peaks.remember(f"{self._source} {stage.name}", peak)
-                is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
-                if stage.is_stored and is_known and not result.status and not result.truncated:
-                    self._results.save(stage, self._keys[stage], result, found)
+        for stage in list(self._unsaved):
+            self._save(stage)
+
+    def _save(self, stage: Stage) -> None:
+        result, found = self._done[stage], self._unsaved.pop(stage)
+        # It runs again next time.
+        with contextlib.suppress(OSError, Uncacheable):
+            if result.peak_bytes:
+                # A stage that was killed needed more than it got.
+                peak = result.peak_bytes * (2 if result.status < 0 else 1)
+                self._peaks.remember(f"{self._source} {stage.name}", peak)
+            is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
+            if stage.is_stored and is_known and not result.status and not result.truncated:
+                self._results.save(stage, self._keys[stage], result, found)
 
     def _read_only_its_own(self, stage: Stage, found: Accesses) -> bool:
         """Its key covers the intermediate files that its command names, and those that its back end knows of."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
-import itertools
 import time
 from collections.abc import Sequence
 
@@ -26,13 +26,13 @@ class Sighting(NamedTuple):
     length: int
 
     def shared_with(self, other: Sighting) -> int:
-        pairs = zip(self.blocks, other.blocks, strict=False)
-        same = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)) // _DIGITS
+        ends = range(_DIGITS, len(self.blocks) + 1, _DIGITS)
+        same = bisect.bisect(ends, False, key=lambda end: self.blocks[:end] != other.blocks[:end])
         return min(same * _BLOCK_BYTES, self.length)
 
 
 class Sightings:
-    def __init__(self, store: Store, key: str, source: str, headers: bytes) -> None:
+    def __init__(self, store: Store, key: str, source: str, headers: memoryview) -> None:
         """Notes this one, at once, so that a compile which runs beside this one sees it."""
         self._store, self._key = store, key
         starts = range(0, len(headers), _BLOCK_BYTES)

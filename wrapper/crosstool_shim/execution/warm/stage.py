@@ -62,7 +62,7 @@ class WarmStage(ABC, Generic[Form]):
             self._checker().value(Dependency.TERMINAL, ""),
             stage.cwd,
         )
-        self._sightings = Sightings(context.store, self._key, compile.source, form.text[: form.headers_end])
+        self._sightings = Sightings(context.store, self._key, compile.source, memoryview(form.text)[: form.headers_end])
         self._holder: Holder | None = None
         self._for_other_texts: list[Parsed] = []
         #: What the holder rests on.
@@ -78,14 +78,16 @@ class WarmStage(ABC, Generic[Form]):
         if self._sightings.has_failed:
             raise RunsCold(Cold.DOUBT)
         self._find()
-        found_one = self._holder
+        found_one, outcome = self._holder, None
         try:
             if not (outcome := (yield from self._run())):
                 return None
             result, found = self._form.restored(outcome[0]), outcome[1]
         except (RunsCold, OSError) as error:
             reason = error.reason if isinstance(error, RunsCold) else Cold.CRASHED
-            if reason in (Cold.DOUBT, Cold.NOT_PARKED):
+            # An error may come from a wrong guess, and then says nothing of the next compile.
+            is_excused = self._stage.is_guessing and outcome and outcome[0].status
+            if reason in (Cold.DOUBT, Cold.NOT_PARKED) and not is_excused:
                 self._sightings.note_failure()
             elif reason == Cold.CRASHED and self._holder:
                 pool.end([self._holder.record])
@@ -106,7 +108,7 @@ class WarmStage(ABC, Generic[Form]):
         """Takes the one that has parsed the most of this text."""
         for holder in sorted(self._pool.holders(self._key), key=lambda holder: -holder.parsed.offset):
             parsed = holder.parsed
-            if files.digest(self._form.text[: parsed.offset]) != parsed.digest:
+            if files.digest(memoryview(self._form.text)[: parsed.offset]) != parsed.digest:
                 self._for_other_texts.append(parsed)
                 continue
             if found := recording.accesses_if_it_holds(

@@ -1,4 +1,4 @@
-"""`enum.StrEnum`, which Python 3.10 lacks, and which is slow to define."""
+"""`enum.StrEnum`, which is slow to define, and which Python 3.10 lacks."""
 
 from __future__ import annotations
 
@@ -7,11 +7,7 @@ from collections.abc import Iterator
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from enum import Enum
-
-    class StrEnum(str, Enum):
-        pass
-
+    from enum import StrEnum as StrEnum
 else:
 
     class _Enumeration(type):

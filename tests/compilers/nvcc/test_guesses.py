@@ -1,4 +1,4 @@
-"""cicc starts on the last compile's module id, and no result shows it."""
+"""cicc starts on the last compile's module id, and the host compile on its stubs. No result shows it."""
 
 import json
 
@@ -33,18 +33,19 @@ def compiled(project, text, *flags, **variables):
     return counters, (done.returncode, done.stderr, None if done.returncode else project.read("a.o"))
 
 
-def test_cicc_does_not_wait_for_an_id_that_it_has_seen(project):
-    def has_waited():
-        call = json.loads(files.read(journal.paths(project.store)[1]).splitlines()[-1])
-        times = {tool: (began, began + took) for tool, _, _, began, took, _ in call["stages"]}
-        return times["cicc"][0] >= times["cudafe++"][1] - 2  # Each is rounded to a millisecond.
+def has_waited(project, tool="cicc", earlier="cudafe++"):
+    call = json.loads(files.read(journal.paths(project.store)[1]).splitlines()[-1])
+    times = {name: (began, began + took) for name, _, _, began, took, _ in call["stages"]}
+    return times[tool][0] >= times[earlier][1] - 2  # Each is rounded to a millisecond.
 
+
+def test_cicc_does_not_wait_for_an_id_that_it_has_seen(project):
     compiled(project, SOURCE)
-    assert has_waited()
+    assert has_waited(project)
     counters, outcome = compiled(project, edited := SOURCE.replace("11", "12"))
-    assert not has_waited() and "stage.wrong_guess" not in counters
+    assert not has_waited(project) and "stage.wrong_guess" not in counters
     assert outcome == compiled(project, edited, SHIM_RECACHE=1)[1]
-    assert has_waited()
+    assert has_waited(project)
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,46 @@ def test_errors_are_nvccs_own_whichever_tool_ends_first(project, side):
     _, (status, messages, _) = compiled(project, broken)
     plain = project.attempt(support.nvcc(), "-c", "a.cu", "-o", "a.o")
     assert (status, messages) == (plain.returncode, plain.stderr) and status
+
+
+#: The host source is long enough for a guess, and cicc outlasts cudafe++. The stubs name each `each<>` that is launched.
+STUBBED = f"""#include <regex>
+#include <iostream>
+#include <random>
+#include <future>
+#include <cuda_fp16.h>
+{SLOW_ON_DEVICE.replace("many<50>(p);", "many<150>(p);")}
+__device__ int table[4];
+template <class T> __global__ void each(int *p) {{ *p = table[sizeof(T)]; }}
+int first() {{ return 0; }}
+struct Tag {{}};
+int launch() {{ each<Tag><<<1, 1>>>(0); return 11; }}
+"""
+
+
+def test_the_host_compile_does_not_wait_for_stubs_that_it_has_seen(project):
+    compiled(project, STUBBED, SHIM_WARM="off")
+    assert has_waited(project, "host", "cicc")
+    counters, outcome = compiled(project, edited := STUBBED.replace("return 11", "return 12"), SHIM_WARM="off")
+    assert not has_waited(project, "host", "cicc") and "stage.wrong_guess" not in counters
+    assert outcome == compiled(project, edited, SHIM_RECACHE=1)[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warm"),
+    [
+        ("Tag", "Renamed", "on"),
+        pytest.param("table[4];", "table[8];", "off", marks=pytest.mark.matrix),
+        pytest.param("return 11", "each<char><<<1, 1>>>(0); return 11", "on", marks=pytest.mark.matrix),
+    ],
+    ids=["the old stubs do not compile", "they hold another size", "they lack a kernel"],
+)
+def test_wrong_stubs_are_thrown_away(project, old, new, warm):
+    # Far from the next kernel, the change does not show in what stands before that.
+    text = STUBBED.replace("__device__ int table[4];", "__device__ int table[4];\n" + "extern int padding;\n" * 20)
+    compiled(project, text, SHIM_WARM=warm)
+    counters, outcome = compiled(project, edited := text.replace(old, new), SHIM_WARM=warm)
+    assert counters["stage.wrong_guess"] == 1
+    # cudafe++, cicc, and the host compile with the right stubs.
+    assert counters.get("warm.used", 0) >= (3 if warm == "on" else 0)
+    assert outcome == compiled(project, edited, SHIM_RECACHE=1)[1] and outcome[:2] == (0, "")

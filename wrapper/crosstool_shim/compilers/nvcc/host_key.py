@@ -1,0 +1,121 @@
+"""What the result of nvcc's host compile rests on.
+
+Its source has been preprocessed, so its macros seldom matter, and the list of architectures is among them. Only the
+preprocessor can show that. It is asked when the macros differ from those of the file's last compile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import encode_json, get_json
+from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.keys.key import CompileKey
+from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_directive_in_string
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.arguments import Trait, words_of
+from crosstool_shim.model.command import Command
+from crosstool_shim.model.pipeline import FOLDER, Stage, StageInputs
+from crosstool_shim.util import files
+
+_MACRO_OPTIONS = ("-D", "-U")
+PREPROCESSED, _PREPROCESSED_AS_BEFORE = f"{FOLDER}/host.i", f"{FOLDER}/host-as-before.i"
+#: cudafe++ leaves each device function's body in the host source, between these.
+_SKIPPED, _SKIPPED_END = b"\n#if 0\n", b"\n#endif"
+_DECLARATION_BYTES = 200
+
+
+class HostKey:
+    def __init__(self, stage: Stage, sources: Sequence[str], key: CompileKey, variables: Sequence[str]) -> None:
+        """`sources` are cudafe++'s output, and then the intermediate files that it includes."""
+        self._stage, self._sources, self._key, self._variables = stage, sources, key, variables
+        self._context = context = key.context
+        args = gcc_parser.parse_plain(stage.argv[1:])
+        self._macros = words_of(arg for arg in args if arg.name in _MACRO_OPTIONS)
+        self._other_words = words_of(arg for arg in args if arg.name not in _MACRO_OPTIONS)
+        self._hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
+        source = context.base_dirs.portable(os.path.abspath(key.job.sources[0].words[0]))
+        self._memo_name = f"{files.digest_text('host macros', str(os.geteuid()), source)}.{layout.MEMO}"
+
+        # Other machines have had other macros, and a worker gets the preprocessed text.
+        is_shared = any(map(context.settings.text, ("remote.cache", "remote.executor")))
+        records_macros = key.has_debug_information or self._hides_paths
+        self._is_by_text = is_shared and not records_macros
+        self._remembers = not (is_shared or records_macros or context.system.switched_on("SHIM_RECACHE"))
+        self._earlier: list[str] | None = get_json(context.store, self._memo_name) if self._remembers else None
+        #: The stages that must come before it.
+        self.scans: list[Stage] = []
+        if self._is_by_text:
+            self._add_scan(self._macros, PREPROCESSED)
+        elif self._earlier not in (None, self._macros):
+            self._add_scan(self._macros, PREPROCESSED)
+            self._add_scan(self._earlier or [], _PREPROCESSED_AS_BEFORE)
+
+    def _with(self, macros: Sequence[str]) -> list[str]:
+        return [self._stage.argv[0], *macros, *self._other_words]
+
+    def _add_scan(self, macros: Sequence[str], output: str) -> None:
+        words = gcc_preprocessing.preprocessing(Command(self._with(macros))).argv
+        scan = Stage("host preprocessing", [*(word for word in words if word != "-w"), "-o", output])
+        scan.shown = lambda _: b""
+        self.scans.append(scan)
+
+    @property
+    def is_sendable(self) -> bool:
+        """Whether PREPROCESSED has its text. A worker would not repeat the preprocessor's warnings."""
+        return self._is_by_text and not self.scans[0].result.text
+
+    def prepare(self) -> bool:
+        """Gives the stage the earlier macros if they make the same text, so that an earlier result can serve."""
+        if self._remembers:
+            is_silent = bool(self.scans) and not any(scan.result.text for scan in self.scans)
+            is_same = is_silent and files.read(PREPROCESSED) == files.read(_PREPROCESSED_AS_BEFORE)
+            macros = self._earlier if is_same and self._earlier is not None else self._macros
+            self._stage.argv = self._with(macros)
+            if macros != self._earlier:
+                with contextlib.suppress(OSError):
+                    self._context.store.put(self._memo_name, encode_json(macros))
+        return True
+
+    def inputs(self) -> StageInputs:
+        source, *included = map(files.read, self._sources)
+        texts = [_without_device_bodies(source), *included]
+        macros = words_of(arg for arg in gcc_parser.parse_plain(self._stage.argv[1:]) if arg.name in _MACRO_OPTIONS)
+        if self.is_sendable:
+            texts.append(files.read(PREPROCESSED))
+            macros = []
+        # A path in a macro does not move with the checkout.
+        words = [self._stage.argv[0], files.digest_text(*macros), *self._other_words, *self._variables]
+        if self._key.has_debug_information:
+            words += [self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd]
+        return StageInputs(words, texts, not self._hides_paths and not any(map(asks_for_file_names, texts)))
+
+    @staticmethod
+    def is_portable(found: Accesses, outputs: Sequence[bytes]) -> bool:
+        """A header that only this compile includes may turn its own path into code."""
+        headers = (files.head(path, -1) for run in found.runs for path in run.reads)
+        return not any(b"FILE__" in text or asks_for_file_names(text) for text in headers)
+
+
+def device_declarations(source: bytes) -> str:
+    """A digest of what stands before each device function's body: its parameters, and their line."""
+    starts = (found.start() for found in re.finditer(_SKIPPED, source))
+    return files.digest(b"".join(source[max(0, start - _DECLARATION_BYTES) : start] for start in starts))
+
+
+def _without_device_bodies(source: bytes) -> bytes:
+    if has_directive_in_string(source):
+        return source
+    first, *pieces = source.split(_SKIPPED)
+    kept = [first]
+    for piece in pieces:
+        body, _, rest = piece.partition(_SKIPPED_END)
+        # Unless a line marker follows, the later lines' numbers depend on the body's length.
+        length = b"" if rest.startswith(b"\n# ") else b"%d" % body.count(b"\n")
+        kept.append(piece if b"\n#el" in body else length + rest)
+    return _SKIPPED.join(kept)
