@@ -137,7 +137,12 @@ def accesses_if_it_holds(entry: Entry, checker: Checker, words: Sequence[str]) -
         found.add_missing(local(folder), {*paths, *entry.names} - {dependencies.ANY_NAME} if has_appeared else paths)
     found.names.update(entry.names)
     found.add(Dependency.FILE, *found.subjects(Dependency.UNLINKED))
-    found.runs.append(ProgramRun(list(words), found.subjects(Dependency.FILE)))
+    # A driver looks at the size of its compiler, which is no text to search.
+    programs = {path for path in found.subjects(Dependency.TOOL) if (Dependency.FILE, path) in found.dependencies}
+    binaries = {path for path in programs if files.head(path, 4) == b"\x7fELF"}
+    found.runs.append(
+        ProgramRun(list(words), [path for path in found.subjects(Dependency.FILE) if path not in binaries])
+    )
     return found
 
 

@@ -28,6 +28,8 @@ PREPROCESSED, _PREPROCESSED_AS_BEFORE = f"{FOLDER}/host.i", f"{FOLDER}/host-as-b
 #: cudafe++ leaves each device function's body in the host source, between these.
 _SKIPPED, _SKIPPED_END = b"\n#if 0\n", b"\n#endif"
 _DECLARATION_BYTES = 200
+#: Every host compile reads this header of the toolkit's, whose one `__FILE__` is in an `assert` for NVRTC.
+_FOR_NVRTC = "/crt/common_functions.h"
 
 
 class HostKey:
@@ -98,7 +100,7 @@ class HostKey:
     @staticmethod
     def is_portable(found: Accesses, outputs: Sequence[bytes]) -> bool:
         """A header that only this compile includes may turn its own path into code."""
-        headers = (files.head(path, -1) for run in found.runs for path in run.reads)
+        headers = (files.head(path, -1) for run in found.runs for path in run.reads if not path.endswith(_FOR_NVRTC))
         return not any(b"FILE__" in text or asks_for_file_names(text) for text in headers)
 
 

@@ -48,12 +48,13 @@ class Sightings:
     def repeated(self, times: int, warm: Sequence[Parsed]) -> tuple[int, float]:
         """How much of the headers was parsed so often before, and when. A file that is being edited counts twice.
 
-        A text for which one of `warm` skips more is no reason to make another.
+        A text for which one of `warm` skips more is no reason to make another. Only a whole block more shows that.
         """
         shares = []
         for each in self._earlier:
             shared = self._own.shared_with(each)
-            if not any(parsed.offset > shared and each.blocks.startswith(parsed.blocks) for parsed in warm):
+            longer = (parsed for parsed in warm if parsed.offset >= shared + _BLOCK_BYTES)
+            if not any(each.blocks.startswith(parsed.blocks) for parsed in longer):
                 shares += [(shared, each.at)] * (2 if each.source == self._own.source else 1)
         return sorted(shares, reverse=True)[times - 1] if len(shares) >= times else (0, 0)
 
