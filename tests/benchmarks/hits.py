@@ -66,7 +66,7 @@ def run(project):
         shim=[shim, "/usr/bin/gcc", "--version"],
         plain=["/usr/bin/gcc", "--version"],
     )
-    floor = [sys.executable, "-c", "import re, typing, json, signal, blake3, zstandard"]
+    floor = [sys.executable, "-c", "import re, json, signal, blake3"]
     numbers = itertools.count()
     for title, words in (("a link", ["/usr/bin/gcc", "c.o", "-o", "app"]), ("-E", ["/usr/bin/gcc", "-E", "a.c"])):
         compare(

@@ -48,6 +48,16 @@ def test_an_edit_and_another_file_start_warm_where_that_is_exact(project, releas
     assert same_as_cold(project, *flags, nvcc=nvcc, source="longer-name.cu").get("warm.used", 0) == in_another
 
 
+def test_what_warm_compilers_made_serves_another_checkout(project):
+    files = {**FILES, "shim.yaml": "project: one\ncache: {map_paths: true}"}
+    first, second = project.write(files), support.Project(project.top, "the-second").write(files)
+    for name in ("a.cu", "longer-name.cu"):
+        counters, _ = counted(first, support.nvcc(), "-c", first / name, "-o", "out.o")
+    assert counters["warm.used"] == 3
+    edit(second, "common.cuh", "#pragma once", "#pragma once // A comment.")
+    assert same_as_cold(second, source=second / "longer-name.cu")["stage.reused"] == 4
+
+
 @WIDE
 @pytest.mark.parametrize("version", ["10", "12.4", "13.4", "14.3"])
 def test_each_gcc_takes_a_precompiled_header(project, version):
