@@ -13,7 +13,7 @@ import pytest
 import support
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store
-from support import GCC, NVCC, is_running, wait_until
+from support import BIN, GCC, NVCC, is_running, wait_until
 
 #: Matches the compile itself, and no probe or scan.
 COMPILING = 'case " $* " in *" -### "*) ;; *" -c "*) {} ;; esac\nexec g++ "$@"'
@@ -165,6 +165,29 @@ def test_an_interrupt_of_nvcc_removes_its_temporary_files(project):
         wait_until(lambda: list(project.temporary.rglob("*.ii")))
         shim.terminate()
         shim.communicate(timeout=30)
+    assert not os.listdir(project.temporary) and not (project / "main.o").exists()
+
+
+@pytest.mark.toolchains
+def test_an_interrupt_just_as_a_stage_starts_ends_that_stage(project):
+    program = """
+import os, pathlib, signal, sys
+from crosstool_shim import entry
+from crosstool_shim.util import process
+watchdog = process.Watchdog
+def interrupted(tool, *locks):
+    if not locks:
+        pathlib.Path("pid").write_text(str(tool))
+        os.kill(os.getpid(), signal.SIGTERM)
+    return watchdog(tool, *locks)
+process.Watchdog = interrupted
+entry.main("shim", sys.argv[1:])
+"""
+    project.write({"main.cu": support.KERNEL}).run("shim", *NVCC.command())
+    (project / "main.o").unlink()
+    project.write({"main.cu": "#include <thrust/sort.h>\n" + support.KERNEL})
+    assert project.attempt(BIN / "python", "-c", program, *NVCC.command()).returncode == -signal.SIGTERM
+    assert not is_running(int(project.read("pid")))
     assert not os.listdir(project.temporary) and not (project / "main.o").exists()
 
 

@@ -93,21 +93,25 @@ class Captured(Background):
                 (os.POSIX_SPAWN_DUP2, ours, number) for number, ours in {**streams, **(passed or {})}.items()
             ]
             here = os.open(".", os.O_PATH)
+            # Blocked until the child is on record: an interrupt in between would orphan it.
+            mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)]
             try:
                 os.chdir(cwd or ".")
-                mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, [])]
                 path = env.get("PATH") or os.environ.get("PATH", os.defpath)
                 found = argv[0] if "/" in argv[0] else _on_path(argv[0], path)
                 self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
                 self._watchdog = Watchdog(self._child)
+                _unreaped.add(self)
             finally:
                 os.chdir(here)
                 os.close(here)
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
         super().__init__(start)
 
     def end(self, signal_number: int) -> bool:
         signals.end_tree(self._child, signal_number)
+        _unreaped.discard(self)
         self._watchdog.dismiss()
         return True
 
@@ -116,8 +120,18 @@ class Captured(Background):
 
     def _reap(self) -> tuple[int, int]:
         _, status, usage = os.wait4(self._child, 0)
+        _unreaped.discard(self)
         self._watchdog.dismiss()
         return status, usage.ru_maxrss
+
+
+_unreaped: set[Captured] = set()
+
+
+def end_captured(signal_number: int) -> None:
+    """An interrupt can come after a tool has started, and before its caller holds it."""
+    for each in list(_unreaped):
+        each.end(signal_number)
 
 
 def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:

@@ -23,7 +23,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage, WrongGuess
 from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
 from crosstool_shim.util.errors import Interrupted
-from crosstool_shim.util.process import Background, Result
+from crosstool_shim.util.process import Background, Result, end_captured
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -76,8 +76,10 @@ class Scheduler:
             while self._advance():
                 self._collect()
         except BaseException as error:
+            signal_number = error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL
             for each in list(self._running):
-                self._end(each, error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL)
+                self._end(each, signal_number)
+            end_captured(signal_number)
             raise
         finally:
             for remote in self._remote:
