@@ -21,7 +21,9 @@ KEPT = frozenset(
 #: With a value, these set a priority.
 KEPT_WITHOUT_VALUE = frozenset((b"constructor", b"destructor"))
 _OTHER_COMPILERS = (b"clang", b"_Clang", b"msvc")
-_TOKEN = re.compile(rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[()\[\]]|(?P<name>\w+(?:\s*::\s*\w+)?)""")
+#: Brackets and words inside these are not code.
+DIRECTIVE_OR_LITERAL = rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_TOKEN = re.compile(DIRECTIVE_OR_LITERAL + rb"|[()\[\]]|(?P<name>\w+(?:\s*::\s*\w+)?)")
 
 
 def are_kept(text: bytes, start: int) -> bool:

@@ -29,9 +29,7 @@ _KNOWN_FLAGS = (
 )
 _FIRST_HEADER = b'/cuda_runtime.h"'
 _RUNTIME = b'\n#include "crt/'
-_TOKEN = re.compile(
-    rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]|(?P<attributes>%s)""" % host_attributes.START
-)
+_TOKEN = re.compile(host_attributes.DIRECTIVE_OR_LITERAL + rb"|[{}]|(?P<attributes>%s)" % host_attributes.START)
 #: Each acts on the next statement only.
 _LOCAL_PRAGMA = rb"(GCC |nv_)?(unroll|ivdep|nounroll)\b.*|omp (?!declare|begin|end|requires|assumes).*|(nv_|hd_).*"
 _PUSH = rb"GCC visibility push.*|GCC push_options|pack ?\( ?push.*"
