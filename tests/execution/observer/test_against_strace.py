@@ -19,7 +19,7 @@ pytestmark = pytest.mark.toolchains
 
 WIDE = pytest.mark.matrix
 SOURCE = '#include <stddef.h>\n#include "own.h"\n#if __has_include(<absent/header.h>)\n#endif\n#warning look\n'
-PATH_RECORDS = "PLRstNkrdWUD"
+PATH_RECORDS = "PLRstkrdWUD"
 
 
 def paths_in(calls):
@@ -43,6 +43,7 @@ def only_strace_saw(project, monkeypatch, command):
     assert not any(process.did[records.UNSEEN] for process in trace.processes)
 
     spelled = {path for process in trace.processes for kind in PATH_RECORDS for path in process.did[kind]}
+    spelled.update(path for process in trace.processes for path in process.absent_paths())
     seen = {observer, *map(os.path.abspath, spelled)}
     # realpath, and execve for a script, take each part of a path in turn.
     resolving = System()
