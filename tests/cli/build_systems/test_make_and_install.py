@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import copy_of_the_repository
+from support import copy_of_the_repository, starts_python
 
 pytestmark = pytest.mark.toolchains
 
@@ -28,7 +28,7 @@ def test_installed_outside_the_checkout(project, route):
     source, venv = copy_of_the_repository(project, project.top / "source"), project.top / "venv"
     if route == "wheel":
         project.run(sys.executable, "-m", "build", source)
-        (wanted,) = (source / "dist").glob("*.whl")
+        wanted = shutil.copy(*(source / "dist").glob("*.whl"), project.top)
     else:
         git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
@@ -37,7 +37,8 @@ def test_installed_outside_the_checkout(project, route):
     # The second also shows that all works in Python alone.
     env = {"CC": "/no/compiler"} if route == "git" else {}
     project.run(sys.executable, "-m", "venv", "--without-pip", venv)
-    project.run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", wanted, env=env)
+    install = [sys.executable, "-m", "pip", "--python", venv / "bin/python", "install"]
+    project.run(*install, wanted, env=env)
     shutil.rmtree(source)
     project.first_on_path(venv / "bin")
     assert (venv / "bin/shim-c++").read_bytes().startswith(b"#!" if env else b"\x7fELF")
@@ -47,3 +48,9 @@ def test_installed_outside_the_checkout(project, route):
     assert {line.split(os.sep)[0].partition("-")[0] for line in record} == {"..", "crosstool_shim"}
     builds_the_make_example(project.example("make"))
     assert "Wrote shim.cmake" in project.printed("shim", "cmake", "init")
+    if route == "wheel":
+        words = ["gcc", "-c", "kept.c"]
+        project.write({"kept.c": "int x;"})
+        assert [starts_python(project, *words)[0] for _ in range(2)] == [True, False]
+        project.run(*install, "--force-reinstall", "--no-deps", wanted)
+        assert [starts_python(project, *words)[0] for _ in range(2)] == [True, False]

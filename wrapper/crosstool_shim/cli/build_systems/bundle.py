@@ -49,7 +49,7 @@ class Bundle:
 
 def code_files() -> dict[str, str]:
     """By their names in shim.zip."""
-    sources = (path for path in own_code.statuses() if path.endswith(".py"))
+    sources = (path for path in own_code.sources() if path.endswith(".py"))
     found = {os.path.relpath(path, os.path.dirname(PACKAGE)): path for path in sources}
     worker = f"{locate.data_folder('crosstool')}/bazel/worker"
     # Only a compile's own code, so that the rest does not enlarge each action or change its key.
