@@ -377,6 +377,7 @@ static bool create_lock(const char *folder, Text lock_text, char *path) {
 
 /* How a tool that we ran ended. If it failed, Python is asked for advice. */
 static Ending ran;
+static bool wants_advice = true;
 
 /* False only if the tool has not started, since it must never run twice. */
 static bool run(const Action *action) {
@@ -411,6 +412,7 @@ static bool perform(const Action *action) {
       write_text(1, action->first);
       write_text(2, action->second);
       return true;
+    case 'q': wants_advice = false; return run(action);
     case 'r': return run(action);
     case 'x': execute(action); return false;
     default: return false;
@@ -419,13 +421,13 @@ static bool perform(const Action *action) {
 
 /* A blob becomes an output here, so that nothing is written unless all can be. */
 static bool load(Action *action, Reader *reader) {
-  if (action->kind == 'r') {
+  if (action->kind == 'r' || action->kind == 'q') {
     action->output = text(reader);
     action->rivals = text(reader);
     action->lock_folder = text(reader);
     action->lock_text = text(reader);
   }
-  if (action->kind != 'b') return strchr("okucjprx", action->kind);
+  if (action->kind != 'b') return strchr("okucjpqrx", action->kind);
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
@@ -504,6 +506,7 @@ int main(int argc, char **argv) {
   const bool described = folder && describe(folder, argv, &call) && describe(without_sandbox_number(folder), argv, &in_any_sandbox);
   if (!described || !record_path(in_any_sandbox, self, record)) *record = 0;
   else if (replay(record, call, in_any_sandbox) && !ran.status) _exit(0);
+  if (ran.status > 0 && !wants_advice) _exit(ran.status);
 
   char failure[32];
   snprintf(failure, sizeof failure, "%d %d", ran.status, ran.said);

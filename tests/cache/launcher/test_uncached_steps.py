@@ -45,6 +45,25 @@ def test_a_configure_probe_with_another_text_needs_no_python(project):
     assert project.attempt("./app").returncode == 7
 
 
+@pytest.mark.parametrize(
+    ("flags", "settings", "is_advised"),
+    [
+        ([], "{}", False),
+        (["-I."], "{}", True),
+        ([], "advice: [{id: ours, error: absent, say: Install it.}]", True),
+    ],
+    ids=["plain", "with a folder", "with the user's advice"],
+)
+def test_a_probe_that_has_worked_fails_without_python_unless_advice_may_follow(project, flags, settings, is_advised):
+    words = ["gcc", *flags, "-c", "conftest.c"]
+    recorded(project.write({"conftest.c": "int x;", "shim.yaml": settings}), words)
+    plain = project.write({"conftest.c": "#include <absent.h>"}).attempt(*words)
+    done = project.attempt("strace", "-qq", "-e", "trace=execve", "-o", "../calls", "shim", *words)
+    assert (b"shim-python" in project.read("../calls")) == is_advised
+    assert done.returncode == plain.returncode == 1 and done.stderr.startswith(plain.stderr)
+    assert ("Install it." in str(done.stderr)) == ("advice" in settings)
+
+
 @pytest.mark.parametrize("packing", ["archive", "thin archive", "script"])
 @pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["whole", "relocatable"])
 def test_an_input_that_gains_kernels_gets_its_runtime(project, packing, flags):

@@ -76,6 +76,7 @@ def load(
     settings.own_rules = [rule for rule in settings.rules if rule.id in own_ids]
     settings.switches = [where for layer in own for _, _, where in layer["switches"]]
     settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
+    settings.has_own_advice = any(layer["advice"] for layer in own)
     settings.has_sandbox_root = preset.sealed or system.variable("PWD") == BAZEL_PWD
     if preset.sealed or (settings.has_sandbox_root and (preset.kind or is_execroot(starts[0]))):
         settings.values["root"] = Value(starts[0], "Bazel runs each action in a root of its own")

@@ -128,6 +128,7 @@ class Settings:
         self.own_rules: list[Rule] = []
         self.switches: list[str] = []
         self.advice: list[Advice] = []
+        self.has_own_advice = False
         #: The fields of each `generator.Generator`, whose module a compile that needs none never imports.
         self.generators: list[dict[str, Any]] = []
 

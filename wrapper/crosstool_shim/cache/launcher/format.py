@@ -26,6 +26,7 @@ is the journal's older name, its size limit, the build tools' names in brackets 
 search for them, each NUL-ended, and then the line's end. `r` is `x` as the launcher's child, with four more texts,
 which may be empty: the output to remove after a failure, a folder that must be empty once the lock file exists, the
 lock file's folder, and its text. After a failure Python gets the status and the messages, by `SHIM_FAILED`.
+`q` is `r` without that.
 """
 
 from __future__ import annotations

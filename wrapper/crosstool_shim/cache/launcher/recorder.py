@@ -116,7 +116,7 @@ class Recorder:
             return
         output = next(iter(step.outputs.values()), "")
         around = map(format.text, (output, self._empty_folder, *self.lock_file))
-        actions = [_start("r", step.commands[0]) + b"".join(around)]
+        actions = [_start("q" if step.may_fail else "r", step.commands[0]) + b"".join(around)]
         if history and (kept := store.get(history)):
             actions.append(format.item("k", store.path(history), format.text(store.sealed(history, kept))))
         actions.append(_journal(store, {**self.journal_fields, "outcome": Outcome.UNCACHED, "reason": reason}))

@@ -161,7 +161,8 @@ class GccLike(Backend):
         runnable = [self.spilled(command, number) for number, command in enumerate(commands)]
 
         if refusal := self.refusal(job):
-            step = self.uncached(job, runnable, refusal)._replace(stands_alone=self._stands_alone(job, runnable))
+            step = self.uncached(job, runnable, refusal)
+            step = step._replace(stands_alone=self._stands_alone(job, runnable), may_fail=self._may_fail(job))
         else:
             depfile = Depfile(job.depfile, self.depfile_target(job), self._depfile_styles()) if job.depfile else None
             expand = None if self.tool.launcher or job.stop != "-c" else self.expansion(job, runnable, recipe)
@@ -207,6 +208,12 @@ class GccLike(Backend):
             and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
             and not any(self.context.scratch.prefix in word for word in commands[0].argv)
         )
+
+    def _may_fail(self, job: Job) -> bool:
+        """A configure probe gets advice only on a broken toolchain, on a toolkit that it names, or from the user."""
+        names_folders = job.names & {"-I", "-isystem", "-L"}
+        has_own = self.context.settings.has_own_advice or any(rule.error for rule in self.context.settings.own_rules)
+        return not (names_folders or has_own) and probes.is_configure_probe(job, self.context.base_dirs.cwd)
 
     def _preprocessing(self, job: Job, passes: Sequence[Command]) -> list[Command]:
         first, *later = passes
