@@ -105,7 +105,7 @@ def _stamp(path: str, found: Accesses, checker: Checker) -> str:
     stamp = files.stamp_of(status)
     if stamp != found.stamps.get(path, stamp):
         raise Uncacheable(Refusal.INPUT_CHANGED, path)
-    if path in found.checksums:
+    if path in found.checksums and not checker.system.clock.was_settled(status):
         import zlib
 
         data = files.read(path)

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from crosstool_shim.util import files
 
 _TOP = "/sys/fs/cgroup"
+#: Version 1 shows the lack of a limit as a number above this.
+_NO_LIMIT = 1 << 60
 
 
 def cpu_quotas() -> Iterator[float]:
@@ -22,13 +24,15 @@ def cpu_quotas() -> Iterator[float]:
 def free_bytes() -> int:
     """What can be had without swapping or being killed."""
     found = re.search(r"MemAvailable:\s*(\d+)", files.read_text("/proc/meminfo"))
-    amounts = [int(found[1]) << 10 if found else 1 << 60]
+    amounts = [int(found[1]) << 10 if found else _NO_LIMIT]
     for folder in _folders("memory"):
         # Past memory.high the kernel stalls every process of the group.
         limits = (_read(folder, name) for name in ("memory.max", "memory.high", "memory.limit_in_bytes"))
         limit = min(filter(str.isdigit, limits), key=int, default="")
+        if not limit or int(limit) > _NO_LIMIT:
+            continue
         used = _read(folder, "memory.current") or _read(folder, "memory.usage_in_bytes")
-        if limit.isdigit() and used.isdigit():
+        if used.isdigit():
             # The kernel drops cached files first.
             cached = dict(re.findall(r"(?m)^(?:total_)?((?:in)?active_file) (\d+)", _read(folder, "memory.stat")))
             amounts.append(int(limit) - int(used) + sum(map(int, cached.values())))

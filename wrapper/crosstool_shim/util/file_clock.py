@@ -46,6 +46,14 @@ class FileClock:
     def _now(self) -> os.stat_result | None:
         return new_file_in(".") or new_file_in("/tmp")
 
+    def stop(self) -> None:
+        """It keeps the first time that it tells."""
+        _ = self._now
+
+    def was_settled(self, status: os.stat_result) -> bool:
+        """As `is_settled`, at the time of `stop`, and by the clock of the file's own file system."""
+        return self._now is not None and self._now.st_dev == status.st_dev and self.is_settled(status)
+
     def is_settled(self, status: os.stat_result) -> bool:
         """Whether the next change to the file will show in its stamp.
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-START = rb"\b__attribute(?:__)?\b|\[\["
+#: Each choice starts with a literal, which `re` finds many times faster.
+START = rb"_(?<!\w_)_attribute(?:__)?\b|\[\["
 #: The tests give each to each gcc.
 KEPT = frozenset(
     b"""abi_tag access alias aligned alloc_align alloc_size always_inline artificial assume cleanup cold
@@ -21,9 +22,9 @@ KEPT = frozenset(
 #: With a value, these set a priority.
 KEPT_WITHOUT_VALUE = frozenset((b"constructor", b"destructor"))
 _OTHER_COMPILERS = (b"clang", b"_Clang", b"msvc")
-#: Brackets and words inside these are not code.
-DIRECTIVE_OR_LITERAL = rb"""\n#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_TOKEN = re.compile(DIRECTIVE_OR_LITERAL + rb"|[()\[\]]|(?P<name>\w+(?:\s*::\s*\w+)?)")
+#: Brackets and words inside one, or in a directive, are not code.
+LITERAL = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_TOKEN = re.compile(rb"\n#[^\n]*|%s|[()\[\]]|(?P<name>\w+(?:\s*::\s*\w+)?)" % LITERAL)
 
 
 def are_kept(text: bytes, start: int) -> bool:

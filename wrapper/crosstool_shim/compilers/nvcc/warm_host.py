@@ -29,7 +29,8 @@ _KNOWN_FLAGS = (
 )
 _FIRST_HEADER = b'/cuda_runtime.h"'
 _RUNTIME = b'\n#include "crt/'
-_TOKEN = re.compile(host_attributes.DIRECTIVE_OR_LITERAL + rb"|[{}]|(?P<attributes>%s)" % host_attributes.START)
+#: Most lines are markers with no path, which change nothing here.
+_TOKEN = rb"\n#(?! \d+\n)[^\n]*|%s|\{|\}|%s" % (host_attributes.LITERAL, host_attributes.START)
 #: Each acts on the next statement only.
 _LOCAL_PRAGMA = rb"(GCC |nv_)?(unroll|ivdep|nounroll)\b.*|omp (?!declare|begin|end|requires|assumes).*|(nv_|hd_).*"
 _PUSH = rb"GCC visibility push.*|GCC push_options|pack ?\( ?push.*"
@@ -58,7 +59,7 @@ class HostForm(Precompilable):
         """At a line marker outside all braces and conditions, before anything that the header would lose."""
         best, pragmas = Cut(0, ""), _Pragmas()
         braces = skipped = 0
-        for token in _TOKEN.finditer(self.text, 0, self.text.find(b"\n", limit) % (len(self.text) + 1)):
+        for token in re.compile(_TOKEN).finditer(self.text, 0, self.text.find(b"\n", limit) % (len(self.text) + 1)):
             word = token[0]
             if word.startswith((b"\n#if", b"\n#endif")):
                 # cudafe++ puts device code under `#if 0`. Its other conditions hold only macros.
@@ -70,7 +71,7 @@ class HostForm(Precompilable):
             elif word.startswith(b"\n#pragma"):
                 if not pragmas.follow(b" ".join(word.split()[1:])):
                     break
-            elif token["attributes"]:
+            elif word.startswith((b"_", b"[")):
                 if not host_attributes.are_kept(self.text, token.start()):
                     break
             elif word.startswith(b"\n#include") and not word.startswith(_RUNTIME):

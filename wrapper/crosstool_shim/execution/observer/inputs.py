@@ -225,7 +225,8 @@ def _is_ignored(path: str) -> bool:
 def _timed_by_clang(process: Process, paths: list[str]) -> Iterator[str]:
     """clang refuses a precompiled header once the time of one of its sources has changed."""
     if {"-fno-pch-timestamp", "-fno-validate-pch"}.isdisjoint(process.words):
-        for header in (path for path in paths if re.search(r"\.([pg]ch|pcm)(/|$)", path) or path in process.words):
+        words, has_suffix = set(process.words), re.compile(r"\.([pg]ch|pcm)(/|$)").search
+        for header in (path for path in paths if path in words or has_suffix(path)):
             data = files.head(header, -1) if files.head(header, 4) == b"CPCH" else b""
             yield from (
                 path for path in paths if data and path != header and os.fsencode(os.path.basename(path)) in data

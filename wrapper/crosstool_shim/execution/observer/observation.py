@@ -22,6 +22,7 @@ class Observation:
         self._context = context
         self._library = library.find(context.memo)
         context.scratch.make()
+        context.system.clock.stop()  # Before any tool reads a file.
         if set(self._library) & set(" :"):
             # The loader would split the path there.
             os.symlink(self._library, link := context.scratch.fresh_path(os.path.basename(self._library)))

@@ -66,6 +66,10 @@ class Budget:
             time.sleep(min(0.1, 0.005 + (time.monotonic() - began) / 50))
         return grant
 
+    def may_have_room(self) -> bool:
+        """False if a request would fail for want of a core. It is cheaper to ask."""
+        return not self._grants or (len(self._grants) < self._cores and self.has_idle_core())
+
     def has_idle_core(self) -> bool:
         core = cores.take(self._lock_dir, self._cores)
         if core:

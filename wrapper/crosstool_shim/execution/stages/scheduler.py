@@ -74,7 +74,8 @@ class Scheduler:
         """As the driver would end: with what each stage printed, up to the first that failed."""
         try:
             while self._advance():
-                self._collect()
+                while not self._collect() and not (self._ready and self._budget.may_have_room()):
+                    pass
         except BaseException as error:
             signal_number = error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL
             for each in list(self._running):
@@ -119,11 +120,10 @@ class Scheduler:
         self.counts[f"{stats.STAGE}.wrong_guess"] += 1
 
     def _wanted(self) -> list[Stage]:
+        """Up to the first that failed."""
         stages = self._pipeline.stages
-        failed = next(
-            (n for n, stage in enumerate(stages) if stage in self._done and self._done[stage].status), len(stages)
-        )
-        return stages[: failed + 1]
+        failed = [stages.index(stage) for stage, result in self._done.items() if result.status]
+        return stages[: min(failed) + 1] if failed else stages
 
     def _advance(self) -> bool:
         """Starts all that can start. False once there is nothing left to wait for."""
@@ -182,7 +182,9 @@ class Scheduler:
         del self._ready[stage]
         return True
 
-    def _collect(self) -> None:
+    def _collect(self) -> bool:
+        """Waits a moment. Whether a tool has ended."""
+        before = [*self._running, *self._remote]
         poller = select.poll()
         local = (descriptor for each in self._running for descriptor in each.process.descriptors)
         for descriptor in (*local, *(remote.descriptor for remote in self._remote)):
@@ -197,6 +199,7 @@ class Scheduler:
                 self._go_on(each, result)
         for remote in list(self._remote):
             self._collect_remote(remote, is_over=remote.descriptor in readable)
+        return before != [*self._running, *self._remote]
 
     def _go_on(self, running: _Running, result: Result) -> None:
         """One of a stage's tools has ended."""
