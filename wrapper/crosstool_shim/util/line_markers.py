@@ -27,6 +27,6 @@ def moved(text: bytes, moves: Mapping[str, str]) -> Iterator[bytes]:
     folders = {os.fsencode(old): os.fsencode(new) for old, new in moves.items()}
     pattern = rb'(%s ?(?:line )?\d+ ")(%s)(?=/)' % (DIRECTIVE, b"|".join(map(re.escape, folders)))
     for piece in pieces(text):
-        parts = re.split(pattern, piece) if folders else [piece]
+        parts = re.split(pattern, piece) if any(folder in piece for folder in folders) else [piece]
         parts[2::3] = [folders[folder] for folder in parts[2::3]]
         yield b"".join(parts)

@@ -22,7 +22,6 @@ from crosstool_shim.util.process import Result
 
 _SOURCE, _SOURCE_PATH = f"{STAND_IN}.cu", f"/{STAND_IN}.cu"
 _PLAIN_NAME = r"[A-Za-z0-9_.+-]+"
-_ANY_SPELLING = rb"shim[-_]warm"
 _FILE_NAME = rb'shim-warm\.(?=(?:\w+\.)*c")'
 #: Neither takes the first line, which names the source.
 _EMPTY_MARKERS = re.compile(rb'#(?<=\n#) \d+ "[^\n]*\n(?:\s*\n)?(?=# \d+ ")')
@@ -39,7 +38,7 @@ def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
         and re.fullmatch(r'[^"\\]+', "".join(names))
         and source_named(text) == os.fsencode(names[0])
         and not asks_for_file_names(text)
-        and not any(re.search(_ANY_SPELLING, each) for each in (text, os.fsencode(" ".join(line.argv))))
+        and not any(map(_holds_stand_in, (text, os.fsencode(" ".join(line.argv)))))
         and not has_directive_in_string(text)
     )
     return SharedForm(line, path, text) if can_share else OwnForm(line, path, text)
@@ -94,7 +93,7 @@ class SharedForm(Parkable):
             if not path.endswith(".ptx"):
                 text = text.replace(b'"%s"' % _SOURCE.encode(), b'"%s"' % source)
                 outputs[path] = re.sub(_FILE_NAME, lambda _: os.fsencode(f"{self._stem}."), text)
-        if any(re.search(_ANY_SPELLING, text) for text in (*messages, *outputs.values())):
+        if any(map(_holds_stand_in, (*messages, *outputs.values()))):
             raise RunsCold(Cold.DOUBT)
         for path, text in outputs.items():
             files.write(path, text)
@@ -107,6 +106,11 @@ class SharedForm(Parkable):
         # The id comes first in the pattern, since `re` finds a literal start a hundred times faster.
         pattern = rb"%(id)s(?:(?<!\w%(id)s)|(?<=_GLOBAL__N_%(id)s)(?<!\w_GLOBAL__N_%(id)s))" % {b"id": stand_in}
         return {path: re.sub(pattern, own, text) for path, text in outputs.items()}
+
+
+def _holds_stand_in(text: bytes) -> bool:
+    """As a name, or as part of an identifier."""
+    return b"shim-warm" in text or b"shim_warm" in text
 
 
 def _start_of_id(path: str) -> bytes:
