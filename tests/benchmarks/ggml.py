@@ -23,11 +23,13 @@ status=$?; rm -r "$kept"; exit $status"""
 STEPS = [
     ("cold", "80-real", None),
     ("rebuild", "80-real", None),
+    ("a line at the end of common.cuh", "80-real", ("common.cuh", "", "typedef int added;\n")),
     ("second checkout", "80-real", None),
     ("kernel edit", "80-real", ("scale.cu", "(x[i_src]) + bias", "(x[i_src]) - bias")),
     ("host edit", "80-real", ("scale.cu", "op_params + 1", "op_params + 2")),
     ("comment in common.cuh", "80-real", ("common.cuh", "#pragma once", "#pragma once // A comment.")),
-    ("a line at the end of common.cuh", "80-real", ("common.cuh", "", "typedef int added;\n")),
+    # The first checkout's warm compilers are gone, as after a break of ten minutes.
+    ("that line, with warm compilers to be made", "80-real", ("common.cuh", "", "typedef int added_later;\n")),
     ("a second architecture", "80-real;86-real", None),
 ]
 #: For these, plain nvcc would do a cold build's work, and make the objects that it has.

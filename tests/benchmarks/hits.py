@@ -9,7 +9,7 @@ import support
 import toolchains
 from benchmarks import sources
 from benchmarks.timing import medians
-from support import BIN, Project
+from support import Project
 
 
 def call(project, *words):
@@ -24,6 +24,15 @@ def call(project, *words):
     _, status, usage = os.wait4(child, 0)
     assert status == 0
     return usage.ru_maxrss
+
+
+def installed(project):
+    """The folder of the programs, as users install them. An editable install checks each of its files in each call."""
+    venv = project.top / "venv"
+    project.run(sys.executable, "-m", "venv", "--without-pip", venv)
+    source = support.copy_of_the_repository(project, project.top / "source")
+    project.run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", source)
+    return venv / "bin"
 
 
 def touched(project, *names):
@@ -41,7 +50,7 @@ def compare(title, project, rounds, **commands):
 
 
 def run(project):
-    shim, ccache, nvcc = BIN / "shim", toolchains.path("peers") / "bin/ccache", support.cuda_root() / "bin/nvcc"
+    shim, ccache, nvcc = installed(project) / "shim", toolchains.path("peers") / "bin/ccache", support.cuda_root() / "bin/nvcc"
     files = {"a.c": sources.SMALL_C, "a.cu": sources.edited(sources.THRUST), ".git": ""}
     project.write(files).env["CCACHE_DIR"] = str(project.top / "ccache")
     small, thrust = ["/usr/bin/gcc", "-O2", "-c", "a.c", "-o", "c.o"], [nvcc, "-O3", "-c", "a.cu", "-o", "a.o"]

@@ -4,23 +4,33 @@ import functools
 import itertools
 import os
 import shutil
-import sys
 
 import support
 import toolchains
 from benchmarks import sources
-from benchmarks.hits import call
+from benchmarks.hits import call, installed
 from benchmarks.timing import medians
-from support import BIN
 
 FOLDERS = [f"include/{number}" for number in range(300)]
 INCLUDES = "".join(f'#include "{number}.h"\n' for number in range(300))
 #: Each file's name, its text, its compiler's words, and the number of rounds.
 CASES = {
-    "small CUDA": ("a.cu", support.KERNEL, [support.cuda_root() / "bin/nvcc"], 7),
+    "small CUDA": ("a.cu", support.KERNEL, [support.cuda_root() / "bin/nvcc"], 21),
     "<iostream>": ("a.cpp", '#include <iostream>\nint main() { std::cout << "ok"; }\n', ["/usr/bin/g++"], 15),
     "300 -I flags and headers": ("b.cpp", INCLUDES, ["/usr/bin/g++", *(f"-I{folder}" for folder in FOLDERS)], 15),
     "small C": ("a.c", sources.SMALL_C, ["/usr/bin/gcc"], 31),
+}
+#: What no tuning of a miss's own work can save. Each is shown with the plain compile's time added.
+FLOORS = {
+    "Python's start alone": "pass",
+    "with the libraries": "import blake3, ctypes, json, re, select, signal, struct",
+    "with the shim's modules": """from crosstool_shim.util.startup import imports
+imports.install()
+import gc, os
+gc.disable()
+import crosstool_shim.entry, crosstool_shim.driver.call, crosstool_shim.compilers.gcc.backend
+import crosstool_shim.compilers.keys.paths, crosstool_shim.execution.observer.observation
+os._exit(0)""",
 }
 CONFIGURE = """AC_INIT([sample], [1])
 AC_PROG_CC
@@ -39,23 +49,23 @@ AC_OUTPUT
 
 
 def run(project):
-    peers = toolchains.path("peers") / "bin"
+    peers, programs = toolchains.path("peers") / "bin", installed(project)
     headers = {f"{folder}/{number}.h": f"int value_{number}();\n" for number, folder in enumerate(FOLDERS)}
     project.write(headers | {".git": "", "configure.ac": CONFIGURE})
     project.env.update(SHIM_WARM="off", CCACHE_DIR=str(project.top / "ccache"))
-    launchers = {"plain": [], "shim": [BIN / "shim"], "ccache": [peers / "ccache"]}
+    launchers = {"plain": [], "shim": [programs / "shim"], "ccache": [peers / "ccache"]}
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     try:
         for title, case in CASES.items():
-            compare(project, title, launchers, *case)
+            compare(project, title, launchers, programs / "python", *case)
         configure(project, launchers)
     finally:
         os.sched_setaffinity(0, cores)
         os.chdir("/")
 
 
-def compare(project, title, launchers, name, text, compiler, rounds):
+def compare(project, title, launchers, python, name, text, compiler, rounds):
     numbers = itertools.count()
 
     def edit():
@@ -66,8 +76,10 @@ def compare(project, title, launchers, name, text, compiler, rounds):
 
     words = [*compiler, "-O2", "-c", name, "-o", "a.o"]
     contestants = {name: functools.partial(call, project, *each, *words) for name, each in launchers.items()}
-    times = medians({**contestants, "python": lambda: call(project, sys.executable, "-c", "pass")}, rounds, edit)
-    starts = (times["shim"] - times["plain"]) / times.pop("python")
+    floors = {name: functools.partial(call, project, python, "-c", text) for name, text in FLOORS.items()}
+    times = medians({**contestants, **floors}, rounds, edit)
+    starts = (times["shim"] - times["plain"]) / times["Python's start alone"]
+    times.update({name: times[name] + times["plain"] for name in FLOORS})
     print(f"{title}: {shares(times)}; the shim adds {starts:.1f} bare Python starts", flush=True)
 
 
