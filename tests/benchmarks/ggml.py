@@ -102,7 +102,7 @@ def run(project):
     print(f"| step | plain | {' | '.join(each.name for each in (shim, *others))} | the shim's counters |")
     plain_costs = {}
     try:
-        for title, archs, edit in STEPS:
+        for title, archs, edit in STEPS[: int(os.environ.get("STEPS", len(STEPS)))]:
             if title not in AS_COLD:
                 plain_costs[title] = plain.take(title, archs, edit)
             baseline = plain_costs.get(title, plain_costs["cold"])

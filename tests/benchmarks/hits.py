@@ -50,7 +50,11 @@ def compare(title, project, rounds, **commands):
 
 
 def run(project):
-    shim, ccache, nvcc = installed(project) / "shim", toolchains.path("peers") / "bin/ccache", support.cuda_root() / "bin/nvcc"
+    shim, ccache, nvcc = (
+        installed(project) / "shim",
+        toolchains.path("peers") / "bin/ccache",
+        support.cuda_root() / "bin/nvcc",
+    )
     files = {"a.c": sources.SMALL_C, "a.cu": sources.edited(sources.THRUST), ".git": ""}
     project.write(files).env["CCACHE_DIR"] = str(project.top / "ccache")
     small, thrust = ["/usr/bin/gcc", "-O2", "-c", "a.c", "-o", "c.o"], [nvcc, "-O3", "-c", "a.cu", "-o", "a.o"]
