@@ -1,4 +1,4 @@
-"""cicc starts on the last compile's module id, and the host compile on its stubs. No result shows it."""
+"""cicc starts before the module id is known, and the host compile on the last compile's stubs. No result shows it."""
 
 import json
 
@@ -6,6 +6,8 @@ import pytest
 
 import support
 from crosstool_shim.cache.local import journal
+from crosstool_shim.execution.stages.peaks import Peaks
+from crosstool_shim.model.base_dirs import ROOT
 from crosstool_shim.util import files
 from warm_sources import counted
 
@@ -27,9 +29,12 @@ __global__ void slow(float *p) { many<50>(p); }
 """
 
 
-def compiled(project, text, *flags, **variables):
-    words = [support.nvcc(), *flags, "-c", "a.cu", "-o", "a.o"]
-    counters, done = counted(project.write({"a.cu": text}), *words, env={"SHIM_JOBS": 2, **variables})
+def compiled(project, text, *flags, nvcc=None, **variables):
+    words = [nvcc or support.nvcc(), *flags, "-c", "a.cu", "-o", "a.o"]
+    # Under -G, the source's time is in the object.
+    if files.read_text(str(project / "a.cu")) != text:
+        project.write({"a.cu": text})
+    counters, done = counted(project, *words, env={"SHIM_JOBS": 2, **variables})
     return counters, (done.returncode, done.stderr, None if done.returncode else project.read("a.o"))
 
 
@@ -39,9 +44,54 @@ def has_waited(project, tool="cicc", earlier="cudafe++"):
     return times[tool][0] >= times[earlier][1] - 2  # Each is rounded to a millisecond.
 
 
+def assert_no_fallback(counters):
+    assert not any(name.startswith(("unsplit", "uncached", "cold")) for name in counters), counters
+
+
+#: With no external symbol, cudafe++ runs a second time, on an id of the shim's.
+NO_EXTERNAL_SYMBOL = SOURCE.replace("int first", "inline int first").replace("void launch", "inline void launch")
+
+
+@pytest.mark.parametrize(
+    ("text", "warm", "flags", "version"),
+    [
+        (SOURCE, "off", [], None),
+        (NO_EXTERNAL_SYMBOL, "on", ["-arch=compute_80", "-code=sm_80,sm_86"], None),
+        pytest.param(SOURCE, "on", ["-G"], None, marks=pytest.mark.matrix),
+        pytest.param(SOURCE + SLOW_ON_DEVICE, "off", ["-rdc=true"], None, marks=pytest.mark.matrix),
+        *(pytest.param(SOURCE, "on", [], each, marks=pytest.mark.matrix) for each in ("12.0", "12.9", "wheel")),
+    ],
+    ids=["cold", "no external symbol", "-G", "-rdc", "12.0", "12.9", "the newest wheel"],
+)
+def test_cicc_parses_beside_cudafe_in_a_first_compile(project, text, warm, flags, version):
+    nvcc = version and support.cuda(version)
+    counters, outcome = compiled(project, text, *flags, nvcc=nvcc, SHIM_WARM=warm)
+    assert not has_waited(project) and "stage.wrong_guess" not in counters
+    assert_no_fallback(counters)
+    assert outcome == compiled(project, text, *flags, nvcc=nvcc, SHIM_RECACHE=1)[1] and outcome[0] == 0
+
+
+def test_an_early_cicc_gives_way_to_the_stage_that_it_waits_for(project):
+    project.write({".git": ""}).store.prepare()
+    Peaks(project.store).remember(f"{ROOT}/a.cu cudafe++ with a lasting id", 1 << 50)
+    counters, outcome = compiled(project, NO_EXTERNAL_SYMBOL, SHIM_WARM="off")
+    assert has_waited(project)
+    assert_no_fallback(counters)
+    assert outcome == compiled(project, NO_EXTERNAL_SYMBOL, SHIM_RECACHE=1)[1]
+
+
+def test_an_early_cicc_is_dropped_for_a_stored_result(project):
+    other = support.Project(project.top, "other")
+    text = SOURCE.replace("namespace {", "").replace("11; } }", "11; }")
+    compiled(project.write({".git": ""}), text, SHIM_WARM="off")
+    edited = text.replace("<regex>", "<random>")
+    counters, outcome = compiled(other.write({".git": ""}), edited, SHIM_WARM="off")
+    assert counters["stage.reused"] == 2  # cicc and ptxas
+    assert outcome == compiled(other, edited, SHIM_RECACHE=1)[1]
+
+
 def test_cicc_does_not_wait_for_an_id_that_it_has_seen(project):
     compiled(project, SOURCE)
-    assert has_waited(project)
     counters, outcome = compiled(project, edited := SOURCE.replace("11", "12"))
     assert not has_waited(project) and "stage.wrong_guess" not in counters
     assert outcome == compiled(project, edited, SHIM_RECACHE=1)[1]
@@ -63,14 +113,16 @@ def test_a_wrong_guess_is_thrown_away(project, rest, warm, flags):
     renamed = SOURCE.replace("first", "other") + rest
     counters, outcome = compiled(project, renamed, *flags, SHIM_WARM=warm)
     assert counters["stage.wrong_guess"] == 1
-    assert not any(name.startswith(("unsplit", "uncached", "cold")) for name in counters)
+    assert_no_fallback(counters)
     project.run("shim", support.nvcc(), *flags, "-c", "a.cu", "-o", "a.o", env={"SHIM_RECACHE": 1})
     assert outcome == (0, "", project.read("a.o"))
 
 
 @pytest.mark.parametrize("side", ["#if 1", "#ifdef __CUDA_ARCH__", "#ifndef __CUDA_ARCH__"])
-def test_errors_are_nvccs_own_whichever_tool_ends_first(project, side):
-    compiled(project, SOURCE)
+@pytest.mark.parametrize("has_a_guess", [True, False])
+def test_errors_are_nvccs_own_whichever_tool_ends_first(project, side, has_a_guess):
+    if has_a_guess:
+        compiled(project, SOURCE)
     broken = SOURCE.replace("first", "other") + f"{side}\nint wrong = no_such_name;\n#endif\n"
     _, (status, messages, _) = compiled(project, broken)
     plain = project.attempt(support.nvcc(), "-c", "a.cu", "-o", "a.o")

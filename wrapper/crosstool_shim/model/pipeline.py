@@ -35,6 +35,14 @@ class RemoteCommand(NamedTuple):
     found: Accesses | None = None  # what its commands follow from, beside the files that are sent
 
 
+class LateInput(NamedTuple):
+    """A file that a tool opens only after most of its work. So it can start early, and the observer holds it there."""
+
+    path: str  # the stage's `prepare` must put it in place in one step
+    writer: Stage  # the tool starts beside this one
+    settling: Stage  # the one in the stage's `after` that it need not wait for
+
+
 class Stage:
     def __init__(self, name: str, argv: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
         self.name = name
@@ -56,6 +64,7 @@ class Stage:
         self.remote_command: Callable[[], RemoteCommand | None] | None = None
         #: For a stage that can skip headers which were parsed before.
         self.warm: WarmOffer | None = None
+        self.late_input: LateInput | None = None
         #: Set once it is over.
         self.result = Result(0)
         #: Applied to what it prints.

@@ -17,7 +17,7 @@ class Guess:
         self.path = path
         self._store = context.store
         # A stage that was sent away may still be uploading its files when the guess is replaced.
-        self._is_wanted = not (context.system.switched_on("SHIM_RECACHE") or context.settings.text("remote.executor"))
+        self.is_wanted = not (context.system.switched_on("SHIM_RECACHE") or context.settings.text("remote.executor"))
         self._name = ""
         self._last: bytes | None = None
         self._best: bytes | None = None
@@ -31,7 +31,7 @@ class Guess:
         """
         self._name = f"{files.digest_text('guess', self.path, *question)}.{layout.MEMO}"
         self._readers, self._last = readers, self._store.get(self._name)
-        self._best = self._last if self._is_wanted else None
+        self._best = self._last if self.is_wanted else None
         for reader in readers if self._best is not None else ():
             reader.after.remove(settling)
         return self._best is not None
@@ -39,7 +39,7 @@ class Guess:
     def write(self) -> bool:
         """As a reader's `prepare`."""
         if self._best is not None and self._best != self._written:
-            files.write(self.path, self._best)
+            files.write_atomically(self.path, self._best)
             self._written = self._best
         return True
 

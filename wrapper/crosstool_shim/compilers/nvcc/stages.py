@@ -23,7 +23,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.job import Job
-from crosstool_shim.model.pipeline import FOLDER, Pipeline, RemoteCommand, Stage, StageInputs
+from crosstool_shim.model.pipeline import FOLDER, LateInput, Pipeline, RemoteCommand, Stage, StageInputs
 from crosstool_shim.model.plan import Depfile
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
@@ -130,7 +130,8 @@ class NvccExpansion:
         stage.urgency = {Pass.FRONT_END: 5, Pass.CICC: 2}.get(line.tool, 1)
         if line.tool in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS):
             stage.inputs = lambda: self._inputs(stage, line)
-            stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, line.reads))
+            texts = [path for path in line.reads if path not in guessed]
+            stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, texts))
         if line.tool in (Pass.FRONT_END, Pass.CICC):
             self._warm.add_to_front_end(stage, line)
         if line.tool in (Pass.CICC, Pass.PTXAS):
@@ -210,6 +211,9 @@ class NvccExpansion:
         self._stub = f"{FOLDER}/{line.value('--stub_file_name')}"
         self._settling_id = self._add_in_process("module id", lambda: self._id.settle(files.read(id_file)), [again])
         self._settling_id.urgency = 5
+        # With no guess it can still parse. Another release might not simply open the id afterwards.
+        starts_early = self._id.is_wanted and self._warm.has_tested_toolkit()
+        self._late_id = LateInput(self._id.path, first, self._settling_id) if starts_early else None
 
     def _add_cicc(self, line: Line) -> None:
         (text,) = (path for path in line.reads if path.endswith(".ii"))
@@ -226,7 +230,7 @@ class NvccExpansion:
         line = line.with_value("--stub_file_name", _as_written(line.value("--stub_file_name")))
         stage = self._add(line.with_value("--module_id_file_name", self._id.path), guessed=[self._id.path])
         stage.outputs = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
-        stage.prepare = self._id.write
+        stage.prepare, stage.late_input = self._id.write, self._late_id
         stage.after.append(self._settling_id)
 
     def _write_depfile(self) -> None:

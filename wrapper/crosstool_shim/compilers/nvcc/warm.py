@@ -25,6 +25,9 @@ class WarmOffers:
     def __init__(self, key: CompileKey, version: Callable[[], str], host: Callable[[], CompilerId]) -> None:
         self._key, self._version, self._host = key, version, host
 
+    def has_tested_toolkit(self) -> bool:
+        return _is_tested(self._version(), _TOOLKITS)
+
     def add_to_front_end(self, stage: Stage, line: Line) -> None:
         def form() -> Parkable:
             from crosstool_shim.compilers.nvcc import warm_front_ends
@@ -51,6 +54,10 @@ class WarmOffers:
 
 
 def _check_tested(version: str, tested: tuple[tuple[int, ...], tuple[int, ...]]) -> None:
-    first, last = tested
-    if not first <= versions.parse(version)[: len(first)] <= last:
+    if not _is_tested(version, tested):
         raise RunsCold(Cold.UNTESTED)
+
+
+def _is_tested(version: str, tested: tuple[tuple[int, ...], tuple[int, ...]]) -> bool:
+    first, last = tested
+    return first <= versions.parse(version)[: len(first)] <= last

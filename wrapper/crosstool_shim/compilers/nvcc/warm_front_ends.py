@@ -79,9 +79,12 @@ class SharedForm(Parkable):
 
     def lay_out(self) -> None:
         for path in self._line.reads:
-            renamed = self._with_stand_in(path)
-            # The stages of other architectures may be reading the module id.
-            files.write_atomically(renamed, self.text if renamed == self.path else files.read(path))
+            if (renamed := self._with_stand_in(path)) == self.path:
+                files.write_atomically(renamed, self.text)
+            elif renamed != path:
+                # The module id may be yet to come, and the stages of other architectures may be reading it.
+                os.symlink(os.path.basename(path), link := f"{renamed}.link")
+                os.replace(link, renamed)
 
     def restored(self, result: Result) -> Result:
         source = os.fsencode(self._line.value("--orig_src_file_name"))

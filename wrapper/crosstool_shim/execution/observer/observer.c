@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
 #include <link.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
@@ -25,7 +26,18 @@
 
 static bool writes(int flags) { return (flags & O_ACCMODE) != O_RDONLY || flags & (O_CREAT | O_TRUNC); }
 
+/* Among the stages' files, a dangling link stands for a late input (model/pipeline.py). The wait ends when the shim
+ * puts the file in its place, or has gone and no longer reads our output. */
+static void await_late_input(Path path) {
+  static const char stage_folder[] = "/proc/self/fd/199/";
+  struct stat status;
+  if (!path || strncmp(path, stage_folder, sizeof stage_folder - 1)) return;
+  while (!KERNEL(SYS_newfstatat, HERE, path, &status, AT_SYMLINK_NOFOLLOW) && KERNEL(SYS_newfstatat, HERE, path, &status, 0))
+    if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 2) > 0) return;
+}
+
 static void before_open(int at, Path path, int flags) {
+  if (!writes(flags)) await_late_input(path);
   const bool is_fresh = flags & (O_TRUNC | O_EXCL) || (flags & O_TMPFILE) == O_TMPFILE;
   if (writes(flags) && !is_fresh) note_file(flags & O_APPEND ? UPDATED : STATUS, at, path, -1);
 }

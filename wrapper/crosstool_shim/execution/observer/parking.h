@@ -3,7 +3,6 @@
  *
  * A parked process forks a supervisor for each request, and that forks the worker which goes on reading. */
 #include <dirent.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -54,6 +54,8 @@ class Scheduler:
         self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
         self._ready: dict[Stage, int] = {}  # with its likely peak
         self._running: list[_Running] = []
+        #: Those that were started before their late input was there, while they were still waiting.
+        self._started_early: set[Stage] = set()
         self._remote: list[RemoteStage] = []
         self._activity = context.activity
         self._farm: Farm | None = None
@@ -104,14 +106,18 @@ class Scheduler:
         self._budget.release(running.grant)
         return has_ended
 
+    def _end_surely(self, running: _Running) -> None:
+        """For a stage whose outputs will be written again."""
+        if not self._end(running, signal.SIGKILL):
+            raise Unsplittable(Unsplit.STAGE_FAILED)
+
     def _start_over(self, wrong: Iterable[Stage]) -> None:
         void = set(wrong)
         for stage in self._pipeline.stages:
             if not void.isdisjoint(stage.after):
                 void.add(stage)
         for each in [each for each in self._running if each.stage in void]:
-            if not self._end(each, signal.SIGKILL):
-                raise Unsplittable(Unsplit.STAGE_FAILED)
+            self._end_surely(each)
         for stage in void:
             for table in (self._ready, self._done, self._unsaved):
                 table.pop(stage, None)
@@ -135,13 +141,38 @@ class Scheduler:
             following = next((stage for stage in unblocked if stage in wanted), None)
             for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
                 # A core is kept for a more urgent stage that is yet to be looked up.
-                if (following and following.urgency > stage.urgency) or (stage in wanted and not self._start(stage)):
+                if following and following.urgency > stage.urgency:
                     break
-            if following is None:
+                if stage in wanted:
+                    if not self._start(stage, self._ready[stage]):
+                        break
+                    del self._ready[stage]
+            if following:
+                self._waiting.remove(following)
+                self._look_up(following)
+            elif self._running and all(each.stage in self._waiting for each in self._running):
+                # It holds the core or the memory of the very stage that it waits for.
+                self._end_surely(self._running[0])
+            else:
+                self._start_early()
                 pending = (*self._ready, *(remote.stage for remote in self._remote))
                 return bool(self._running) or any(stage in wanted for stage in pending)
-            self._waiting.remove(following)
-            self._look_up(following)
+
+    def _start_early(self) -> None:
+        """Gives idle cores to the stages that lack only a late input."""
+        for stage in self._waiting:
+            late = stage.late_input
+            if not late or self._ready or stage in self._started_early or stage not in self._wanted():
+                continue
+            lacking = [each for each in stage.after if each not in self._done]
+            if lacking == [late.settling] and self._running_of(late.writer) and self._budget.may_have_room():
+                with contextlib.suppress(FileExistsError):
+                    os.symlink("not yet written", late.path)
+                if self._start(stage, self._likely_peak(stage)):
+                    self._started_early.add(stage)
+
+    def _running_of(self, stage: Stage) -> _Running | None:
+        return next((each for each in self._running if each.stage is stage), None)
 
     def _look_up(self, stage: Stage) -> None:
         began = time.time()
@@ -155,21 +186,30 @@ class Scheduler:
             return
         if stage.inputs:
             self._keys[stage] = self._results.keys(stage.inputs())
-            if reused := self._results.restore(stage, self._keys[stage]):
+            reused = self._results.restore(stage, self._keys[stage])
+            if reused and (early := self._running_of(stage)):
+                self._end_surely(early)  # It may have written over what was restored.
+                reused = self._results.restore(stage, self._keys[stage])
+            if reused:
                 self._observation.found.update(reused[1])
                 self._finish(stage, *reused, StageOutcome.REUSED, began)
                 return
+        if self._running_of(stage):
+            return
         if remote := self._farm and self._farm.send(stage):
             self._remote.append(remote)
         else:
             self._make_ready(stage)
 
     def _make_ready(self, stage: Stage) -> None:
-        remembered = self._peaks.of(f"{self._source} {stage.name}") if stage.inputs else 0
-        self._ready[stage] = remembered or stage.likely_bytes()
+        self._ready[stage] = self._likely_peak(stage)
 
-    def _start(self, stage: Stage) -> bool:
-        grant = self._budget.request(self._ready[stage])
+    def _likely_peak(self, stage: Stage) -> int:
+        remembered = self._peaks.of(f"{self._source} {stage.name}") if stage.inputs else 0
+        return remembered or stage.likely_bytes()
+
+    def _start(self, stage: Stage, peak_bytes: int) -> bool:
+        grant = self._budget.request(peak_bytes)
         if grant is None:
             return False
         try:
@@ -179,7 +219,6 @@ class Scheduler:
         except BaseException:
             self._budget.release(grant)
             raise
-        del self._ready[stage]
         return True
 
     def _collect(self) -> bool:
@@ -207,6 +246,8 @@ class Scheduler:
             self._running.append(running._replace(process=running.run.send(result)))
         except StopIteration as end:
             self._budget.release(running.grant)
+            if running.stage in self._waiting:
+                return  # It ended without its late input, as after an error, and runs again in its turn.
             result, found = end.value
             self._observation.found.update(found)
             self._finish(running.stage, result, found, StageOutcome.RAN, running.began)
