@@ -55,6 +55,8 @@ class Stage:
         self.also_reads: list[str] = []
         self.is_stored = True
         self.cwd = ""
+        #: Variables that only make its tool quicker. They are no part of its key.
+        self.tuning: Mapping[str, str] = {}
         #: Runs in process once all before it is done. If it returns False, there is no tool to run.
         self.prepare: Callable[[], bool] = lambda: bool(self.argv)
         self.inputs: Callable[[], StageInputs] | None = None

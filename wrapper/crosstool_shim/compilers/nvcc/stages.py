@@ -35,6 +35,11 @@ _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*
 _BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
 #: A shorter host source compiles too quickly for an early start to be worth a wasted one.
 _MIN_GUESSING_BYTES = 2_000_000
+#: cudafe++ walks long lists in a heap that it grows in small steps, so huge pages save it TLB misses and faults.
+#: A set `top_pad` stops glibc from raising `mmap_threshold` by itself. The other tools gain nothing.
+_HUGE_PAGES = f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={16 << 20}:glibc.malloc.mmap_threshold={32 << 20}"
+#: With a shorter text they can cost more than they save, where a virtual machine must get each from its host.
+_MIN_HUGE_PAGES_BYTES = 8_000_000
 
 
 class NvccExpansion:
@@ -173,15 +178,17 @@ class NvccExpansion:
         first = self._add(line)
         self._front_end = line
 
-        def choose_id() -> bool:
-            """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
+        def prepare_first() -> bool:
             (text,) = line.reads
+            if os.path.getsize(text) >= _MIN_HUGE_PAGES_BYTES and "GLIBC_TUNABLES" not in os.environ:
+                first.tuning = again.tuning = {"GLIBC_TUNABLES": _HUGE_PAGES}
+            # An object exports the id in the names of relocatable code, and of all in an anonymous namespace.
             if self._job.relocatable or re.search(_ANONYMOUS_NAMESPACE, files.read(text)):
                 self._front_end = self._with_unique_id(line)
                 first.argv = self._front_end.argv
             return True
 
-        first.prepare = choose_id
+        first.prepare = prepare_first
         id_file, host_source = line.value("--module_id_file_name"), line.value("--gen_c_file_name")
         again = Stage(
             f"{Pass.FRONT_END} with a lasting id",

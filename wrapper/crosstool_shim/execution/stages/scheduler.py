@@ -213,7 +213,7 @@ class Scheduler:
         if grant is None:
             return False
         try:
-            run = choice.run(stage, self._env, self._compile)
+            run = choice.run(stage, {**self._env, **stage.tuning}, self._compile)
             began = time.time()
             self._running.append(_Running(stage, run, next(run), grant, began))
         except BaseException:

@@ -47,7 +47,7 @@ class WarmStage(ABC, Generic[Form]):
         self._stage, self._form, self._compile = stage, form, compile
         self._context = context = compile.context
         # A parked tool remembers the names of its temporary files, and FOLDER is each caller's own.
-        self._env = {**compile.pipeline.env, "TMPDIR": FOLDER}
+        self._env = {**compile.pipeline.env, **stage.tuning, "TMPDIR": FOLDER}
         if not (locks := open_lock_dir(context)):
             raise RunsCold(Cold.NOT_PARKED)
         self._pool = Pool(locks, context.settings.number("max_warm_memory"))
