@@ -36,7 +36,7 @@ class RemoteCommand(NamedTuple):
 
 
 class LateInput(NamedTuple):
-    """A file that a tool opens only after most of its work. So it can start early, and the observer holds it there."""
+    """A file that a tool opens only after much of its work. So it can start early, and the observer holds it there."""
 
     path: str  # the stage's `prepare` must put it in place in one step
     writer: Stage  # the tool starts beside this one

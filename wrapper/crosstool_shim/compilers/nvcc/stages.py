@@ -10,7 +10,7 @@ from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.guesses import Guess
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.compilers.nvcc import dry_run, host_stage, quoting, remote
+from crosstool_shim.compilers.nvcc import dry_run, host_stage, memory, quoting, remote
 from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.host_key import PREPROCESSED, HostKey, device_declarations
@@ -31,15 +31,8 @@ from crosstool_shim.util import files
 #: A file with no external symbol gets an id that ends in a hash of a time, and a process id.
 _RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
 _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
-#: Peak memory, as seen on small files and on Thrust.
-_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 100 << 20, 80
 #: A shorter host source compiles too quickly for an early start to be worth a wasted one.
 _MIN_GUESSING_BYTES = 2_000_000
-#: cudafe++ walks long lists in a heap that it grows in small steps, so huge pages save it TLB misses and faults.
-#: A set `top_pad` stops glibc from raising `mmap_threshold` by itself. The other tools gain nothing.
-_HUGE_PAGES = f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={16 << 20}:glibc.malloc.mmap_threshold={32 << 20}"
-#: With a shorter text they can cost more than they save, where a virtual machine must get each from its host.
-_MIN_HUGE_PAGES_BYTES = 8_000_000
 
 
 class NvccExpansion:
@@ -135,8 +128,7 @@ class NvccExpansion:
         stage.urgency = {Pass.FRONT_END: 5, Pass.CICC: 2}.get(line.tool, 1)
         if line.tool in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS):
             stage.inputs = lambda: self._inputs(stage, line)
-            texts = [path for path in line.reads if path not in guessed]
-            stage.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * sum(map(os.path.getsize, texts))
+            stage.likely_bytes = lambda: memory.likely_peak(path for path in line.reads if path not in guessed)
         if line.tool in (Pass.FRONT_END, Pass.CICC):
             self._warm.add_to_front_end(stage, line)
         if line.tool in (Pass.CICC, Pass.PTXAS):
@@ -180,8 +172,7 @@ class NvccExpansion:
 
         def prepare_first() -> bool:
             (text,) = line.reads
-            if os.path.getsize(text) >= _MIN_HUGE_PAGES_BYTES and "GLIBC_TUNABLES" not in os.environ:
-                first.tuning = again.tuning = {"GLIBC_TUNABLES": _HUGE_PAGES}
+            first.tuning = again.tuning = memory.front_end_tuning(text)
             # An object exports the id in the names of relocatable code, and of all in an anonymous namespace.
             if self._job.relocatable or re.search(_ANONYMOUS_NAMESPACE, files.read(text)):
                 self._front_end = self._with_unique_id(line)
@@ -218,7 +209,7 @@ class NvccExpansion:
         self._stub = f"{FOLDER}/{line.value('--stub_file_name')}"
         self._settling_id = self._add_in_process("module id", lambda: self._id.settle(files.read(id_file)), [again])
         self._settling_id.urgency = 5
-        # With no guess it can still parse. Another release might not simply open the id afterwards.
+        # With no guess it can still parse the headers. The tested releases simply open the id after those.
         starts_early = self._id.is_wanted and self._warm.has_tested_toolkit()
         self._late_id = LateInput(self._id.path, first, self._settling_id) if starts_early else None
 
@@ -266,7 +257,7 @@ class NvccExpansion:
         compiling.also_reads = [self._stub, fatbinary.value("--embedded-fatbin")]
         key = HostKey(compiling, [source, *compiling.also_reads], self._recipe.key, self._keyed)
         compiling.prepare, compiling.inputs, compiling.is_portable = key.prepare, key.inputs, key.is_portable
-        compiling.likely_bytes = lambda: _BASE_BYTES + _BYTES_PER_INPUT_BYTE * os.path.getsize(source)
+        compiling.likely_bytes = lambda: memory.likely_peak([source])
         compiling.remote_command = lambda: self._with_env(
             remote.for_host(compiling.argv, PREPROCESSED, self._recipe.key, self._ask, self._context)
             if key.is_sendable

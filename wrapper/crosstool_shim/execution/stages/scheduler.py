@@ -166,9 +166,10 @@ class Scheduler:
                 continue
             lacking = [each for each in stage.after if each not in self._done]
             if lacking == [late.settling] and self._running_of(late.writer) and self._budget.may_have_room():
-                with contextlib.suppress(FileExistsError):
+                # The observer waits at a dangling link. It may be there already, and some file systems have none.
+                with contextlib.suppress(OSError):
                     os.symlink("not yet written", late.path)
-                if self._start(stage, self._likely_peak(stage)):
+                if os.path.islink(late.path) and self._start(stage, self._likely_peak(stage)):
                     self._started_early.add(stage)
 
     def _running_of(self, stage: Stage) -> _Running | None:
