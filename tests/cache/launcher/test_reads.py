@@ -28,7 +28,7 @@ MAY_READ = {
     "the cache's own files": "cache/local/.* cache/(history|replay)",
     "runs after a miss": "execution/(?!generators/).* cache/remote/.* cache/recording model/(pipeline|command) "
     "compilers/keys/(migration|recipe) compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages "
-    "compilers/nvcc/(stages|host_stage|host_key|remote|paths|preprocessing|warm_.*)",
+    "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*)",
     "runs after a failure": "compilers/diagnosis/.*",
     "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe) execution/generators/(?!guard).* "
     "config/generator entry wrapper_entry",
