@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import support
 from support import KERNEL
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -59,6 +60,8 @@ def test_a_question_about_a_flag_names_the_passes(project):
     project.write({"a.cu": "", "a.hip": ""})
     passes = passes_of(project, "-DA", "shim-c++", "-DA=1,2", "-arch=sm_80", "-c", "a.cu")
     assert passes["host preprocessing"] and passes["device preprocessing for sm_80"] and not passes["ptxas for sm_80"]
+    passes = passes_of(project, "-DA", support.cuda("12.0"), "-DA", "--threads=2", "-arch=all-major", "-c", "a.cu")
+    assert passes["host preprocessing"] and not passes["ptxas for sm_80"]
     passes = passes_of(project, "-DA", "hipcc", "--offload-arch=gfx906", "-Xarch_host", "-DA", "-c", "a.hip")
     assert passes["host compile"] and not passes["device compile for gfx906"]
 

@@ -95,6 +95,14 @@ def test_the_releases_ordinary_entries_hit_after_one_preprocessing(tmp_path, com
 
 
 @pytest.mark.matrix
+def test_the_releases_entry_of_a_compile_with_threads_hits(project):
+    archs = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_86,code=sm_86"]
+    words = ["nvcc", "--threads", "2", *archs, "-c", "main.cu", "-o", "main.o"]
+    released(project.write({"main.cu": support.KERNEL}), *words)
+    assert project.build(*words) == "hit"
+
+
+@pytest.mark.matrix
 def test_the_releases_counters_journal_and_generated_files_open(project):
     script = project.write({"main.cpp": ""}).script("gen.sh", "echo >> runs; : > a.h")
     project.write({"shim.yaml": f"generate: [{{outputs: a.h, command: [{script}], deterministic: true}}]"})

@@ -170,6 +170,25 @@ def test_the_object_equals_nvccs_own(project, release, case):
     assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
 
 
+@pytest.mark.parametrize("release", ["12.0", pytest.param("12.9", marks=WIDE), "wheel"])
+def test_a_compile_with_threads_is_split_and_equals_nvccs_own(project, release):
+    words = command("--threads", "2", nvcc=support.cuda(release))
+    done = project.write({"a.cu": SOURCE}).run(*words, env={"SHIM_STAGES": "check"})
+    assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+    assert project.build(*words) == "hit"
+
+
+@pytest.mark.parametrize(
+    ("flags", "variable"),
+    [(["-t0"], ""), (["-optf", "flags"], ""), (["-t=2"], "-t 2"), (["-t", "1"], "--threads=4"), (["-t4"], "-t1")],
+)
+def test_threads_in_any_spelling_keep_the_stages_and_nvccs_warning_of_two_counts(project, flags, variable):
+    project.write({"a.cu": support.KERNEL, "flags": "--threads 3"}).env["NVCC_APPEND_FLAGS"] = variable
+    words = command(*flags)
+    assert project.run(*words).stderr == project.run(*words[1:]).stderr
+    assert not any(name.startswith("unsplit") for name in project.counters())
+
+
 def test_line_information_holds_the_time_and_size_of_the_edited_source(project):
     for text in (support.KERNEL, support.KERNEL.replace("ok", "edited")):
         project.write({"a.cu": text}).run(*command("-lineinfo", archs=TWO[:1]), env={"SHIM_STAGES": "check"})

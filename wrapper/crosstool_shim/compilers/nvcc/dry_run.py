@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
@@ -65,6 +66,16 @@ class Line(NamedTuple):
         pairs = zip(["", *self.argv], self.argv, strict=False)
         words = (value if before == option else word for before, word in pairs)
         return self._replace(argv=[f"{option}={value}" if word.startswith(f"{option}=") else word for word in words])
+
+
+def asking(argv: Sequence[str]) -> list[str]:
+    """The command for a dry run, with one thread. With more, nvcc redirects each line, and 12.0 then fails."""
+    args = nvcc_parser.parse(argv[1:])
+    # The counts are swapped, since nvcc warns if two differ.
+    last = next((arg.value for arg in reversed(args) if arg.name == "-t"), "1")
+    swapped = {last: ["-t1"], "1": [f"-t{last}"]}
+    words = (swapped.get(arg.value, arg.words) if arg.name == "-t" else arg.words for arg in args)
+    return [argv[0], *(word for each in words for word in each), "--dryrun"]
 
 
 def read(text: str, system: System) -> tuple[list[Line], str]:

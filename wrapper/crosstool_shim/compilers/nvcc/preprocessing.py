@@ -35,7 +35,7 @@ class NvccPreprocessor(Preprocessor):
         from crosstool_shim.compilers.queries import answer_of
         from crosstool_shim.util import programs
 
-        text = answer_of(self._command._replace(argv=[*self._command.argv, "--dryrun"]), ask).text
+        text = answer_of(self._command._replace(argv=dry_run.asking(self._command.argv)), ask).text
         hosts = [argv for argv in dry_run.commands_in(text, self._system) if "-x" in argv]
         passes = [argv for argv in hosts if "-E" in argv] if self._is_cuda else hosts[-1:]
         if not self._is_cuda and any(os.path.basename(word).endswith("link.stub") for argv in passes for word in argv):

@@ -73,7 +73,8 @@ class NvccExpansion:
             for arg in leaves(job.args)
         ):
             raise Unsplittable(Unsplit.OPTION)
-        text = answer_of(self._keeping(["--dryrun"]), ask).text
+        keeping = self._keeping()
+        text = answer_of(keeping._replace(argv=dry_run.asking(keeping.argv)), ask).text
         lines, warnings = dry_run.read(text, self._context.system)
         # Under -G, ptxas records its files' names.
         if not ("-G" in job.names and self._context.settings.text("stages") == "check"):
@@ -111,7 +112,7 @@ class NvccExpansion:
     def _line_of(self, tool: Pass) -> Line:
         return next(line for line in self._lines if line.tool == tool)
 
-    def _keeping(self, words: Sequence[str]) -> Command:
+    def _keeping(self, words: Sequence[str] = ()) -> Command:
         return self._command._replace(argv=[*self._command.argv, "--keep", "--keep-dir", FOLDER, *words])
 
     def _reference(self) -> Command | None:

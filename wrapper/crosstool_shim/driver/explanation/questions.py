@@ -112,9 +112,8 @@ def _passes(command: Command, context: Context) -> Iterator[tuple[str, list[str]
         argv = [word.replace(context.scratch.prefix, scratch.prefix) for word in command.argv]
         files = {path.replace(context.scratch.prefix, scratch.prefix): text for path, text in command.files.items()}
         Command(argv, files=files).prepare()
-        printed = process.ask(
-            [*argv, "--dryrun" if is_nvcc else "-###"], {**command.env, "TMPDIR": scratch.folder}
-        ).text
+        asking = dry_run.asking(argv) if is_nvcc else [*argv, "-###"]
+        printed = process.ask(asking, {**command.env, "TMPDIR": scratch.folder}).text
     commands = dry_run.commands_in(printed, context.system) if is_nvcc else gcc_preprocessing.listed_commands(printed)
     for each in commands:
         yield _name_of_pass(each), each
