@@ -56,7 +56,7 @@ def changed(kind: str, subject: str, before: str, now: str) -> Difference:
                 return Difference(Miss.PATH, f"the stored result depends on the path {folder}, and this is {here}")
             return Difference(Miss.PATH, f"the stored object holds the path {folder}{MAPPING_CURE}", setting=MAP_PATHS)
         case Dependency.UNIT:
-            cure = "; the `project` setting lets checkouts share it"
+            cure = "; the `project` setting lets checkouts share it if both paths under the root are the same"
             return Difference(
                 Miss.PATH, f"the stored object exports the id of {before}, and this is {now}{cure}", setting="project"
             )
