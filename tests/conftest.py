@@ -4,7 +4,7 @@ import signal
 import hypothesis
 import pytest
 
-pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "support")
+pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "overlap", "support")
 
 from computecpp_sdk import computecpp  # noqa: E402, F401
 from support import GCC, HIPCC, ICPX, Compiler, Project  # noqa: E402

@@ -11,6 +11,7 @@ from crosstool_shim.execution.stages import budget as budgets
 from crosstool_shim.model.settings import Settings, Value
 from crosstool_shim.util.lock_dir import LockDir
 from crosstool_shim.util.system import System
+from overlap import Overlap
 
 #: Stands in for a compiler that needs much memory.
 HUNGRY = """#include <stdlib.h>
@@ -29,10 +30,9 @@ def slow_build(project, work):
 
 @pytest.mark.parametrize(("env", "most"), [({"SHIM_MAX_MEMORY": "700MB"}, 1), ({"SHIM_JOBS": 2}, 2), ({}, 4)])
 def test_a_high_j_is_held_to_the_memory_and_the_cores(project, env, most):
-    slow_build(project, "echo + >> log; sleep 1; echo - >> log")
-    project.run("shim", "run", "--", "make", "-j", env={"SHIM_JOBS": 4, **env})
-    signs = project.read("log").split()
-    assert max(signs[:end].count(b"+") - signs[:end].count(b"-") for end in range(len(signs))) == most
+    overlap = Overlap(project)
+    slow_build(project, overlap.job())
+    assert overlap.most_at_once(most, "shim", "run", "--", "make", "-j", env={"SHIM_JOBS": 4, **env}) == most
 
 
 def test_the_two_ends_of_a_pipe_never_wait_for_each_other(project):

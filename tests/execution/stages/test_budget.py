@@ -11,6 +11,7 @@ from crosstool_shim.model.settings import Settings, Value
 from crosstool_shim.util import cgroup
 from crosstool_shim.util.lock_dir import LockDir
 from crosstool_shim.util.system import System
+from overlap import Overlap
 
 GIB = 1 << 30
 
@@ -98,17 +99,16 @@ def test_a_stage_too_large_for_the_machine_runs_alone(budget):
 def test_real_stages_under_make(project, runner, env, most):
     toolkit = project.top / "toolkit"
     project.run("cp", "-rs", f"{support.cuda_root()}/.", toolkit)
-    for name in ("bin/nvcc", "nvvm/bin/cicc"):
-        (toolkit / name).unlink()
+    (toolkit / "bin/nvcc").unlink()
     shutil.copy(support.cuda_root() / "bin/nvcc", toolkit / "bin")
-    log = project / "log"
-    project.script(
-        toolkit / "nvvm/bin/cicc",
-        f'echo + >> {log}; sleep 0.5; echo - >> {log}; exec {support.cuda_root()}/nvvm/bin/cicc "$@"',
-    )
+    overlap = Overlap(project)
+    # One cicc may start beside cudafe++, and the other only after it.
+    for tool, job in (("bin/cudafe++", overlap.job(is_held=False)), ("nvvm/bin/cicc", overlap.job())):
+        (toolkit / tool).unlink()
+        project.script(toolkit / tool, f'{job}; exec {support.cuda_root() / tool} "$@"')
     recipe = f"shim {toolkit}/bin/nvcc -arch=80,90 -c a.cu; touch done"
     project.write(
         {"a.cu": support.KERNEL, "Makefile": f"all:\n\t{recipe}\nbusy:\n\tuntil [ -e done ]; do sleep 0.1; done\n"}
     )
-    assert project.run(*runner, env={"SHIM_JOBS": 2, **env}).stderr == ""
-    assert project.read("log").split() == ([b"+", b"+", b"-", b"-"] if most == 2 else [b"+", b"-"] * 2)
+    assert overlap.most_at_once(most, *runner, env={"SHIM_JOBS": 2, **env}) == most
+    assert overlap.stderr == "" and (project / "a.o").exists()
