@@ -32,14 +32,14 @@ STEPS = [
     ("that line, with warm compilers to be made", "80-real", ("common.cuh", "", "typedef int added_later;\n")),
     ("a second architecture", "80-real;86-real", None),
 ]
-#: For these, plain nvcc would do a cold build's work, and make the objects that it has.
+#: For these, nvcc with no cache would do a cold build's work, and make the objects that it has.
 AS_COLD = ("rebuild", "second checkout", "comment in common.cuh")
 
 
 class Contestant:
     def __init__(self, top, name, launcher):
         self.top, self.name, self.launcher = top / name, name, launcher
-        self.project = None
+        self.project = self.cold_cost = None
         #: What its server or its parked compilers hold between builds.
         self.resident_bytes = 0
 
@@ -70,10 +70,14 @@ class Contestant:
             CMAKE_CUDA_COMPILER=toolchains.path("cublas") / "bin/nvcc", GGML_CUDA_NO_VMM="ON", GGML_CPU="OFF"
         )
         options.update(CMAKE_CUDA_COMPILER_LAUNCHER=self.launcher or self.project / "plain", GGML_CCACHE="OFF")
+        if self.name == "--threads":
+            options["CMAKE_CUDA_FLAGS"] = "--threads=2"
         cmake = toolchains.path("build-systems") / "bin/cmake"
         self.project.run(cmake, "-GNinja", "-Bbuild", *(f"-D{name}={value}" for name, value in options.items()))
 
     def take(self, title, archs, edit):
+        if title in AS_COLD and not self.launcher:
+            return self.cold_cost
         if "checkout" in title or title == "cold":
             self.check_out(title.replace(" ", "-"))
         if edit:
@@ -90,22 +94,20 @@ class Contestant:
             lambda: self.project.run("ninja", "-Cbuild", f"-j{jobs}", *TARGETS), before - self.resident_bytes
         )
         self.resident_bytes += memory_in_use() - before
+        self.cold_cost = self.cold_cost or cost
         return cost
 
 
 def run(project):
     peers = toolchains.path("peers") / "bin"
-    launchers = {"plain": "", "shim": "shim", "ccache": peers / "ccache", "sccache": peers / "sccache"}
+    launchers = {"plain": "", "shim": "shim", "--threads": "", "ccache": peers / "ccache", "sccache": peers / "sccache"}
     plain, shim, *others = (
         Contestant(project.top, name, each) for name, each in launchers.items() if name in os.environ.get("ONLY", name)
     )
     print(f"| step | plain | {' | '.join(each.name for each in (shim, *others))} | the shim's counters |")
-    plain_costs = {}
     try:
         for title, archs, edit in STEPS[: int(os.environ.get("STEPS", len(STEPS)))]:
-            if title not in AS_COLD:
-                plain_costs[title] = plain.take(title, archs, edit)
-            baseline = plain_costs.get(title, plain_costs["cold"])
+            baseline = plain.take(title, archs, edit)
             shares = [each.take(title, archs, edit).beside(baseline) for each in (shim, *others)]
             counters = {name: count for name, count in shim.project.counters().items() if count and name != "saved_ms"}
             print(f"| {title} | {baseline} | {' | '.join(shares)} | {counters} |", flush=True)
