@@ -19,11 +19,14 @@ class Overlap:
         start = f"echo +held >> {self._log}; : < {self._gate}" if is_held else f"echo + >> {self._log}"
         return f"{start}; sleep 0.5; echo - >> {self._log}"
 
+    def held_jobs(self):
+        return self._log.read_text().count("+held")
+
     def most_at_once(self, expected, *argv, **options):
         """Runs the build, and opens the gate once the expected number of jobs wait there."""
         with self._project.start(*argv, **options) as build:
             try:
-                support.wait_until(lambda: self._log.read_text().count("+held") >= expected)
+                support.wait_until(lambda: self.held_jobs() >= expected)
             finally:
                 with self._gate.open("r+b", buffering=0):
                     self.stderr = build.communicate(timeout=600)[1]

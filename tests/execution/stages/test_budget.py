@@ -111,4 +111,4 @@ def test_real_stages_under_make(project, runner, env, most):
         {"a.cu": support.KERNEL, "Makefile": f"all:\n\t{recipe}\nbusy:\n\tuntil [ -e done ]; do sleep 0.1; done\n"}
     )
     assert overlap.most_at_once(most, *runner, env={"SHIM_JOBS": 2, **env}) == most
-    assert overlap.stderr == "" and (project / "a.o").exists()
+    assert overlap.held_jobs() == 2 and overlap.stderr == "" and (project / "a.o").exists()
