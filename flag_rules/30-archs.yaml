@@ -2,6 +2,7 @@
 rules:
   - id: cuda-arch-spellings
     reason: This is how CMake, PyTorch or clang writes CUDA architectures.
+    class: refused
     when: {compiler: nvcc}
     replace:
       're:--offload-arch=(.+)': '${arch_flags:1}'
@@ -11,24 +12,28 @@ rules:
 
   - id: offload-arch-list
     reason: This is a CMake list, and hipcc's shell would end the command at the semicolon.
+    class: refused
     when: {compiler: [hipcc, clang]}
     replace: {'re:--offload-arch=(.*[; ].*)': '${arch_flags:1}'}
     tested: HIP 5.2
 
   - id: native-without-gpu
     reason: There is no GPU to ask, so the setting says what to build for.
+    class: setting
     when: {compiler: [nvcc, hipcc, clang], any_flag: [-arch=native, --offload-arch=native], gpu: false}
     replace: {-arch=native: '${arch_flags}', --offload-arch=native: '${arch_flags}'}
     tested: CUDA 13.0, HIP 5.2
 
   - id: cuda-default-archs
     reason: The command names no architecture, so the setting applies.
+    class: setting
     when: {compiler: nvcc, no_flag: [-arch, -gencode, -code]}
     add: ['${arch_flags}']
     tested: CUDA 13.0
 
   - id: cuda-lto-archs
     reason: code=lto_NN asks for what -dlto does, and nvcc refuses the two together.
+    class: refused
     when: {compiler: nvcc, phase: compile, flags: ['re:-gencode=.*code=.*lto_.*']}
     unless: {phase: link}
     remove: [-dlto]
@@ -36,6 +41,7 @@ rules:
 
   - id: offload-default-archs
     reason: The command names no architecture, so the setting applies.
+    class: setting
     when:
       compiler: [hipcc, clang]
       language: [hip, cuda]

@@ -4,18 +4,22 @@
 rules:
   - id: mwaitx-guard
     reason: CUDA 7.5 does not know the builtins in gcc 5's mwaitxintrin.h.
+    class: failed
+    error: 'mwaitxintrin\.h\(\d+\): error'
     when: {compiler: nvcc, language: cuda, version: '<8', host: gcc, host_version: '5'}
     add: [-D_MWAITXINTRIN_H_INCLUDED, -D__STRICT_ANSI__]
     tested: recorded facts only
 
   - id: force-inlines
     reason: From glibc 2.23, string.h inlines a call to memcpy that CUDA 7.5 has not declared.
+    class: refused
     when: {compiler: nvcc, language: cuda, version: '<8', libc: '>=2.23'}
     add: [-D_FORCE_INLINES]
     tested: recorded facts only
 
   - id: glibc-math-overlay
     reason: glibc declares sinpi, cospi or rsqrt as noexcept, and this toolkit declares them without.
+    class: refused
     when:
       compiler: nvcc
       language: cuda
@@ -26,6 +30,8 @@ rules:
 
   - id: amx-tile-guard
     reason: This toolkit does not know the builtins in gcc's amxtileintrin.h, which immintrin.h includes.
+    class: failed
+    error: 'amxtileintrin\.h\(\d+\): error'
     when:
       compiler: nvcc
       language: cuda
@@ -42,6 +48,8 @@ rules:
 
   - id: avx512-bf16-guard
     reason: This toolkit can't parse gcc's avx512bf16intrin.h, which immintrin.h includes.
+    class: failed
+    error: 'avx512bf16(vl)?intrin\.h\(\d+\): error'
     when:
       compiler: nvcc
       language: cuda
@@ -60,6 +68,8 @@ rules:
 
   - id: avx512-fp16-overlay
     reason: This libcu++ makes _Float16 a macro, which breaks gcc's avx512fp16intrin.h. The overlay sets it aside there.
+    class: failed
+    error: 'avx512fp16(vl)?intrin\.h\(\d+\): error'
     when:
       compiler: nvcc
       language: cuda
@@ -77,6 +87,8 @@ rules:
 
   - id: cccl-include
     reason: CUDA 13 moved Thrust, CUB and libcu++ to include/cccl, which only nvcc adds by itself.
+    class: failed
+    error: '(thrust|cub|cuda|nv)/\S*(: No such file|. file not found)'
     when: {compiler: [gcc, clang, icpx], language: [c++, cuda]}
     replace: {'re:-(?:I|isystem=)(.*include)/*': ['${0}', -idirafter, '${1}/cccl']}
     where_exists: '${1}/cccl/thrust'

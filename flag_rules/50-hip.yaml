@@ -1,20 +1,26 @@
 rules:
   - id: hip-platform
     reason: With nvcc on PATH, hipcc would choose NVIDIA although its own clang is installed.
-    when: {compiler: hipcc, env: {HIP_PLATFORM: }, no_flag: [-arch, -gencode], host: clang}
+    class: translation
+    error: 'nvcc fatal|nvidia_detail|undefined .*(__hip|hip[A-Z])|hip_runtime\S*: No such file|cuda_runtime\S*: No such file'
+    refused_when: {any_flag: [--offload-arch, -fgpu-rdc, --hip-link, 're:-x=(hip|rocm)', 're:.*\.hip']}
+    when: {compiler: hipcc, env: {HIP_PLATFORM: }, no_flag: [-arch, -gencode], host: clang, hip_platform: nvidia}
     set_env: {HIP_PLATFORM: amd}
     tested: HIP 5.2, HIP 6.4
 
   - id: hip-language-name
     reason: clang calls the language hip.
+    class: refused
     when: {compiler: [hipcc, clang]}
     replace: {-x rocm: [-x, hip]}
     tested: HIP 5.2
 
   - id: hip-needless-nvcc-flags
     reason: Only nvcc has these. clang does what they ask by default, or has no such tool.
+    class: translation
+    error: "unsupported option|unknown argument|no such file or directory: '|error: .*(unused|unknown warning)|undefined (symbol|reference).*main|-lineinfo|linker input"
     when: {compiler: [hipcc, clang], no_flag: [-arch, -gencode]}
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     remove:
       - --expt-relaxed-constexpr
       - --expt-extended-lambda
@@ -37,8 +43,10 @@ rules:
 
   - id: hip-nvcc-spellings
     reason: This is nvcc's name for an option that clang has too.
+    class: translation
+    error: "unsupported option|unknown argument|no such file or directory: '|error: .*(unused|unknown warning)|undefined (symbol|reference).*main|-lineinfo|linker input"
     when: {compiler: [hipcc, clang], no_flag: [-arch, -gencode]}
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     replace:
       -rdc=true: -fgpu-rdc
       -rdc=false: -fno-gpu-rdc
@@ -56,8 +64,10 @@ rules:
 
   - id: gcc-tuning-flags
     reason: Projects and distributions give these to every file. They tune gcc's own work, and clang rejects them.
+    class: translation
+    error: 'unknown argument|unsupported (option|argument)|error: .*(not supported|unused)'
     when: {compiler: [hipcc, icpx]}
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     remove:
       - -mtls-dialect=gnu2
       - 're:-f(no-)?(lifetime-dse(=.*)?|gnu-unique|conserve-stack|var-tracking(-assignments)?|devirtualize-at-ltrans)'
@@ -67,8 +77,10 @@ rules:
 
   - id: hardening-host-only
     reason: Distributions add these for CPU code, and a device compile fails on them.
+    class: translation
+    error: 'cf-protection|stack.protector|zero-call-used-regs|function-return|branch-protection|__stack_chk'
     when: {compiler: [hipcc, clang, icpx], language: [hip, cuda, sycl]}
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     host_only:
       - 're:-fcf-protection(=(?!none).*)?'
       - 're:-fstack-protector(-strong|-all)?'
@@ -79,29 +91,36 @@ rules:
 
   - id: library-assertions-host-only
     reason: These checks call functions of the C and C++ libraries that device code can't reach.
+    class: failed
+    error: '__glibcxx_assert_fail|__replacement_assert|__glibcxx_assert'
     when:
       compiler: [hipcc, clang]
       language: [hip, cuda]
       flags: ['re:-D_GLIBCXX_ASSERTIONS(=.*)?']
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     host_only: ['re:-D_GLIBCXX_ASSERTIONS(=.*)?']
     tested: HIP 5.2, HIP 6.4
 
   - id: hip-version-before-3.1
     reason: ROCm before 3.1 has neither HIP_VERSION nor hip/hip_version.h.
+    class: failed
+    error: 'HIP_VERSION|hip_version\.h'
     when: {compiler: hipcc, version: '<3.1', language: [c, c++, hip]}
     add: ['-DHIP_VERSION=${hip_version}', -idirafter, '${rules_dir}/overlays/rocm']
     tested: recorded facts only
 
   - id: hip-version-in-host-code
     reason: HIP sources get HIP_VERSION without asking, and host sources under hipcc do not.
+    class: failed
+    error: 'HIP_VERSION'
     when: {compiler: hipcc, version: '>=3.1', language: [c, c++], no_flag: ['re:-DHIP_VERSION(=.*)?', -nostdinc]}
-    unless: {env: {HIP_PLATFORM: nv*}}
+    unless: {hip_platform: nvidia}
     add: [-include, hip/hip_version.h]
     tested: HIP 5.2, HIP 6.4
 
   - id: hip-cxx14
     reason: HIP's libraries need C++14. This changes the program, so it is off until a project turns it on.
+    class: setting
     enabled: false
     when: {compiler: [hipcc, clang], language: hip, no_flag: ['re:-std=(c|gnu)\+\+(1[47yz]|2.)']}
     remove: [-std]

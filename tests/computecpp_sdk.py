@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import support
+
 STAND_IN = Path(__file__).with_name("computecpp_stand_in.py")
 SOURCE = """#include <CL/sycl.hpp>
 #ifdef __SYCL_DEVICE_ONLY__
@@ -19,7 +21,7 @@ int main() { return KERNEL_RESULT + OFFSET + cl::sycl::runtime(); }
 @pytest.fixture(params=["0.3.3", "2.11.0"])
 def computecpp(project, request):
     version = request.param
-    project.script("sdk/bin/compute++", f'exec {sys.executable} {STAND_IN} {version} "$@"')
+    support.driver(project, "sdk/bin/compute++", f'exec {sys.executable} {STAND_IN} {version} "$@"')
     project.script(
         "sdk/bin/computecpp_info", f'[ "$1" = --dump-version ] && echo "CE {version}" || echo "-O2 -sycl -emit-llvm"'
     )

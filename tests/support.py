@@ -287,6 +287,21 @@ def c_program(project, name, text, *flags):
     return str(project.top / name)
 
 
+#: The shim knows a compiler's driver by a name that it holds. Any other program is a wrapper, and runs on every call.
+DRIVER_MARK = 'char mark[] = "GCC_EXEC_PREFIX";\n'
+
+
+def driver(project, name, commands):
+    """A stand-in for a compiler's own driver, which gives `commands` to a shell, as nvcc does."""
+    text = f"""#include <unistd.h>\n{DRIVER_MARK}int main(int count, char **words) {{
+      char *all[999] = {{"sh", "-c", {json.dumps(commands)}}};
+      while (count--) all[count + 3] = words[count];
+      execv("/bin/sh", all);
+    }}"""
+    (project / name).parent.mkdir(parents=True, exist_ok=True)
+    return str(shutil.move(c_program(project, "driver", text), project / name))
+
+
 def preloaded(project, name, text):
     return c_program(project, f"{name}.so", text, "-shared", "-fPIC", "-ldl")
 

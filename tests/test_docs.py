@@ -15,6 +15,7 @@ from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config import locate, rule_schema, schema
 from crosstool_shim.execution.observer import ignored
 from crosstool_shim.model import settings as model
+from crosstool_shim.model.changes import DECLARED
 from crosstool_shim.model.rules import FINDINGS, PLACEHOLDERS
 from support import REPOSITORY
 
@@ -22,6 +23,7 @@ DOCS = REPOSITORY / "docs"
 HEAD = """# Built-in rules
 
 In the order in which they apply. `shim rules ID` shows one in full, and `disable: [ID]` in `shim.yaml` turns it off.
+Its [class](rules.md#when-the-shim-changes-a-command) says when it is made.
 "Recorded facts only" marks a toolchain that can't be installed: its versions were fed to the rule, and nothing was compiled.
 The packs under `crosstool/` apply first, and only in [generated wrappers](bazel.md).
 `make regenerate` writes this page from `flag_rules/`.
@@ -36,14 +38,24 @@ def built_in_rules_page():
             layer = schema.read(file.read(), path, VOCABULARY)
         lines += [f"## {Path(path).relative_to(folder)}", ""]
         if layer["rules"]:
-            lines += ["| rule | reason | run on |", "|---|---|---|"]
+            lines += ["| rule | class | reason | run on |", "|---|---|---|---|"]
             for rule in layer["rules"]:
                 assert rule.tested, rule.id
-                lines.append(f"| `{rule.id}`{' (off)' * (not rule.enabled)} | {rule.reason} | {rule.tested} |")
+                lines.append(
+                    f"| `{rule.id}`{' (off)' * (not rule.enabled)} | {rule.kind} | {rule.reason} | {rule.tested} |"
+                )
         else:
             lines.append("The advice is on the [troubleshooting page](troubleshooting.md).")
         lines.append("")
-    return "\n".join(lines)
+    lines += [
+        "## Back ends and links",
+        "",
+        "These follow the rules.",
+        "",
+        "| change | class | reason |",
+        "|---|---|---|",
+    ]
+    return "\n".join([*lines, *(f"| `{each.id}` | {each.kind} | {each.reason} |" for each in DECLARED.values()), ""])
 
 
 def advice_page():
@@ -90,6 +102,12 @@ def test_the_tutorial_goes_as_it_says(project):
             printed = done.stdout + done.stderr
             assert [line for line in shown if line.partition("…")[0].strip() not in printed] == [], printed
             assert not done.returncode or "Error 1" in shown[-1], printed
+
+
+def test_the_manual_lists_all_that_a_tool_would_lose():
+    lost = re.findall(r"(?m)^\| `([\w-]+)` \| lost \|", built_in_rules_page())
+    section = (DOCS / "rules.md").read_text().partition("### What a tool would lose")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"(?m)^\| `([\w-]+)`", section)) == sorted(lost)
 
 
 def test_each_finding_has_its_check():

@@ -2,12 +2,14 @@
 rules:
   - id: crosstool-sycl-defaults
     reason: XLA's BUILD files rely on the wrapper to add these. icpx has fast math on by default.
+    class: translation
     when: {compiler: icpx, language: sycl, flags: [-sycl_compile]}
     prepend: [-fsycl, -fPIC, -fno-fast-math, -fexceptions, -DDNNL_GRAPH_WITH_SYCL=1]
     tested: icpx 2025.3
 
   - id: crosstool-sycl-standard
     reason: The wrapper compiles SYCL as C++17.
+    class: translation
     when: {compiler: icpx, language: sycl, no_flag: [-std]}
     prepend: [-std=c++17]
     tested: icpx 2025.3

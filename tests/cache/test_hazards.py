@@ -1,7 +1,9 @@
 """Compile, change one input, compile again: the object must follow, and must still hit when nothing changed."""
 
+import mmap
 import os
 import shutil
+import tempfile
 import time
 
 import pytest
@@ -356,8 +358,8 @@ def test_an_input_that_moves_during_the_compile_is_not_stored(project, compiler,
     project.write({compiler.source: "#include <value.h>\n" + SHOW, **files})
     project.write({"middle/value.h": OLD} if edit.startswith("rm") else {})
     compiles = 'case " $* " in *" -### "*|*--dryrun*) ;; *" -c "*)'
-    front = project.script(
-        compiler.name, f'{compiler.path} "$@" || exit\n{compiles} rm once && {edit};; esac 2>&-\ntrue'
+    front = support.driver(
+        project, compiler.name, f'{compiler.path} "$@" || exit\n{compiles} rm once && {edit};; esac 2>&-\ntrue'
     )
     command = [front, *compiler.command("-Iearly", "-Imiddle", "-Ilate")[1:]]
     assert project.build(*command) == "uncached"
@@ -411,3 +413,23 @@ def test_what_a_configuration_file_reads(project):
     follows(project, CLANG.command("--config", "./c.cfg"), lambda: project.write({"inner": "-DCHANGED0"}))
     project.write({"own.specs": "*cpp:\n+ -D%:getenv(NAME 0)\n\n"}).env["NAME"] = "OTHER"
     follows(project, GCC.command("-specs=own.specs"), lambda: project.env.update(NAME="CHANGED"))
+
+
+@pytest.mark.parametrize("place", ["on a disk", "in memory"])
+def test_a_file_that_is_changed_through_a_mapping(project, place):
+    with tempfile.NamedTemporaryFile(dir="/dev/shm" if place == "in memory" else project.path) as file:
+        file.truncate(10)
+        project.write({"main.cpp": f'asm(".data; .incbin \\"{file.name}\\"");'})
+        with mmap.mmap(file.fileno(), 0) as table:
+            for text in (b"marker-old", b"marker-old", b"marker-old", b"marker-new"):
+                table[:] = text
+                project.run("shim", *GCC.command())
+                assert text in project.read("main.o")
+
+
+def test_a_timestamp_follows_a_file_whose_time_was_source_date_epoch(project):
+    project.write({"main.cpp": "char built[] = __TIMESTAMP__;"}).env["SOURCE_DATE_EPOCH"] = "1000000000"
+    for seconds, year in ((1000000000, b" 2001"), (1500000000, b" 2017")):
+        os.utime(project / "main.cpp", (seconds, seconds))
+        project.run("shim", *GCC.command())
+        assert year in project.read("main.o")

@@ -1,6 +1,7 @@
 """All that a compile writes and prints comes back, and odd calls behave as without the shim."""
 
 import os
+import shutil
 import stat
 
 import pytest
@@ -215,3 +216,26 @@ def test_kbuilds_depfile_is_cached(project, compiler):
     for outcome in ("miss", "hit"):
         (project / "out/.main.d").unlink()
         assert (project.build(*command), project.read("out/.main.d")) == (outcome, expected)
+
+
+@pytest.mark.parametrize("flag", ["-M", "-E"])
+def test_a_result_that_cannot_be_printed_is_a_failure(project, flag):
+    words = ["shim", "gcc", flag, "a.c"]
+    project.write({"a.c": "#include <stdio.h>\n"})
+    with open("/dev/full", "w") as full:
+        for _ in range(3):  # A miss, a hit, and a hit by the launcher.
+            assert project.attempt(*words, stdout=full).returncode
+            assert "stdio.h" in project.printed(*words)
+
+
+@pytest.mark.parametrize("compiler", [GCC, support.CLANG, support.NVCC])
+@pytest.mark.parametrize("output", [".o", ".hidden", "out.d/plain", "out.d/.o", "a.b.c", "ends."])
+def test_the_depfile_has_the_compilers_default_name(tmp_path, compiler, output):
+    listings = []
+    for name, front, times in (("plain", [], 1), ("ours", ["shim"], 2)):
+        for _ in range(times):
+            shutil.rmtree(tmp_path / name, ignore_errors=True)
+            project = support.Project(tmp_path, name).write({"main.cpp": "", "out.d/x": ""})
+            project.run(*front, compiler.path, "-MD", "-c", "main.cpp", "-o", output)
+            listings.append(sorted(path.relative_to(project.path) for path in project.path.rglob("*")))
+    assert listings[0] == listings[1] == listings[2]

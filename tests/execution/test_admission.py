@@ -24,7 +24,7 @@ MAKEFILE = "all: 1.o 2.o 3.o 4.o\n%.o: %.cpp\n\tbin/g++ -c $< -o $@\n"
 
 def slow_build(project, work):
     project.write({"Makefile": MAKEFILE, **{f"{number}.cpp": f"int v{number};" for number in "1234"}})
-    project.script("bin/g++", f'case "$*" in *.cpp*) {work};; esac\nexec {shutil.which("g++")} "$@"')
+    support.driver(project, "bin/g++", f'case "$*" in *.cpp*) {work};; esac\nexec {shutil.which("g++")} "$@"')
     return project
 
 

@@ -92,7 +92,7 @@ def _compile(words: list[str], preset: Preset | None, record: Record, system: Sy
         from crosstool_shim.driver import call as driver
 
         if failure:
-            return driver.advise_after(called, failure)
+            return driver.go_on_after(called, failure)
         call = driver.Call(called, *record)
         call.plan()
     except UserError:

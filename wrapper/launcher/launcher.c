@@ -20,11 +20,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "digest.h"
 #include "python.h"
 #include "supervise.h"
 
 #define FORMAT "v1"
-#define ACTIVE "SHIM_ACTIVE"
+#define INTERCEPTED "SHIM_INTERCEPTED"
 #define SEAL_BYTES 24
 #define MAX_BYTES ((size_t)1 << 30)
 #define MAX_SEARCHED_BYTES (8 << 20) /* Python is quicker with more. */
@@ -46,6 +47,7 @@ typedef struct {
   char kind;
   Text first, second;
   Text output, rivals, lock_folder, lock_text; /* of a run */
+  Text assignments;                            /* of a hand-over */
 } Action;
 
 /* Reading a record. Past its end, everything reads as empty and the reader is broken. */
@@ -333,7 +335,7 @@ static bool holds(char kind, Text subject, Reader *reader) {
     case 'R': return lstat(subject.data, &status) ? errno == ENOENT : S_ISREG(status.st_mode);
     case 'E': return is_empty(subject.data);
     case 'U': return !getenv(subject.data);
-    case 'V': return (value = getenv(subject.data)) && same(text(reader), (Text){value, strlen(value)});
+    case 'V': return (value = getenv(subject.data)) && (content = text(reader)).size == 32 && has_digest(value, content.data);
     case 'W': return number(reader) == (!isatty(2) ? 0 : ioctl(2, TIOCGWINSZ, &window) ? 1 : 1u + window.ws_col);
     case 'H': {
       const Text start = text(reader);
@@ -345,21 +347,24 @@ static bool holds(char kind, Text subject, Reader *reader) {
 
 /* Actions. */
 
-/* A tool's words, once the environment tells any shim below it that it is nested. */
-static char **ready_to_start(const Action *action) {
-  const Text words = action->second;
-  size_t filled = 0;
-  char **argv = calloc(words.size + 1, sizeof *argv);
-  if (!argv || !words.size || getenv(ACTIVE) || setenv(ACTIVE, action->first.data, 1)) return NULL;
-  for (const char *word = words.data; word < words.data + words.size; word += strlen(word) + 1) argv[filled++] = (char *)word;
-  return argv;
+/* Of NUL-ended texts. If they are assignments, the variables of `more` that they do not replace follow. */
+static char **list_of(Text texts, char **more) {
+  size_t filled = 0, count = 0;
+  while (more && more[count]) count++;
+  char **list = texts.size ? calloc(texts.size + count + 1, sizeof *list) : NULL;
+  for (const char *each = texts.data; list && each < texts.data + texts.size; each += strlen(each) + 1) list[filled++] = (char *)each;
+  const size_t own = filled;
+  for (size_t each = 0; list && each < count; each++) {
+    bool is_replaced = !strncmp(more[each], INTERCEPTED "=", sizeof INTERCEPTED);
+    for (size_t other = 0; other < own; other++) is_replaced |= !strncmp(more[each], list[other], strcspn(list[other], "=") + 1);
+    if (!is_replaced) list[filled++] = more[each];
+  }
+  return list;
 }
 
 static void execute(const Action *action) {
-  char **argv = ready_to_start(action);
-  if (!argv) return;
-  execv(action->first.data, argv);
-  unsetenv(ACTIVE);
+  char **argv = list_of(action->second, NULL), **variables = list_of(action->assignments, environ);
+  if (argv && variables) execvpe(action->first.data, argv, variables);
 }
 
 static uint64_t changed_at(const char *path) {
@@ -383,11 +388,13 @@ static bool wants_advice = true;
 static bool run(const Action *action) {
   const char *output = action->output.data;
   const uint64_t before = changed_at(output);
-  char lock_path[PATH_MAX] = "", **argv = ready_to_start(action);
-  if (!argv) return false;
+  char lock_path[PATH_MAX] = "", *active, **argv = list_of(action->second, NULL);
+  /* This tells any shim below the tool that it is nested. */
+  const int size = asprintf(&active, "SHIM_ACTIVE=%s", action->first.data);
+  char **variables = size > 0 ? list_of((Text){active, (size_t)size}, environ) : NULL;
+  if (!argv || !variables) return false;
   if (!action->lock_text.size || (create_lock(action->lock_folder.data, action->lock_text, lock_path) && is_empty(action->rivals.data)))
-    ran = supervise(action->first.data, argv);
-  unsetenv(ACTIVE);
+    ran = supervise(action->first.data, argv, variables);
   unlink(lock_path);
   struct stat status;
   if ((ran.interrupt || ran.status) && changed_at(output) != before && !lstat(output, &status) && S_ISREG(status.st_mode))
@@ -409,7 +416,8 @@ static bool perform(const Action *action) {
     case 'j': note(path, action->second); return true;
     case 'c': count(path, action->second); return true;
     case 'p':
-      write_text(1, action->first);
+    case 'w':
+      if (!write_text(1, action->first) && action->kind == 'w') perror("shim: cannot write to standard output"), _exit(1);
       write_text(2, action->second);
       return true;
     case 'q': wants_advice = false; return run(action);
@@ -427,7 +435,8 @@ static bool load(Action *action, Reader *reader) {
     action->lock_folder = text(reader);
     action->lock_text = text(reader);
   }
-  if (action->kind != 'b') return strchr("okucjpqrx", action->kind);
+  if (action->kind == 'x') action->assignments = text(reader);
+  if (action->kind != 'b') return strchr("okucjpwqrx", action->kind);
   const Text seal = text(reader);
   Text sealed;
   action->kind = 'o';
@@ -492,7 +501,7 @@ static bool record_path(Text call, const char *self, char *path) {
   if (!top || !*top) top = getenv("XDG_CACHE_HOME"), below = "/shim";
   if (!top || (*below && *top != '/')) top = getenv("HOME"), below = "/.cache/shim";
   hash ^= hash << 32;
-  return top && snprintf(path, PATH_MAX, "%s%s/" FORMAT "/%02x/%016llx.replay", top, below, (unsigned)(hash >> 56),
+  return top && snprintf(path, PATH_MAX, "%s%s/" FORMAT "/%02x/%016llx.record", top, below, (unsigned)(hash >> 56),
                          (unsigned long long)hash) < PATH_MAX;
 }
 

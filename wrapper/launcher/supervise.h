@@ -59,13 +59,13 @@ static sigset_t awaited_signals(void) {
 }
 
 /* If we are killed, so is the tool, as if it had been run in our place. */
-static bool start(pid_t *child, const char *program, char **argv, int messages, const sigset_t *mask) {
+static bool start(pid_t *child, const char *program, char **argv, char **variables, int messages, const sigset_t *mask) {
   volatile bool failed = false;
   const pid_t parent = getpid(), started = vfork();
   if (!started) {
     if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent && dup2(messages, STDERR_FILENO) >= 0 &&
         !sigprocmask(SIG_SETMASK, mask, NULL))
-      execv(program, argv);
+      execve(program, argv, variables);
     failed = true;
     _exit(127);
   }
@@ -98,7 +98,7 @@ static void attend(Ending *ending, pid_t child, int messages, int signals) {
   }
 }
 
-static Ending supervise(const char *program, char **argv) {
+static Ending supervise(const char *program, char **argv, char **variables) {
   Ending ending = {.said = memfd_create("said", MFD_CLOEXEC)};
   const sigset_t awaited = awaited_signals();
   const int signals = signalfd(-1, &awaited, SFD_CLOEXEC);
@@ -109,7 +109,7 @@ static Ending supervise(const char *program, char **argv) {
   signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  ending.started = start(&child, program, argv, messages[1], &before);
+  ending.started = start(&child, program, argv, variables, messages[1], &before);
   close(messages[1]);
   if (ending.started) attend(&ending, child, messages[0], signals);
   prctl(PR_SET_CHILD_SUBREAPER, 0);

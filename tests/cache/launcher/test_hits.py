@@ -61,6 +61,23 @@ def test_anything_that_python_consulted_brings_python_back(recorded, files, env)
 
 
 @pytest.mark.toolchains
+@pytest.mark.parametrize("size", [1, 31, 32, 33, 64, 1000])
+def test_the_launcher_tells_a_value_by_its_digest(recorded, size):
+    values = ["a" * size] * 3 + ["a" * (size - 1) + "b"]
+    started = [starts_python(recorded, *COMMAND, "@flags", env={"WANTED": value})[0] for value in values]
+    assert started[2:] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["SHIM_REMOTE_READ_ONLY", "TMPDIR", "MAKEFLAGS", "SHIM_RUN_NAME"])
+def test_a_variable_that_a_rule_asks_about_counts_whatever_its_name(project, name):
+    rule = f"rules: [{{id: a, reason: b, when: {{env: {{{name}: '0'}}}}, add: [-DCHANGED]}}]"
+    project.write({"shim.yaml": rule, "main.cpp": "#ifdef CHANGED\nint changed;\n#endif\n", "0/x": ""})
+    assert [project.build(*GCC.command()) for _ in range(3)] == ["miss", "hit", "hit"]
+    project.build(*GCC.command(), env={name: "0"})
+    assert b"changed" in project.read("main.o")
+
+
+@pytest.mark.toolchains
 def test_a_touched_header_is_recorded_again(recorded):
     (recorded / "inc/a.h").touch()
     assert [starts_python(recorded, *COMMAND, "@flags")[0] for _ in range(2)] == [True, False]
@@ -70,7 +87,7 @@ def test_a_touched_header_is_recorded_again(recorded):
 def test_a_checkout_that_only_hits_gets_its_record_on_the_second_build(project):
     first, second = (support.Project(project.top, name).write({"main.cpp": "", ".git": ""}) for name in ("a", "b"))
     assert [each.build(*COMMAND) for each in (first, second)] == ["miss", "hit"]
-    assert len(list(project.cache.rglob("*.replay"))) == 1
+    assert len(list(project.cache.rglob("*.record"))) == 1
     assert [starts_python(second, *COMMAND)[0] for _ in range(2)] == [True, False]
 
 
@@ -107,7 +124,7 @@ def test_damaged_records_under_the_sanitizers(project, command):
     (project / "work/in.o").touch()
     (project / "bin/shim-python").unlink()
     project.script("bin/shim-python", "exit 42")
-    (path,) = project.cache.rglob("*.replay")
+    (path,) = project.cache.rglob("*.record")
     sealed, record, expected = path.read_bytes(), project.store.get(path.name), project.read("work/main.o")
     assert project.attempt(*words, cwd="work").returncode == 0
     randomness = random.Random(7)

@@ -30,11 +30,13 @@ MAY_READ = {
     "compilers/keys/(migration|recipe) compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages "
     "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*)",
     "runs after a failure": "compilers/diagnosis/.*",
-    "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe) execution/generators/(?!guard).* "
+    "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe|wrapper_call) execution/generators/(?!guard).* "
     "config/generator entry wrapper_entry",
 }
 #: Single reads elsewhere, each with what vouches for it.
 EXCEPTIONS = {
+    ("cache/retired", "files.head"): "an entry's dependencies, which have just been checked",
+    ("cache/retired", "files.stamp"): "an entry's dependencies, which have just been checked",
     ("util/errors", "os.environ"): "SHIM_DEBUG only shows a fault",
     ("execution/generators/guard", "os.path.isfile"): "a depfile that this call has written",
     ("config/locate", "os.path.isdir"): "how the shim is installed",
@@ -70,10 +72,10 @@ def starts_an_absent_path(path, record):
 
 def paths_past_the_record(project, words):
     """What strace sees Python use on its way to a record that the record does not name."""
-    for path in project.cache.rglob("*.replay"):
+    for path in project.cache.rglob("*.record"):
         path.unlink()
     project.run("strace", "-qq", "-s4096", "-e", "trace=%file", "-o", "../calls", "shim", *words)
-    (record,) = (project.store.get(path.name) for path in project.cache.rglob("*.replay"))
+    (record,) = (project.store.get(path.name) for path in project.cache.rglob("*.record"))
     # Python's own start is over once it imports the shim.
     calls = project.read("../calls").decode().partition("/crosstool_shim/")[2]
     quoted = re.findall(r'(?m)^(?!getcwd)\w+\((?:AT_FDCWD, )?("(?:[^"\\]|\\.)+")', calls)

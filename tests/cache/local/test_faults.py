@@ -147,8 +147,8 @@ def test_a_hit_that_cannot_be_written_leaves_no_part_of_it(project, expected):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_ends_the_children_and_leaves_nothing(project, expected, number):
     (project / "main.o").unlink()
-    front = project.script(
-        "cxx", COMPILING.format('echo part > main.o; : > "$TMPDIR/temp"; sleep 300 & echo $! > pid; wait')
+    front = support.driver(
+        project, "cxx", COMPILING.format('echo part > main.o; : > "$TMPDIR/temp"; sleep 300 & echo $! > pid; wait')
     )
     with project.start("shim", front, *GCC.command()[1:]) as shim:
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
@@ -192,7 +192,7 @@ entry.main("shim", sys.argv[1:])
 
 
 def test_identical_compiles_at_once_run_once(project, expected):
-    front = project.script("cxx", COMPILING.format("sleep 1"))
+    front = support.driver(project, "cxx", COMPILING.format("sleep 1"))
     clients = [project.start("shim", front, *GCC.command(output=f"{number}.o")[1:]) for number in range(6)]
     assert all("look" in client.communicate()[1] and client.returncode == 0 for client in clients)
     assert project.counters()["hit"] == 5
@@ -200,15 +200,15 @@ def test_identical_compiles_at_once_run_once(project, expected):
 
 
 def test_different_compiles_do_not_wait_for_each_other(project, expected):
-    front = project.script(
-        "cxx", COMPILING.format('echo >> runs; until [ "$(grep -c "" runs)" = 2 ]; do sleep 0.05; done')
+    front = support.driver(
+        project, "cxx", COMPILING.format('echo >> runs; until [ "$(grep -c "" runs)" = 2 ]; do sleep 0.05; done')
     )
     clients = [project.start("shim", front, *GCC.command(f"-DN={n}", output=f"{n}.o")[1:]) for n in range(2)]
     assert [(client.communicate(timeout=60), client.returncode)[1] for client in clients] == [0, 0]
 
 
 def test_a_killed_holder_releases_those_who_wait(project, expected):
-    front = project.script("cxx", COMPILING.format("mkdir held 2>&- && echo $$ > pid && exec sleep 300"))
+    front = support.driver(project, "cxx", COMPILING.format("mkdir held 2>&- && echo $$ > pid && exec sleep 300"))
     command = ["shim", front, *GCC.command()[1:]]
     with project.start(*command, stdout=None, stderr=None) as holder:
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
@@ -262,3 +262,12 @@ def test_the_cache_is_private_unless_shared(project, expected, shared, others):
     assert {stat.S_IMODE(path.stat().st_mode) & 0o067 for path in [project.cache, *project.cache.rglob("*")]} == {
         others
     }
+
+
+def test_killing_the_shim_alone_leaves_no_partial_object(project, expected):
+    (project / "main.o").unlink()
+    front = support.driver(project, "cxx", COMPILING.format("echo part > main.o; echo $$ > pid; exec sleep 300"))
+    with project.start("shim", front, *GCC.command()[1:]) as shim:
+        wait_until(lambda: (project / "pid").exists() and project.read("pid"))
+        shim.kill()
+    wait_until(lambda: not (is_running(int(project.read("pid"))) or (project / "main.o").exists()))

@@ -18,7 +18,7 @@ ENTER = """root=$1; shift
 while [ "$1" != -- ]; do mkdir -p "$root$1" && mount --rbind "$1" "$root$1" || exit; shift; done; shift
 exec chroot "$root" "$@"
 """
-SELECTION = "(hip or Hip) and not (clang_as or device_library or ordinary_objects or standard_for or advice or script_in or releases)"
+SELECTION = "(hip or Hip) and not (clang_as or device_library or ordinary_objects or standard_for or advice or script_in or releases or clang++-15 or hip-device-libraries)"
 
 
 def test_hip_6_4(tmp_path):
@@ -31,6 +31,7 @@ def test_hip_6_4(tmp_path):
         "compilers/nvcc/test_translation.py",
         "cache",
         "config/test_rules.py",
+        "flag_rules/test_cases.py",
     ]
     pytest_words = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/inner", "-k", SELECTION]
     pytest_words += ["-m", ""]

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import support
 from support import HIP_KERNEL
 
 pytestmark = pytest.mark.toolchains
@@ -40,3 +41,14 @@ def test_the_object_and_the_warnings_equal_hipccs_own(project, flags):
     done = project.write({"a.hip": "#warning look\n" + HIP_KERNEL}).run(*words, env={"SHIM_STAGES": "check"})
     assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
     assert done.stderr == project.run(*words, env={"SHIM_NO_CACHE": 1}).stderr
+
+
+def test_a_checkouts_path_in_a_macro_keeps_a_stage_to_that_checkout(tmp_path):
+    for name in ("a", "much-longer"):
+        project = support.Project(tmp_path, name).write(
+            {".git": "", "a.hip": "__attribute__((device)) int n = sizeof DATA;"}
+        )
+        words = ["shim", "clang++-15", "--offload-arch=gfx906", "-nogpulib", "-nogpuinc", "-fuse-cuid=none"]
+        words += [f'-DDATA="{project / "data"}"', "-x", "hip", "-c", "a.hip"]
+        project.run(*words)
+    assert "stage.reused" not in project.counters() and project.counters()["stage.ran"] > 2

@@ -187,3 +187,67 @@ def test_a_distributions_flags_with_hip(project):
     project.write({"a.hip": HIP_KERNEL, "b.cpp": "int b;"}).run("shim-c++", *flags, "-c", "a.hip", "b.cpp")
     project.run("shim-c++", *flags, "a.o", "b.o")
     assert project.printed("./a.out") == "ok"
+
+
+@pytest.fixture(scope="module", params=[".cu", ".hip"])
+def mixed(request, tmp_path_factory):
+    """An archive with a host member, and one with kernels and an initialiser that the program does not need."""
+    is_hip = request.param == ".hip"
+    noisy = '#include <cstdio>\nstatic int started = puts("registered");\n__global__ void unused() {}\n'
+    files = {
+        f"noisy{request.param}": HIP * is_hip + noisy,
+        "host.cpp": "int launch(int) { return 0; }",
+        "main.cpp": MAIN,
+    }
+    project = support.Project(tmp_path_factory.mktemp("mixed")).write(files)
+    flags = ["-fgpu-rdc", "--offload-arch=gfx906"] if is_hip else ["-rdc=true"]
+    project.run("shim-c++", *flags, "-fPIC", "-c", *files)
+    project.run("ar", "rcs", "libmixed.a", "noisy.o", "host.o")
+    return project
+
+
+@pytest.mark.parametrize("linker", [["shim", "g++"], ["shim-c++"], ["shim-c++", "-fuse-ld=gold"]], ids=" ".join)
+def test_a_member_that_the_linker_leaves_out_changes_nothing(mixed, linker):
+    words = ["main.o", "libmixed.a", "-o"]
+    mixed.run("g++", *(word for word in linker if word.startswith("-")), *words, "plain")
+    mixed.run(*linker, *words, "ours")
+    assert mixed.read("ours") == mixed.read("plain")
+
+
+def test_the_device_link_takes_only_the_members_that_are_needed(cuda):
+    noisy = '#include <cstdio>\nstatic int started = puts("registered");\n__global__ void unused() {}\n'
+    cuda.write({"noisy.cu": noisy}).run("shim-c++", "-rdc=true", "-arch=sm_90", "--no-compress", "-c", "noisy.cu")
+    cuda.run("ar", "rcs", "libmore.a", "noisy.o", "caller.o", "helper.o")
+    cuda.run("shim-c++", "main.o", "libmore.a", "-o", "app")
+    done = cuda.attempt("./app")
+    assert (done.returncode, done.stdout) == (7, "")
+    assert b".text._Z4fillPi" in linked_cuda_code(cuda, "app") and b"unused" not in cuda.read("app")
+
+
+@pytest.mark.parametrize("linker", [["shim", "g++"], ["shim-c++"]], ids=" ".join)
+def test_a_shared_librarys_unresolved_device_code_is_left_to_the_build(cuda, linker):
+    cuda.run(*linker, "-shared", "caller.o", "-o", "libpart.so")
+    assert "__cudaRegisterLinkedBinary" in cuda.printed("nm", "-D", "--undefined-only", "libpart.so")
+
+
+@pytest.mark.parametrize("kind", ["cuda", "hip"])
+def test_a_named_linkers_shared_library_is_the_plain_one(request, kind):
+    project, words = request.getfixturevalue(kind), ["g++", "-shared", "caller.o", "helper.o", "-o"]
+    project.run(*words, "plain.so")
+    project.run("shim", *words, "ours.so")
+    assert project.read("ours.so") == project.read("plain.so")
+
+
+@pytest.mark.parametrize(
+    "inputs", [["a.o", "one/k.o", "two/k.o"], ["a.o", "-L.", "-lk"]], ids=["objects", "an archive"]
+)
+def test_cuda_objects_that_were_compiled_for_gccs_link_time_optimiser(project, inputs):
+    files = {f"{name}/k.cu": f"__global__ void k{name}() {{}}\nint {name}() {{ return 3; }}" for name in ("one", "two")}
+    project.write({"a.cu": "int one(), two();\nint main() { return one() + two() + 1; }", **files})
+    for source in ("a.cu", *files):
+        project.run("shim", "nvcc", "-Xcompiler", "-flto", "-c", source, "-o", source.replace(".cu", ".o"))
+    project.run("ar", "qs", "libk.a", "one/k.o", "two/k.o")
+    words = ["g++", "-flto", *inputs, f"-L{support.cuda_root()}/lib64", "-lcudart_static"]
+    assert "fatbinData" in project.attempt(*words).stderr
+    project.run("shim", *words)
+    assert project.attempt("./a.out").returncode == 7

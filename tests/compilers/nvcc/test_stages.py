@@ -1,12 +1,15 @@
 """Only the stages whose inputs changed run, and the object is nvcc's own."""
 
 import collections
+import json
 import os
 import re
 
 import pytest
 
 import support
+from crosstool_shim.cache.local.store import encode_json
+from crosstool_shim.util import files
 from support import Project
 
 pytestmark = pytest.mark.toolchains
@@ -213,7 +216,6 @@ def test_diagnostics_and_the_depfile_are_nvccs_own(project, flags):
 @pytest.mark.parametrize(
     ("script", "flags", "counter"),
     [
-        ('export A=1\nexec {} "$@"', [], "script"),
         ('exec {} "$@"', ["-Xcompiler=--coverage"], "option"),
         ('exec {} "$@"', ["-Xptxas=--no-such-option"], "stage_failed"),
     ],
@@ -259,3 +261,35 @@ def test_a_search_folder_that_appears_leaves_the_compile_cacheable(project):
     assert project.build(*words) == "miss"
     project.write({"early/value.h": ""})
     assert [project.build(*words) for _ in range(2)] == ["miss", "hit"]
+
+
+def test_check_finds_a_stage_whose_stored_result_is_wrong(project):
+    words = command(archs=TWO[:1])
+    project.write({"a.cu": support.KERNEL + 'char text[] = "as written";'}).run(*words)
+    for path in project.cache.rglob("*.entry"):
+        path.unlink()
+    store, forged = project.store, 0
+    for path in project.cache.rglob("*.stage"):
+        entry = json.loads(store.get(path.name))
+        for role, blob in entry["outputs"].items():
+            if (data := store.get(blob)).startswith(b"\x7fELF") and b"as written" in data:
+                data = data.replace(b"as written", b"was forged")
+                store.put(name := f"{files.digest(data)}.blob", data)
+                entry["outputs"][role], forged = name, forged + 1
+        store.put(path.name, encode_json(entry))
+    assert forged == 1
+    said = project.run(*words, env={"SHIM_STAGES": "check"}).stderr
+    assert "differ from the plain compiler in .data" in said
+    assert b"as written" in project.read("a.o")
+    assert project.counters()["unsplit.check_failed"] == 1
+
+
+def test_line_information_has_the_time_of_a_source_that_was_only_touched(project):
+    words = command("-lineinfo", archs=TWO[:1])
+    project.write({"a.cu": support.KERNEL})
+    objects = []
+    for seconds in (1000, 1000, 2000):
+        os.utime(project / "a.cu", (seconds, seconds))
+        project.run(*words)
+        objects.append(project.read("a.o"))
+    assert objects[0] == objects[1] != objects[2]

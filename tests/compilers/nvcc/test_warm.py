@@ -3,9 +3,9 @@
 import pytest
 
 import support
+from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.warm import WarmOffers
-from crosstool_shim.compilers.nvcc.warm_host import HostForm
-from crosstool_shim.model.pipeline import Stage
+from crosstool_shim.model.pipeline import FOLDER, Stage
 from crosstool_shim.model.statistics import Cold, RunsCold
 from warm_sources import COMMON, FILES, ON, counted, edit, same_as_cold
 
@@ -14,12 +14,12 @@ WIDE = pytest.mark.matrix
 TWO = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_86,code=sm_86"]
 #: The flags, and how many stages start warm: after an edit, and in another file.
 CASES = {
-    "-O3": (["-O3", *TWO, "-Xcompiler=-Wall,-Wextra,-fPIC"], 4, 4),
-    "lambdas": (["--extended-lambda"], 3, 3),
+    "-O3": (["-O3", *TWO, "-Xcompiler=-Wall,-Wextra,-fPIC"], 3, 3),
+    "lambdas": (["--extended-lambda"], 2, 2),
     "-g": (["-g", "-O2"], 2, 0),
-    "-lineinfo": (["-lineinfo", "-O2"], 3, 1),
-    "-rdc": (["-rdc=true", "-O2"], 3, 1),
-    "-G": (["-G"], 3, 1),
+    "-lineinfo": (["-lineinfo", "-O2"], 2, 0),
+    "-rdc": (["-rdc=true", "-O2"], 2, 0),
+    "-G": (["-G"], 2, 0),
 }
 
 
@@ -53,26 +53,17 @@ def test_what_warm_compilers_made_serves_another_checkout(project):
     first, second = project.write(files), support.Project(project.top, "the-second").write(files)
     for name in ("a.cu", "longer-name.cu"):
         counters, _ = counted(first, support.nvcc(), "-c", first / name, "-o", "out.o")
-    assert counters["warm.used"] == 3
+    assert counters["warm.used"] == 2
     edit(second, "common.cuh", "#pragma once", "#pragma once // A comment.")
     assert same_as_cold(second, source=second / "longer-name.cu")["stage.reused"] == 4
 
 
 @WIDE
-@pytest.mark.parametrize("version", ["10", "12.4", "13.4", "14.3"])
-def test_each_gcc_takes_a_precompiled_header(project, version):
-    flags = ["-ccbin", support.gcc(version), "-O2"]
+@pytest.mark.parametrize("host", ["clang++-15", "9", "14.3"])
+def test_any_host_compiler_gets_warm_front_ends(project, host):
+    flags = ["-ccbin", host if "clang" in host else support.gcc(host)]
     same_as_cold(project.write(FILES), *flags)
-    assert same_as_cold(project, *flags, source="longer-name.cu")["warm.used"] == 3
-
-
-@WIDE
-@pytest.mark.parametrize("host", ["clang++-15", "9"])
-def test_clang_and_gcc_9_get_warm_front_ends_only(project, host):
-    flags = ["-ccbin", support.gcc(host) if host == "9" else host]
-    same_as_cold(project.write(FILES), *flags)
-    counters = same_as_cold(project, *flags, source="longer-name.cu")
-    assert (counters["warm.used"], counters["cold.untested"]) == (2, 1)
+    assert same_as_cold(project, *flags, source="longer-name.cu")["warm.used"] == 2
 
 
 def test_warnings_and_errors_are_a_cold_compiles(project):
@@ -88,17 +79,6 @@ def test_warnings_and_errors_are_a_cold_compiles(project):
     edit(project, "b.cu", "int later", "no_such_name()")
     # With a second core, cicc could start before cudafe++ has failed.
     assert same_as_cold(project, source="b.cu", env={**ON, "SHIM_JOBS": 1})["warm.used"] == 1
-
-
-@WIDE
-def test_a_warning_of_the_host_compiler_comes_from_a_cold_run_and_is_not_tried_again(project):
-    flags = ["-Xcompiler=-Wconversion"]
-    same_as_cold(project.write(FILES), *flags)
-    edit(project, "a.cu", "helper(11)", "helper(values[0] * 0.5)")
-    assert same_as_cold(project, *flags)["cold.doubt"] == 1
-    edit(project, "a.cu", "0.5", "1.5")
-    counters = same_as_cold(project, *flags)
-    assert (counters["cold.doubt"], counters["warm.used"]) == (1, 2)
 
 
 def test_an_edit_to_a_header_reaches_the_object(project):
@@ -117,7 +97,7 @@ def test_a_file_or_a_variable_that_was_read_before_parking_must_be_unchanged(pro
     shadow = "#include_next <crt/host_runtime.h>\n#ifndef ONCE\n#define ONCE\nint shadowed = 1;\n#endif\n"
     project.write({"include/crt/host_runtime.h": shadow})
     counters = same_as_cold(project, *flags, env={**ON, "USR_INCLUDE": "/elsewhere"})
-    assert counters["cold.stale"] == 3
+    assert counters["cold.stale"] == 2
     assert b"shadowed" in project.read("out.o")
 
 
@@ -149,33 +129,76 @@ def test_a_source_that_could_tell_the_stand_in_from_itself(project, case):
     assert "cold.crashed" not in same_as_cold(project, "-I.", source=name)
 
 
-@WIDE
-@pytest.mark.parametrize("pragma", ["pack(1)", "pack(push, 1)", "GCC visibility push(hidden)", "weak first"])
-def test_a_pragma_that_a_precompiled_header_would_forget(project, pragma):
-    common = f"#include <string>\n#include <vector>\n#pragma {pragma}\n#include <cuda_bf16.h>\n{COMMON}"
-    project.write({**FILES, "common.cuh": common})
-    edit(project, "a.cu", "int first", "struct P { char c; long l; } p = {1, 2};\nint first")
-    same_as_cold(project)
-    edited_kernel(project)
-    assert same_as_cold(project)["warm.used"] >= 2
+#: What gcc's precompiled headers forget, in a header and then in the source. Each program returns 1 if all is well.
+HOST_STATE = {
+    "pack": (
+        "#pragma GCC visibility push(default)\n#pragma pack(1)\n#pragma GCC visibility pop",
+        "struct P { char c; long l; };\nint main() { return sizeof(P) == 9; }",
+    ),
+    "register": (
+        '#ifndef __CUDA_ARCH__\nregister long current asm("r15");\n#endif',
+        "#ifndef __CUDA_ARCH__\n__attribute__((noinline)) void set(long v) { current = v; }\n"
+        "__attribute__((noinline)) long get() { return current; }\n"
+        "int main() { long old = get(); set(42); long v = get(); set(old); return v == 42; }\n#endif",
+    ),
+    "concept": (
+        "template <class T> concept Complete = requires { sizeof(T); };\ntemplate <class T> int kind() { return 1; }\n"
+        "template <Complete T> int kind() { return 2; }\nstruct Impl;\nstatic_assert(!Complete<Impl>);",
+        "struct Impl {};\nint main() { return kind<Impl>(); }",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", [pytest.param(case, marks=() if case == "pack" else WIDE) for case in HOST_STATE])
+def test_state_that_a_header_leaves_in_the_host_compiler_is_kept(project, case):
+    header, source = HOST_STATE[case]
+    common = f"#include <map>\n{header}\n{COMMON}" if case != "pack" else f"{COMMON}{header}\n"
+    project.write({"common.cuh": common, "a.cu": f'#include "common.cuh"\nint edit = 1;\n{source}\n'})
+    for value in "123":
+        project.write({"a.cu": f'#include "common.cuh"\nint edit = {value};\n{source}\n'})
+        counters, _ = counted(project, support.nvcc(), "-std=c++20", "-O2", "-c", "a.cu")
+    assert counters["warm.used"] == 2
+    project.run(support.nvcc(), "a.o")
+    assert project.attempt("./a.out").returncode == 1
 
 
 def test_check_holds_a_warm_compile_against_plain_nvcc(project):
     counted(project.write(FILES), support.nvcc(), "-c", "a.cu")
     counters, done = counted(project, support.nvcc(), "-c", "longer-name.cu", env={**ON, "SHIM_STAGES": "check"})
-    assert (counters["warm.used"], counters["stage.checked"], done.stderr) == (3, 1, "")
+    assert (counters["warm.used"], counters["stage.checked"], done.stderr) == (2, 1, "")
 
 
 @pytest.mark.parametrize("version", ["11.8.89", "13.6.1", "14.0", ""])
 def test_an_untested_toolkit_runs_cold(version):
-    WarmOffers(None, lambda: version, None).add_to_host(stage := Stage("host"), "a.cpp")
+    line = Line(Pass.FRONT_END, ["cudafe++", f"{FOLDER}/a.cpp4.ii"])
+    WarmOffers(None, lambda: version).add_to_front_end(stage := Stage("cudafe++"), line)
     with pytest.raises(RunsCold) as raised:
         stage.warm.form()
     assert raised.value.reason == Cold.UNTESTED
 
 
-@pytest.mark.parametrize("flag", ["-g", "-fsanitize=address", "-frecord-gcc-switches", "-includex.h", "-Wp,-MD,x.d"])
-def test_a_host_flag_that_names_files_gets_no_precompiled_header(flag):
-    with pytest.raises(RunsCold) as raised:
-        HostForm(["gcc", "-c", flag, "a.cpp"], "a.cpp", "a.o")
-    assert raised.value.reason == Cold.HOST_OPTION
+#: State that gcc keeps while it reads the headers, and loses in a precompiled one: a header, and the code after it.
+HOST_STATE = {
+    "a pragma": (
+        "#pragma GCC visibility push(default)\n#pragma pack(1)\n#pragma GCC visibility pop\n",
+        "struct Record { char tag; long value; };\nint size = sizeof(Record);\n",
+    ),
+    "a register": (
+        '#ifndef __CUDA_ARCH__\nregister long current asm("r15");\n#endif\n',
+        "#ifndef __CUDA_ARCH__\nlong get() { return current; }\n#endif\n",
+    ),
+    "a concept": (
+        "template <class T> concept Whole = requires { sizeof(T); };\nstruct Late;\nstatic_assert(!Whole<Late>);\n"
+        "template <class T> int kind() { return 1; }\ntemplate <Whole T> int kind() { return 2; }\n",
+        "struct Late {};\nint which() { return kind<Late>(); }\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("state", HOST_STATE)
+def test_what_a_header_leaves_in_force_reaches_the_host_code(project, state):
+    header, code = HOST_STATE[state]
+    project.write({**FILES, "common.cuh": f"#pragma once\n{header}{COMMON}", "a.cu": FILES["a.cu"] + code})
+    counted(project, support.nvcc(), "-std=c++20", "-O2", "-c", "a.cu", "-o", "out.o")
+    edited_kernel(project)
+    assert same_as_cold(project, "-std=c++20", "-O2")["warm.used"] == 2

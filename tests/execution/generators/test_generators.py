@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+import support
 from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config import schema
 from crosstool_shim.util.errors import UserError
@@ -159,8 +160,8 @@ def test_unrelated_generators_and_compiles_run_side_by_side(project):
 
 def test_a_generator_waits_for_a_running_compile(project):
     declare(project).write({"shim.yaml": "", "gen/value.h": "#define VALUE 1\n"})
-    front = project.script(
-        "cc", f'case " $* " in *" -### "*) ;; *" -S "*) : > compiling; {until("go")};; esac\nexec gcc "$@"'
+    front = support.driver(
+        project, "cc", f'case " $* " in *" -### "*) ;; *" -S "*) : > compiling; {until("go")};; esac\nexec gcc "$@"'
     )
     compiler = project.start("shim", front, *COMPILE[1:])
     waits_for(project, "compiling")
@@ -289,8 +290,10 @@ def test_a_cycle_is_an_error_that_names_it(project):
 )
 def test_an_undeclared_header_that_changes_is_named(project, text, env):
     project.write({"src/main.c": MAIN, "gen/value.h": text})
-    front = project.script(
-        "cc", 'gcc "$@"; status=$?\ncase " $* " in *" -### "*) ;; *" -S "*) echo >> gen/value.h;; esac\nexit $status'
+    front = support.driver(
+        project,
+        "cc",
+        'gcc "$@"; status=$?\ncase " $* " in *" -### "*) ;; *" -S "*) echo >> gen/value.h;; esac\nexit $status',
     )
     said = project.attempt("shim", front, *COMPILE[1:], env=env).stderr
     assert "shim: gen/value.h changed during this compile" in said and "`generate:`" in said

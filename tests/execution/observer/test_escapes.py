@@ -11,10 +11,13 @@ import pytest
 import support
 import toolchains
 from crosstool_shim.execution.observer import building
-from support import GCC, c_program
+from support import DRIVER_MARK, GCC, c_program, driver
 
 WORDS = GCC.command()[1:]
-PASSING_ON = '#include <unistd.h>\n#include <sys/syscall.h>\n{}\nint main(int n, char **words) {{ {}; words[0] = "g++"; execv("/usr/bin/g++", words); }}'
+PASSING_ON = (
+    DRIVER_MARK
+    + '#include <unistd.h>\n#include <sys/syscall.h>\n{}\nint main(int n, char **words) {{ {}; words[0] = "g++"; execv("/usr/bin/g++", words); }}'
+)
 RAW_OPEN = 'long raw(long n, char *path) { __asm__ volatile("syscall" : "+a"(n) : "D"(path), "S"(0) : "rcx", "r11"); return n; }'
 
 
@@ -42,9 +45,9 @@ def test_a_static_program_is_counted_and_doctor_names_it(project):
     assert front in warning
 
 
-def test_a_static_program_behind_a_script(project):
+def test_a_static_program_that_a_driver_starts(project):
     helper = c_program(project, "helper", "int main() {}", "-static")
-    assert refusal(project, project.script("cxx", f'{helper}\nexec g++ "$@"')) == "escaped"
+    assert refusal(project, driver(project, "cxx", f'{helper}\nexec g++ "$@"')) == "escaped"
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,7 @@ def test_a_way_to_files_that_passes_the_wrappers(project, declarations, code):
 
 def test_a_process_that_outlives_the_compile(project):
     waiting = "until [ -e go ]; do sleep 0.05; done"
-    front = project.script("cxx", f'case " $* " in *" -c "*) ({waiting}) >/dev/null 2>&1 & ;; esac\nexec g++ "$@"')
+    front = driver(project, "cxx", f'case " $* " in *" -c "*) ({waiting}) >/dev/null 2>&1 & ;; esac\nexec g++ "$@"')
     try:
         assert refusal(project, front) == "escaped"
     finally:
@@ -73,12 +76,12 @@ def test_a_process_that_outlives_the_compile(project):
 def test_a_compile_server(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         line = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}'"
-        assert refusal(project, project.script("cxx", f'{line}\nexec g++ "$@"')) == "not_a_file"
+        assert refusal(project, driver(project, "cxx", f'{line}\nexec g++ "$@"')) == "not_a_file"
 
 
 @pytest.mark.parametrize("line", ["cat /proc/uptime >/dev/null", "cat /dev/stdin", "head -c0 /dev/full"])
 def test_a_device_or_the_kernels_state(project, line):
-    assert refusal(project, project.script("cxx", f'{line}\nexec g++ "$@"')) == "not_a_file"
+    assert refusal(project, driver(project, "cxx", f'{line}\nexec g++ "$@"')) == "not_a_file"
 
 
 @pytest.mark.parametrize(
@@ -93,16 +96,16 @@ def test_a_device_or_the_kernels_state(project, line):
     ],
 )
 def test_a_write_that_a_hit_could_not_repeat(project, line):
-    assert refusal(project, project.script("cxx", f'g++ "$@" || exit\n{line}')) == "side_effect"
+    assert refusal(project, driver(project, "cxx", f'g++ "$@" || exit\n{line}')) == "side_effect"
 
 
-def test_a_script_that_reads_the_clock(project):
-    assert refusal(project, project.script("cxx", 'exec g++ -DBUILT="$(date +%s)" "$@"')) == "time_macro"
+def test_a_program_that_reads_the_clock(project):
+    assert refusal(project, driver(project, "cxx", 'exec g++ -DBUILT="$(date +%s)" "$@"')) == "time_macro"
 
 
 def test_a_depfile_that_names_a_file_which_no_one_read(project):
-    front = project.write({"unread.h": ""}).script(
-        "cxx", 'g++ "$@" || exit\n[ ! -e main.d ] || echo "main.o: unread.h" > main.d'
+    front = driver(
+        project.write({"unread.h": ""}), "cxx", 'g++ "$@" || exit\n[ ! -e main.d ] || echo "main.o: unread.h" > main.d'
     )
     assert project.build(front, "-MD", *WORDS) == "uncached"
     assert "the depfile names unread.h" in project.last("main.o").reasons[0]
@@ -112,7 +115,7 @@ def test_a_depfile_that_names_a_file_which_no_one_read(project):
 def test_a_program_whose_loader_refuses_the_library_builds_in_silence(project):
     """A private mount hides the library from the compiler, as another container would."""
     hidden = f"mount -t tmpfs none {building.FOLDER}"
-    front = project.script("cxx", f"""exec unshare -rm sh -c '{hidden}; exec g++ "$@"' - "$@" """)
+    front = driver(project, "cxx", f"""exec unshare -rm sh -c '{hidden}; exec g++ "$@"' - "$@" """)
     assert project.run("shim", front, *WORDS).stderr == ""
     assert project.last("main.o").outcome == "uncached"
 
@@ -128,7 +131,7 @@ def test_a_program_whose_loader_refuses_the_library_builds_in_silence(project):
     ids=["cleared environment", "another preload", "temporary files", "changes of folder"],
 )
 def test_what_can_be_followed_is_cached(project, body):
-    front = project.write({"main.cpp": '#include "a.h"\n', "a.h": "int a;"}).script("cxx", body)
+    front = driver(project.write({"main.cpp": '#include "a.h"\n', "a.h": "int a;"}), "cxx", body)
     assert [project.build(front, *WORDS) for _ in range(2)] == ["miss", "hit"], project.last("main.o")
     assert project.write({"a.h": "int b;"}).build(front, *WORDS) == "miss"
 

@@ -130,14 +130,17 @@ def test_a_variable_that_nvcc_hands_to_ptxas(project, variable):
     assert ours == project.read("main.o")
 
 
-def test_a_variable_and_a_file_that_a_compiled_wrapper_reads(project):
+def test_a_variable_and_a_file_that_a_driver_reads(project):
     text = """#include <stdlib.h>\n#include <unistd.h>
     int main(int n, char **words) {
       char *own[99] = {"g++", getenv("SWITCH") || !access("switch", F_OK) ? "-DCHANGED" : "-DOTHER"};
       while (--n) own[n + 1] = words[n];
       execvp("g++", own);
     }"""
-    command = [support.c_program(project.write({"main.cpp": SWITCHED}), "cxx", text), *GCC.command()[1:]]
+    command = [
+        support.c_program(project.write({"main.cpp": SWITCHED}), "cxx", support.DRIVER_MARK + text),
+        *GCC.command()[1:],
+    ]
     follows(project, command, lambda: project.env.update(SWITCH="1"))
     del project.env["SWITCH"]
     assert project.write({"switch": ""}).build(*command) == "miss"
@@ -155,10 +158,30 @@ int main(int count, char **words) {{
   for (int each = 1; each < count; each++) if (words[each][1] == 'D') words[each] = flag;
   return execv(words[0] = "/usr/bin/g++", words);
 }}"""
-    project.write({"front.c": front, "main.cpp": SWITCHED, "flag": "", "inner/flag": "-DSAME"})
+    project.write({"front.c": support.DRIVER_MARK + front, "main.cpp": SWITCHED, "flag": "", "inner/flag": "-DSAME"})
     project.run("gcc", "front.c", "-o", "g++")
     command = ["./g++", "-DFLAG", "-c", "main.cpp", "-o", "main.o"]
     follows(project, command, lambda: project.write({"inner/flag": "-DCHANGED"}))
+
+
+def test_a_file_that_a_driver_opens_with_openat2(project):
+    """The library stands in for a glibc that has the function, and enters the kernel as that does."""
+    library = """int openat2(int at, char *path, void *how, long size) {
+      long result = 437;
+      register long fourth __asm__("r10") = size;
+      __asm__ volatile("syscall" : "+a"(result) : "D"((long)at), "S"(path), "d"(how), "r"(fourth) : "rcx", "r11", "memory");
+      return result;
+    }"""
+    front = """int main(int count, char **words) {
+      long how[3] = {0};
+      char flag[64] = "";
+      read(openat2(-100, "flag", how, sizeof how), flag, 63);
+      while (--count) if (words[count][1] == 'D') words[count] = flag;
+      execv(words[0] = "/usr/bin/g++", words);
+    }"""
+    newer = support.preloaded(project.write({"main.cpp": SWITCHED, "flag": "-DSAME"}), "newer", library)
+    command = [support.c_program(project, "cxx", support.DRIVER_MARK + front, newer), "-DFLAG", *GCC.command()[1:]]
+    follows(project, command, lambda: project.write({"flag": "-DCHANGED"}))
 
 
 def test_a_python_wrapper_and_the_module_that_it_imports(project):
@@ -172,7 +195,8 @@ def test_a_python_wrapper_and_the_module_that_it_imports(project):
     follows(project, command, lambda: project.env.update(more_flags="-DCHANGED"))
     (project / "main.o").unlink()
     assert project.build(*command) == "hit"
-    assert project.write({"flags.py": "WORDS = []\n"}).build(*command) == "miss"
+    assert project.write({"flags.py": "WORDS = []\n"}).build(*command) == "hit"
+    assert b"marker-old" in project.read("main.o")
 
 
 def test_a_script_that_lists_a_folder(project):
@@ -284,13 +308,14 @@ def test_a_message_that_quotes_the_file_of_a_line_directive(project):
     [
         (GCC, "int size = sizeof __FILE__;"),
         (GCC, "#include <size.h>\nint size = SIZE;"),
+        (GCC, "#define JOIN(a, b) a##b\nint size = sizeof JOIN(__FI, LE__);"),
         (
             CLANG,
             "template <class T> constexpr int size(T) { return sizeof __PRETTY_FUNCTION__; }\nauto f = [] {};\nint n = size(f);",
         ),
         (WRAPPER, "#include <cassert>\n__global__ void k(int n) { assert(n); }"),
     ],
-    ids=["folded", "in a library's macro", "a lambda's name", "in compressed device code"],
+    ids=["folded", "in a library's macro", "pasted together", "a lambda's name", "in compressed device code"],
 )
 def test_a_path_that_no_search_of_the_object_finds(tmp_path, compiler, text):
     library = Project(tmp_path, "library").write({"size.h": "#define HERE __FILE__\n#define SIZE sizeof HERE\n"})
@@ -319,7 +344,8 @@ def test_a_miss_runs_the_preprocessor_only_in_the_compile(project):
 @pytest.mark.parametrize("lags", [False, True])
 def test_a_header_that_another_process_saves_during_the_compile(project, lags):
     project.write({"main.cpp": '#include "value.h"\n' + SHOW, "value.h": OLD})
-    project.script(
+    support.driver(
+        project,
         "bin/as",
         'until [ -e saved ]; do : > "$TMPDIR/waiting"; sleep 0.02; done\nrm -f "$TMPDIR/waiting"\nexec /usr/bin/as "$@"',
     )

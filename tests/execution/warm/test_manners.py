@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,15 +56,15 @@ def resumed_cicc(project):
 
 def test_auto_parks_what_was_parsed_twice_and_the_commands_show_it(project):
     assert "warm.made" not in compiled(project.write(FILES), env=AUTO)
-    assert compiled(edited(project), env=AUTO)["warm.made"] == 3
-    assert compiled(edited(project), env=AUTO)["warm.used"] == 3
-    assert "in 3 stages" in project.printed("shim", "report")
+    assert compiled(edited(project), env=AUTO)["warm.made"] == 2
+    assert compiled(edited(project), env=AUTO)["warm.used"] == 2
+    assert "in 2 stages" in project.printed("shim", "report")
     assert json.loads(project.printed("shim", "report", "--json"))["warm_seconds_saved"] > 0
-    assert "3 made, 3 used again" in project.printed("shim", "stats")
+    assert "2 made, 2 used again" in project.printed("shim", "stats")
     assert "cudafe++" in project.printed("shim", "warm")
     assert not any(name.startswith("warm") for name in compiled(edited(project), env={"SHIM_WARM": "off"}))
     pids = [each["pid"] for each in listed(project)]
-    assert project.printed("shim", "warm", "stop") == "Stopped 3 warm compilers."
+    assert project.printed("shim", "warm", "stop") == "Stopped 2 warm compilers."
     wait_until(lambda: not any(map(is_running, pids)))
     assert listed(project) == records(project) == []
 
@@ -93,7 +94,7 @@ def test_they_hold_nothing_of_the_build_and_end_when_idle(project):
     with open(project.top / "build.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     pids = [each["pid"] for each in listed(project)]
-    assert [os.readlink(f"/proc/{pid}/cwd") for pid in pids] == ["/"] * 3
+    assert [os.readlink(f"/proc/{pid}/cwd") for pid in pids] == ["/"] * 2
     assert os.getsid(0) not in map(os.getsid, pids)
     assert list(project.temporary.iterdir()) == []
     assert stat.S_IMODE(records(project)[0].parent.parent.stat().st_mode) == 0o700
@@ -102,10 +103,41 @@ def test_they_hold_nothing_of_the_build_and_end_when_idle(project):
     wait_until(lambda: not any(map(is_running, pids)))
 
 
+#: Runs a command as a CI runner does, and then waits for all that it left behind.
+REAPER = """import ctypes, os, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1)
+subprocess.run(sys.argv[1:], check=True)
+try:
+    while True: os.wait()
+except ChildProcessError: pass
+"""
+JOBS = {
+    "a runner that waits for its descendants": [sys.executable, "-c", REAPER],
+    "a sandbox with its own processes": ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--unshare-pid"],
+    "a session": ["setsid", "--wait"],
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_they_serve_a_job_and_end_with_it(project, job):
+    build = f"shim {support.nvcc()} -c a.cu && shim {support.nvcc()} -c longer-name.cu; exit"
+    project.write(FILES).run("timeout", "300", *JOBS[job], "sh", "-c", build, env=ON)
+    assert project.counters()["warm.used"] == 2
+    wait_until(lambda: not listed(project), seconds=10)
+
+
+def test_they_hold_no_space_in_the_builds_folders(project):
+    compiled(project.write(FILES))
+    for pid in (each["pid"] for each in listed(project)):
+        held = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
+        held += [line.split(None, 5)[-1] for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
+        assert [path for path in held if path.startswith((str(project.path), str(project.temporary)))] == []
+
+
 @pytest.mark.matrix
 def test_the_limit_holds_and_real_compiles_come_first(project):
     counters = compiled(project.write(FILES), env={**ON, "SHIM_MAX_WARM_MEMORY": "10MB"})
-    assert (counters["cold.no_room"], listed(project)) == (3, [])
+    assert (counters["cold.no_room"], listed(project)) == (2, [])
     compiled(edited(project), env={**ON, "SHIM_MAX_WARM_MEMORY": "300MB"})
     assert 0 < sum(each["bytes"] for each in listed(project)) <= 300e6
     compiled(edited(project), env={"SHIM_WARM": "off", "SHIM_MAX_MEMORY": "150MB"})
@@ -116,9 +148,9 @@ def test_none_is_started_under_a_tracer_or_in_bazel(project):
     project.write(FILES).run(
         "strace", "-f", "-o", os.devnull, "-e", "trace=none", "shim", support.nvcc(), "-c", "a.cu", env=ON
     )
-    assert project.counters()["cold.sandbox"] == 3
+    assert project.counters()["cold.sandbox"] == 2
     project.write({f"execroot/main/{name}": text for name, text in FILES.items()})
-    assert compiled(project, "-O1", "-DOTHER", source="longer-name.cu", cwd="execroot/main")["cold.sandbox"] == 3
+    assert compiled(project, "-O1", "-DOTHER", source="longer-name.cu", cwd="execroot/main")["cold.sandbox"] == 2
     assert listed(project) == []
 
 
@@ -127,7 +159,7 @@ def test_none_is_started_under_a_tracer_or_in_bazel(project):
 def test_a_caller_with_other_limits_does_not_use_them(project, words):
     compiled(project.write(FILES))
     edited(project).run(*words, "shim", support.nvcc(), "-c", "a.cu", env=ON)
-    assert (project.counters()["warm.made"], project.counters().get("warm.used")) == (6, None)
+    assert (project.counters()["warm.made"], project.counters().get("warm.used")) == (4, None)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["interrupted", "killed"])
@@ -160,7 +192,7 @@ def test_those_that_were_killed_are_made_again(project):
     for each in listed(project):
         os.kill(each["pid"], signal.SIGKILL)
         wait_until(lambda each=each: not is_running(each["pid"]))
-    assert same_as_cold(edited(project))["warm.made"] == 3
+    assert same_as_cold(edited(project))["warm.made"] == 2
 
 
 def test_compiles_at_the_same_time_share_them(project):
@@ -168,7 +200,7 @@ def test_compiles_at_the_same_time_share_them(project):
     project.write({f"{n}.cu": FILES["a.cu"].replace("*= 3", f"*= {n + 20}") for n in range(3)})
     calls = [project.start("shim", support.nvcc(), "-c", f"{n}.cu", env=ON) for n in range(3)]
     assert [call.communicate() for call in calls] == [("", "")] * 3
-    assert project.counters()["warm.used"] == 9
+    assert project.counters()["warm.used"] == 6
     cold = {"SHIM_WARM": "off", "SHIM_CACHE_DIR": project.top / "cold"}
     project.run("shim", support.nvcc(), "-c", "1.cu", "-o", "cold.o", env=cold)
     assert project.read("cold.o") == project.read("1.o")

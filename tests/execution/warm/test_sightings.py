@@ -18,7 +18,7 @@ def sighted(tmp_path):
 
 
 def made_for(sightings, offset):
-    return Parsed("cicc", "a.cu", offset, "", sightings.blocks_up_to(offset), {}, "", 0, 0)
+    return Parsed("cicc", "a.cu", offset, "", sightings.blocks_up_to(offset), {}, 0, 0)
 
 
 @pytest.mark.parametrize("own_bytes", [1, 1000, BLOCK - 101, BLOCK, 3 * BLOCK])
@@ -26,10 +26,10 @@ def test_one_files_warm_compiler_does_not_stand_in_the_way_of_a_shared_one(sight
     text = SHARED + b"a" * own_bytes
     warm = [made_for(sighted("a.cu", text), len(text))]
     sighted("b.cu", SHARED + b"b" * 10)
-    assert sighted("c.cu", SHARED + b"c" * 10).repeated(1, warm)[0] == 8 * BLOCK
+    assert sighted("c.cu", SHARED + b"c" * 10).repeated(warm)[0] == 8 * BLOCK
 
 
 def test_texts_that_are_served_are_no_reason_for_a_shorter_one(sighted):
     warm = [made_for(sighted("a.cu", SHARED), len(SHARED))]
     sighted("b.cu", SHARED + b"b")
-    assert sighted("odd.cu", SHARED[: 4 * BLOCK] + bytes(4 * BLOCK)).repeated(1, warm)[0] == 0
+    assert sighted("odd.cu", SHARED[: 4 * BLOCK] + bytes(4 * BLOCK)).repeated(warm)[0] == 0

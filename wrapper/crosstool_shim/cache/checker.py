@@ -135,7 +135,7 @@ class Checker:
                 paths = (os.path.join(folder, subject) for folder in (named.split(":") if named else ()))
                 return next((self._content(each) for each in paths if system.is_file(each)), ABSENT)
             case Dependency.VARIABLE:
-                # A script may read a secret, so only a digest is kept.
+                # It may be a secret, so only a digest is kept.
                 value = system.getenv(subject)
                 return ABSENT if value is None else files.digest_text(value)
             case Dependency.BASE_DIR | Dependency.UNMAPPED_DIR:
@@ -158,9 +158,6 @@ class Checker:
                 return machine.cpu(system)
             case Dependency.GPU:
                 return f"{machine.nvidia_gpus(base_dirs.local(subject), system)} {machine.amd_gpus(system)}"
-            case Dependency.HOST:
-                system.depends_on_more(kind)
-                return files.digest_text(*os.uname(), str(os.geteuid()))
             case Dependency.DATE:
                 system.depends_on_more(kind)
                 return time.strftime("%Y-%m-%d")
@@ -173,7 +170,7 @@ class Checker:
         if not (status and stat.S_ISREG(status.st_mode)):
             return ABSENT
         try:
-            if not self.system.clock.is_settled(status):
+            if not self.system.clock.is_settled(path, status):
                 return self.system.digest(path)
             return self._memo.digest(path, status, on_disk=status.st_size >= LARGE_BYTES)
         except OSError:

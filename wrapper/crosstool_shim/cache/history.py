@@ -18,7 +18,7 @@ from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: The counters of compiles that ran, and that the observer could not vouch for.
-UNOBSERVED = (Refusal.ESCAPED, Refusal.NOT_A_FILE, Refusal.SIDE_EFFECT)
+UNOBSERVED = (Refusal.ESCAPED, Refusal.NOT_A_FILE, Refusal.SIDE_EFFECT, Refusal.RUNS_A_WRAPPER)
 
 
 class Build(NamedTuple):
@@ -38,6 +38,14 @@ class Build(NamedTuple):
 
     def encoded(self) -> bytes:
         return encode_json({**self._asdict(), "fields": key_fields.to_json(self.fields)})
+
+
+def without_values(fields: Fields) -> Fields:
+    """A variable may hold a secret, so only a digest of it is kept."""
+    return {
+        field: files.digest_text(value) if field.kind is FieldKind.VARIABLE else value
+        for field, value in fields.items()
+    }
 
 
 def last(store: Store, output: str) -> Build | None:
@@ -129,9 +137,11 @@ def field_differences(before: Fields, now: Fields) -> Iterator[Difference]:
                 )
         elif kind is FieldKind.MACHINE:
             yield Difference(kind.miss, f"the {subject} differs")
+        elif kind is FieldKind.VARIABLE:
+            how = "changed" if old and new else "is now set" if new else "is no longer set"
+            yield Difference(kind.miss, f"the variable {subject} {how}")
         else:
-            what = f"the variable {subject}" if kind is FieldKind.VARIABLE else f"the {subject}"
-            yield Difference(kind.miss, f"{what} changed from {_shown(old)} to {_shown(new)}")
+            yield Difference(kind.miss, f"the {subject} changed from {_shown(old)} to {_shown(new)}")
 
 
 def _flag_differences(old: list[str], new: list[str]) -> Iterator[Difference]:

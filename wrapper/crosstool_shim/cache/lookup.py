@@ -13,7 +13,7 @@ from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local import layout, stats
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
-from crosstool_shim.cache.replay import Delivery, delivery_of, moved, moves_from, paths_of
+from crosstool_shim.cache.replay import Delivery, delivery_of, failure_in, moved, moves_from, paths_of
 from crosstool_shim.model import key_fields
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs
@@ -23,6 +23,7 @@ from crosstool_shim.model.key_fields import FieldKind, Fields
 from crosstool_shim.model.plan import DEPFILE, STANDARD_OUTPUT, Recipe, Step
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal, Trouble, Uncacheable
 from crosstool_shim.util import depfiles, files
+from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any, TypeVar
 from crosstool_shim.util.startup.tuples import NamedTuple
@@ -41,6 +42,7 @@ class StepResult(NamedTuple):
     result: Result
     summary: str
     notes: dict[str, Any]  # for the journal
+    is_recalled: bool = False  # a failure from the cache, for which nothing ran
 
 
 def refused(step: Step, refusal: Uncacheable, store: Store, base_dirs: BaseDirs) -> StepResult:
@@ -57,7 +59,7 @@ def guarded(work: Callable[[], T]) -> T:
     """Whatever goes wrong in the cache's own work comes out as `Uncacheable`, and the build goes on."""
     try:
         return work()
-    except Uncacheable:
+    except (Uncacheable, UserError):
         raise
     except OSError as error:
         raise Uncacheable(Refusal.CACHE_UNWRITABLE, str(error)) from error
@@ -86,6 +88,8 @@ class CachedStep:
         self._afresh = memo.system.switched_on("SHIM_RECACHE")
         self._system = memo.system
         self._recorder.end_planning()
+        #: As `shim why` keeps them.
+        self._noted = history.without_values(self.fields)
         self.key = key_of(recipe.epoch, list(step.outputs), self.fields)
         self.index = f"{self.key}.{layout.INDEX}"
         self._tried: list[str] = []
@@ -143,8 +147,12 @@ class CachedStep:
                 continue
             # Each variant's record must have all of its own reads, and none of another's.
             checker = self._checker()
-            if (number and not others.holds(entry)) or not checker.holds(entry):
+            trusted = entry if entry.revision else entry.without_stamps()
+            if (number and not others.holds(trusted)) or not checker.holds(trusted) or self._is_retired(entry):
                 self._tried.append(name)
+            elif entry.status:
+                if recalled := self._recalled(entry, checker):
+                    return recalled
             elif self._deliver(name, entry, checker):
                 return _hit(entry, "hit")
         return None
@@ -154,17 +162,47 @@ class CachedStep:
             return None
         others = self._checker()
         for number, entry in enumerate(shared.variants(self.index)):
-            if not paths_of(entry, self.step) or (number and not others.holds(entry)):
+            if not (entry.status or paths_of(entry, self.step)) or (number and not others.holds(entry)):
                 continue
             checker = self._checker()
             stamps = recording.stamps_before(entry, checker)
-            if checker.holds(entry) and shared.bring(entry.outputs.values()):
+            if checker.holds(entry) and shared.bring(entry.outputs.values()) and not self._is_retired(entry):
                 entry = recording.stamped(entry, stamps, checker)
+                if entry.status and (recalled := self._recalled(entry, checker)):
+                    self._keep(entry)
+                    return recalled
                 if self._deliver(self._keep(entry), entry, checker):
                     shared.count("hits")
                     return _hit(entry, "hit in the shared cache")
         shared.count("misses")
         return None
+
+    def _is_retired(self, entry: Entry) -> bool:
+        if entry.revision:
+            return False
+        from crosstool_shim.cache import retired
+
+        has_other_times = self.recipe.holds_times() and retired.has_other_times(entry, self.base_dirs)
+        if has_other_times or retired.is_retired(entry, self.base_dirs, self._memo, self.fields):
+            self._unconfirmed = Miss.UNCONFIRMED.describe("its kind was not cached soundly")
+            return True
+        return False
+
+    def known_failure(self) -> Result | None:
+        """How the step will fail, if this cache knows. It changes nothing."""
+        entries = filter(None, map(self._entry, get_json(self.store, self.index) or []))
+        failure = next((each for each in entries if each.status and self._checker().holds(each)), None)
+        return failure and failure_in(failure, self.base_dirs)
+
+    def _recalled(self, entry: Entry, checker: Checker) -> StepResult | None:
+        """A failure serves only to choose its repair. Without one, the tool must tell of it."""
+        result = failure_in(entry, self.base_dirs)
+        self._recorder.resume_planning()
+        if not _is_repaired(self.step, result):
+            self._recorder.end_planning()
+            return None
+        self._system.rests_on(checker.system)
+        return StepResult(result, "failed before", {}, is_recalled=True)
 
     def _migrate(self, observe: Callable[[], Ask]) -> StepResult | None:
         """Takes over an entry of the first epoch whose dependencies are unchanged, if the recipe can confirm it."""
@@ -249,20 +287,20 @@ class CachedStep:
             then, now = last.root or "none", self.base_dirs.root or "none"
             yield Difference(Miss.PATH, f"the project's root changed from {then} to {now}")
             return
-        elsewhere = history.name_elsewhere(self.fields, self.base_dirs)
+        elsewhere = history.name_elsewhere(self._noted, self.base_dirs)
         twin = history.read(self.store, elsewhere) if elsewhere and not self._tried else None
-        if twin and twin.fields != self.fields and not (last and last.fields == self.fields):
+        if twin and twin.fields != self._noted and not (last and last.fields == self._noted):
             last = twin
-            yield from history.path_differences(twin.fields, self.fields, self.recipe.mappable_fields())
+            yield from history.path_differences(twin.fields, self._noted, self.recipe.mappable_fields())
         elif last and last.fields:
-            yield from history.field_differences(last.fields, self.fields)
+            yield from history.field_differences(last.fields, self._noted)
         name = last.entry if last and last.entry else next(iter(self._tried), "")
         if entry := name and self._entry(name):
             # The source is a key field too, and has been named as one.
-            sources = key_fields.subjects(self.fields, FieldKind.SOURCE)
+            sources = key_fields.subjects(self._noted, FieldKind.SOURCE)
             named = {os.path.abspath(self.base_dirs.local(source)) for source in sources}
             # A search for new files is slow, and under another key none of them could have caused the miss.
-            has_same_key = not (last and last.fields) or last.fields == self.fields
+            has_same_key = not (last and last.fields) or last.fields == self._noted
             differences = (self._checker().differences if has_same_key else self._checker().changes)(entry)
             yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
 
@@ -272,6 +310,9 @@ class CachedStep:
         began = time.monotonic()
         result, found = execute(commands)
         milliseconds = round((time.monotonic() - began) * 1000)
+        if result.status > 0 and _is_repaired(self.step, result):
+            self._keep_failure(result, found)
+            return StepResult(result, "failed", {})
         outcome, reason = Outcome.MISS, why[0].reason.value
         texts = [difference.text for difference in why]
         name = ""
@@ -286,10 +327,22 @@ class CachedStep:
         if name and all(each.setting for each in why):
             notes["avoidable_by"] = settings = " and ".join(sorted({each.setting for each in why}))
             counters.update({f"{stats.AVOIDABLE}.{settings}": 1, f"{stats.AVOIDABLE_MS}.{settings}": milliseconds})
-        if name and (elsewhere := history.name_elsewhere(self.fields, self.base_dirs)):
+        if name and (elsewhere := history.name_elsewhere(self._noted, self.base_dirs)):
             history.note(self.store, elsewhere, self._build(outcome, [], name))
         self._conclude(outcome, texts, name, counters)
         return StepResult(result, f"{'miss' if name else 'not cached'}: {'; '.join(texts)}", notes)
+
+    def _keep_failure(self, result: Result, found: Accesses) -> None:
+        def keep() -> None:
+            self.recipe.complete(found, dict.fromkeys(self.step.outputs, b""), result.text)
+            entry = recording.failure_of(found, result, self._checker(), self.store)
+            if self.recipe.key_fields() == self.fields and not result.truncated:
+                self._publish(entry)
+
+        try:
+            guarded(keep)
+        except Uncacheable:
+            pass  # It fails again next time.
 
     def _store(self, result: Result, found: Accesses, milliseconds: int) -> str:
         if result.status:
@@ -329,13 +382,20 @@ class CachedStep:
 
     def _build(self, outcome: Outcome, texts: list[str], entry: str) -> history.Build:
         base_dirs = self.base_dirs
-        return history.Build(outcome, texts, base_dirs.cwd, base_dirs.root, self.fields, entry, base_dirs.bases)
+        return history.Build(outcome, texts, base_dirs.cwd, base_dirs.root, self._noted, entry, base_dirs.bases)
 
     def _conclude(self, outcome: Outcome, texts: list[str], entry: str, counters: dict[str, int]) -> None:
         _note(self.step, self.store, self.base_dirs, self._build(outcome, texts, entry))
         extra = {stats.EVICTED: self.store.settle(), f"{stats.TROUBLE}.{Trouble.DAMAGED_FILE}": self.store.damaged}
         self.store.damaged = 0
         stats.add(self.store, {**counters, **{name: amount for name, amount in extra.items() if amount}})
+
+
+def _is_repaired(step: Step, result: Result) -> bool:
+    try:
+        return bool(step.repair and step.repair(result))
+    except UserError:
+        return False  # The runner reports it.
 
 
 def _hit(entry: Entry, summary: str) -> StepResult:

@@ -16,7 +16,7 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.plan import BESIDE, BESIDE_ENDING, DEPFILE, Depfile, Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
-from crosstool_shim.util import depfiles, files
+from crosstool_shim.util import depfiles, file_clock, files
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import Any
 
@@ -75,12 +75,22 @@ def entry_of(
     blobs = {role: f"{files.digest(data)}.{layout.BLOB}" for role, data in outputs.items()}
     printed = os.fsdecode(result.stdout), os.fsdecode(result.stderr)
     missing_in_order = {folder: sorted(paths) for folder, paths in missing.items()}
-    entry = Entry(checks, sorted(found.names), missing_in_order, blobs, "", *printed, base_dirs.bases, 0)
+    entry = Entry(
+        checks, sorted(found.names), missing_in_order, blobs, "", *printed, base_dirs.bases, 0, revision=layout.REVISION
+    )
     for path in (for_absences or checker).appeared(entry):
         raise Uncacheable(Refusal.INPUT_CHANGED, path)
     for role, data in outputs.items():
         store.put(blobs[role], data)
     return entry
+
+
+def failure_of(found: Accesses, result: Result, checker: Checker, store: Store) -> Entry:
+    """Its messages only choose a repair, and are never shown, so they serve any terminal."""
+    if found.trouble:
+        raise found.trouble
+    entry = entry_of(found, {}, Result(0), checker, store)
+    return entry._replace(stdout=os.fsdecode(result.stdout), stderr=os.fsdecode(result.stderr), status=result.status)
 
 
 def checks_of(found: Accesses, checker: Checker) -> list[Any]:
@@ -105,6 +115,8 @@ def _stamp(path: str, found: Accesses, checker: Checker) -> str:
     stamp = files.stamp_of(status)
     if stamp != found.stamps.get(path, stamp):
         raise Uncacheable(Refusal.INPUT_CHANGED, path)
+    if file_clock.is_open_for_writing(path, status):
+        raise Uncacheable(Refusal.INPUT_CHANGED, f"{path}, which is open for writing")
     if path in found.checksums and not checker.system.clock.was_settled(status):
         import zlib
 
@@ -112,7 +124,7 @@ def _stamp(path: str, found: Accesses, checker: Checker) -> str:
         digest = checker.value(Dependency.FILE, checker.base_dirs.portable(path))
         if zlib.adler32(data) != found.checksums[path] or files.digest(data) != digest:
             raise Uncacheable(Refusal.INPUT_CHANGED, path)
-    return stamp if checker.system.clock.is_settled(status) else ""
+    return stamp if checker.system.clock.is_settled(path, status) else ""
 
 
 def stamps_before(entry: Entry, checker: Checker) -> dict[str, str]:

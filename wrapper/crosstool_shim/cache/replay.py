@@ -16,19 +16,31 @@ from crosstool_shim.util import depfiles, files, process
 class Delivery:
     """A stored result, as this call gets it."""
 
-    def __init__(self, outputs: list[tuple[str, str, bytes]], stdout: bytes, stderr: bytes) -> None:
+    def __init__(
+        self, outputs: list[tuple[str, str, bytes]], stdout: bytes, stderr: bytes, *, prints_result: bool = False
+    ) -> None:
         #: Each one's path, its blob unless it differs from that, and its content. The main one is last: once a
         #: build system sees it, the rest is there.
         self.outputs = outputs
         self.stdout = stdout
         self.stderr = stderr
+        self.prints_result = prints_result
 
     def make(self) -> None:
         """Raises OSError if an output can't be written."""
         for path, _, data in self.outputs:
             files.write_atomically(path, data)
-        process.show(1, self.stdout)
+        if self.prints_result:
+            process.show_result(self.stdout)
+        else:
+            process.show(1, self.stdout)
         process.show(2, self.stderr)
+
+
+def failure_in(entry: Entry, base_dirs: BaseDirs) -> process.Result:
+    moves = moves_from(entry.bases, base_dirs)
+    stdout, stderr = (os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
+    return process.Result(entry.status, stdout, stderr)
 
 
 def paths_of(entry: Entry, step: Step) -> dict[str, str] | None:
@@ -57,7 +69,7 @@ def delivery_of(entry: Entry, step: Step, store: Store, base_dirs: BaseDirs) -> 
         outputs.append((path, blob, data))
     stdout, stderr = (os.fsencode(moved(text, moves, str)) for text in (entry.stdout, entry.stderr))
     if outputs and outputs[0][0] == STANDARD_OUTPUT:
-        return Delivery([], outputs[0][2], stderr)
+        return Delivery([], outputs[0][2], stderr, prints_result=True)
     return Delivery(outputs, stdout, stderr) if outputs else None
 
 

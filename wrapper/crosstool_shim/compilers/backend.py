@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from crosstool_shim.compilers import probes, reading
+from crosstool_shim.cache import fronts
+from crosstool_shim.compilers import probes, reading, registry
 from crosstool_shim.compilers.detect import identify
 from crosstool_shim.compilers.detect.identify import CompilerId
 from crosstool_shim.compilers.gcc import OTHER
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.kind import Kind
 from crosstool_shim.compilers.nvcc import mixed
+from crosstool_shim.compilers.repairs import Repairs
 from crosstool_shim.compilers.vocabulary import VOCABULARY
 from crosstool_shim.config.context import Context
 from crosstool_shim.config.rules import engine
 from crosstool_shim.config.rules.facts import Facts
+from crosstool_shim.config.rules.gate import Failure, Gate
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model import languages
 from crosstool_shim.model.arguments import Arg, Dialect, Trait, leaves
+from crosstool_shim.model.changes import ChangeClass
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
@@ -27,10 +31,9 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Step
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.statistics import Refusal, Uncacheable
-from crosstool_shim.model.trace import Choice, Role, Trace
-from crosstool_shim.util import files, process, programs, versions
+from crosstool_shim.model.trace import Choice, Role
+from crosstool_shim.util import environment, files, process, programs, versions
 from crosstool_shim.util.depfiles import Style
-from crosstool_shim.util.process import Result
 from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.system import System
 
@@ -43,14 +46,13 @@ _NEVER_CACHED = {
 _GPU_LANGUAGES = (Language.CUDA, Language.HIP)
 #: Guesses at a tool's peak memory, for a file that has not been measured.
 _SMALL_BYTES, _CXX_BYTES, _GPU_BYTES = 200 << 20, 600 << 20, 1200 << 20
+Replan = Callable[["Backend"], list[Step]]
 
 
 class Backend(Facts):
     """One compiler, for one command."""
 
     role = Role.NAMED
-    #: Whether only the tool knows what its words mean.
-    has_own_dialect = False
     #: Whether `-x` governs every input, and not only those after it.
     has_global_language = False
     #: Whether it goes on to the next source when one has failed.
@@ -59,12 +61,11 @@ class Backend(Facts):
 
     def __init__(self, kind: Kind, tool: Tool, context: Context, *, routed: bool) -> None:
         """`routed`: the shim chose the tool, for a command in gcc's dialect."""
-        super().__init__(context)
+        super().__init__(context, Gate(context, routed=routed))
         self.kind = kind
         self.tool = tool
         self.trace = context.trace
         self.routed = routed
-        self._tried: set[tuple[str, str, str]] = set()
 
     # What a back end supplies.
 
@@ -86,7 +87,10 @@ class Backend(Facts):
         return args
 
     def rules(self) -> list[Rule]:
-        return self.context.settings.rules
+        settings = self.context.settings
+        if self.system.variable(environment.RULES_APPLIED):
+            return [rule for rule in settings.rules if rule.kind not in ("", ChangeClass.SETTING)]
+        return settings.rules
 
     def compiles_apart(self, job: Job) -> bool:
         """Whether the sources of a link need a command of their own."""
@@ -94,7 +98,7 @@ class Backend(Facts):
 
     def can_compile_apart(self, job: Job) -> bool:
         """Whether a command for each source does the same as this one, and can be cached."""
-        if self.has_own_dialect or job.precompiles or job.names & {"-run", "-lib", "-odir", "-fsyntax-only", "-r"}:
+        if job.precompiles or job.names & {"-run", "-lib", "-odir", "-fsyntax-only", "-r"}:
             return False
         if any(arg.option.uncacheable or arg.option.side_output for arg in leaves(job.args)):
             return False
@@ -198,9 +202,9 @@ class Backend(Facts):
                 argv = [*command.argv, f"-D{macro}"] if macro else command.argv
                 result = process.ask(argv, {**identify.QUIET_ENVIRONMENT, **command.env_in(scratch)})
             errors = (result.text[:200_000] or "it failed") if result.status else ""
-            return errors, identify.behind(self.tool.path, self.system) + identify.behind(
-                self.host_path(job), self.system
-            )
+            # For a wrapper, the versions in the question stand for what is behind it.
+            tools = (self.tool.path, self.host_path(job))
+            return errors, [path for tool in tools for path in identify.behind(tool, self.context.memo) or [tool]]
 
         question = [
             "probe",
@@ -219,66 +223,47 @@ class Backend(Facts):
 
     # Planning.
 
-    def rewrite(self, args: Sequence[Arg]) -> tuple[Job, dict[str, str]]:
-        job = Job(args)
-        if job.phase == Phase.PROBE:
-            return job, {}  # Build systems must get the plain compiler's answer.
-        rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
-        return Job(rewritten), {**self.context.variables, **env}
+    def plan(self, args: Sequence[Arg], again: Replan | None = None) -> list[Step]:
+        """`again` plans the same call anew after a failure, where that takes more than this method."""
+        return self.planned(args, again)[0]
 
-    def plan(self, args: Sequence[Arg]) -> list[Step]:
-        return self.plan_rewritten(*self.rewrite(args))
-
-    def plan_rewritten(self, job: Job, env: Mapping[str, str]) -> list[Step]:
-        def advise(result: Result) -> list[str]:
-            from crosstool_shim.config.rules import advice
-
-            if repaired := self._repaired(result, job, Trace()):
-                return [f"this command can't be run again. Change it as the rule {repaired[2]}"]
-            return advice.for_failure(self.context.settings.advice, result, job, self)
-
-        def repair(result: Result) -> tuple[Step, str] | None:
-            if not (repaired := self._repaired(result, job, self.trace)):
-                return None
-            new_job, new_env, told = repaired
-            (step,) = self.plan_rewritten(new_job, {**env, **new_env})
-            return step, f"{title_of(job)} was repaired, as the rule {told}"
-
+    def planned(self, args: Sequence[Arg], again: Replan | None = None) -> tuple[list[Step], Job]:
+        """Also the job, as the rules have left it."""
+        job, env = Job(args), dict[str, str]()
+        if job.phase != Phase.PROBE:  # Build systems must get the plain compiler's answer.
+            self.watch_for_tests(job)
+            rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
+            job, env = Job(rewritten), {**self.context.variables, **env}
         steps = self.steps_for(job, env)
         self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
-        steps = [step._replace(advise=advise, likely_bytes=self._likely_bytes(job)) for step in steps]
-        if len(steps) == 1 and self._can_run_again(job):
-            steps[0] = steps[0]._replace(repair=repair)
+        if job.phase != Phase.PROBE:
+            replan = again or (lambda backend: backend.plan(args))
+            steps = Repairs(self, self.rules(), job, lambda failures: replan(self.after(failures))).added_to(steps)
+        steps = [step._replace(likely_bytes=self._likely_bytes(job)) for step in steps]
         if job.sources and job.phase != Phase.PROBE:
             steps[0] = steps[0]._replace(
                 possible_inputs=reading.possible_inputs_of(job, env, self.system),
                 shared_names=reading.kept_names(job, self.system, is_gnu=self.kind.is_gnu),
             )
-        return steps
+        return steps, job
 
-    def _can_run_again(self, job: Job) -> bool:
-        """A stream can't be read or written twice, and Bazel refuses headers that an action has not declared."""
-        streams = "-" in (job.output, *(source.value for source in job.sources))
-        prints = job.phase is Phase.PROBE or (job.phase is Phase.PREPROCESS and not job.named_output)
-        return not (streams or prints or "-run" in job.names or self.context.settings.has_sandbox_root)
+    def watch_for_tests(self, job: Job) -> None:
+        """A build system's test of a flag gets the plain compiler's answer."""
+        self.gate.is_exempt = None if self.routed else probes.exemptions(job, self.context)
 
-    def _repaired(self, result: Result, job: Job, trace: Trace) -> tuple[Job, dict[str, str], str] | None:
-        """By the first rule that waits for this failure and has not been tried. The text tells what it changes."""
-        from crosstool_shim.config.rules import advice
-
-        for rule, finding in advice.repairs(self.rules(), result, job, self):
-            if (rule.id, finding, title_of(job)) not in self._tried:
-                self._tried.add((rule.id, finding, title_of(job)))
-                start = len(trace.changes)
-                new_job, env = engine.apply_after_failure(rule, finding, job, self, trace)
-                if changes := trace.changes[start:]:
-                    return new_job, env, f"{rule.id} says: {', '.join(map(str, changes))}\n{rule.reason}"
-        return None
+    def after(self, failures: Sequence[Failure]) -> Backend:
+        """The same back end, for a command that has failed in these ways too."""
+        other = object.__new__(type(self))  # As `copy.copy`, which is slow to import.
+        vars(other).update(vars(self))
+        other.gate = Gate(self.context, routed=self.routed, failures=[*self.gate.failures, *failures])
+        return other
 
     def _likely_bytes(self, job: Job) -> int:
         # In a pipeline the other end may hold the memory that this one would wait for.
         is_piped = "-" in (job.output, *(source.value for source in job.sources))
-        if is_piped or job.phase in (Phase.PROBE, Phase.PREPROCESS, Phase.DEPENDENCIES):
+        # So may a build system that a module mapper asks.
+        is_piped |= "-fmodule-mapper" in job.names and not self.system.is_file(job.value("-fmodule-mapper") or "")
+        if is_piped or self._is_wrapper or job.phase in (Phase.PROBE, Phase.PREPROCESS, Phase.DEPENDENCIES):
             return 0
         if probes.is_configure_probe(job, self.context.base_dirs.cwd):
             return 0
@@ -288,7 +273,19 @@ class Backend(Facts):
         return _CXX_BYTES if used - {Language.C, Language.ASSEMBLER} or "-flto" in job.names else _SMALL_BYTES
 
     def command(self, words: Sequence[str], env: Mapping[str, str]) -> Command:
-        return Command([*self.tool.argv, *words], env, called=self.tool.called)
+        command = Command([*self.tool.argv, *words], env, called=self.tool.called)
+        # Under Bazel, a shim below the wrapper would lack the preset.
+        if (
+            self.routed
+            and self._is_wrapper
+            and not (self.context.settings.frozen or self.context.settings.has_sandbox_root)
+        ):
+            return command._replace(env={**env, environment.RULES_APPLIED: "1"}, compilers=registry.COMMANDS)
+        return command
+
+    @property
+    def _is_wrapper(self) -> bool:
+        return fronts.is_wrapper(self.tool.path, self.context.memo)
 
     def refusal(self, job: Job) -> Uncacheable | None:
         """Why a job is not cached, where its shape says so."""
@@ -319,6 +316,8 @@ class Backend(Facts):
     def _refusal_of_any_job(self, job: Job) -> Uncacheable | None:
         if self.kind is OTHER:
             return Uncacheable(Refusal.UNKNOWN_COMPILER)
+        if self._is_wrapper:
+            return Uncacheable(Refusal.WRAPPER)
         if any(os.path.basename(word) not in programs.TRANSPARENT_LAUNCHERS for word in self.tool.launcher):
             return Uncacheable(Refusal.OTHER_LAUNCHER, self.tool.launcher[0])
         if probes.is_configure_probe(job, self.context.base_dirs.cwd):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 
 from crosstool_shim.compilers.backend import Backend
-from crosstool_shim.compilers.detect import hosts, identify, scripts, search
+from crosstool_shim.compilers.detect import hosts, identify, search
 from crosstool_shim.compilers.gcc import OTHER
 from crosstool_shim.compilers.kind import Kind, Toolchain
 from crosstool_shim.config.context import Context
@@ -14,17 +14,16 @@ from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.system import System
 
 
-def class_of(kind: Kind | None, *, is_script: bool = False) -> type[Backend]:
+def class_of(kind: Kind | None) -> type[Backend]:
     kind = kind or OTHER
-    module, _, name = (kind.script_backend if is_script else kind.backend).rpartition(".")
+    module, _, name = kind.backend.rpartition(".")
     backend: type[Backend] = getattr(importlib.import_module(f"{__package__}.{module}"), name)
     return backend
 
 
 def for_tool(tool: Tool, context: Context, *, routed: bool) -> Backend:
     kind = identify.kind_of(tool.path, context.memo)
-    is_script = bool(kind.script_backend) and not routed and scripts.takes_words_apart(tool.path, context.system)
-    return class_of(kind, is_script=is_script)(kind, tool, context, routed=routed)
+    return class_of(kind)(kind, tool, context, routed=routed)
 
 
 def for_toolchain(toolchain: Toolchain, context: Context) -> Backend:

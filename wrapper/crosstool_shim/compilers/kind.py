@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util.startup.tuples import NamedTuple
-from crosstool_shim.util.system import System
 
 
 class Kind(NamedTuple):
@@ -19,10 +18,6 @@ class Kind(NamedTuple):
     version_from: Callable[[Sequence[str]], str] = ".".join  # the values of its macros
     #: The names under which `shim run` knows it, each perhaps with a target and a version.
     commands: Sequence[str] = ()
-    #: The back end for a script of this kind that gives its words a meaning of its own.
-    script_backend: str = ""
-    #: Whether a script is part of the compiler, as opposed to someone's wrapper.
-    owns_script: Callable[[str, System], bool] = lambda path, system: False
     #: Names that a rule's `language:` may have, beside those of `Language`.
     languages: Sequence[str] = ()
     #: Whether it builds ordinary programs, with no runtime of its own.

@@ -7,6 +7,7 @@ from crosstool_shim.compilers.kind import Kind
 
 #: A compiler that defines another's macros too comes after that one.
 KINDS = (gcc.GCC, gcc.CLANG, nvcc.NVCC, hip.HIPCC, sycl.ICPX, sycl.COMPUTECPP, gfortran.GFORTRAN, gcc.OTHER)
+COMMANDS = tuple(name for kind in KINDS for name in kind.commands)
 TOOLCHAINS = (nvcc.CUDA, hip.ROCM, sycl.SYCL)
 
 

@@ -146,7 +146,7 @@ def contents_of(paths: Sequence[str]) -> Contents:
             status = os.stat(path)
         except OSError as error:
             raise UserError(f"cannot read {shown(path)}: {error.strerror}") from None
-        found[path] = [_digest(path), files.stamp_of(status) if clock.is_settled(status) else ""]
+        found[path] = [_digest(path), files.stamp_of(status) if clock.is_settled(path, status) else ""]
     return found
 
 

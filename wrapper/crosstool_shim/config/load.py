@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import open_store
 from crosstool_shim.config import locate, values
+from crosstool_shim.model import changes
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.model.rules import Advice, Rule, Vocabulary
@@ -72,10 +73,10 @@ def load(
         own, built_in = [] if bare else preset.layers["own"], preset.layers["built_in"]
         settings.working_folder_alias = preset.layers["workspace"]
     settings.rules = _rules_in_order(own, built_in)
+    settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
+    _apply_switches(settings, own)
     own_ids = {entry[0] for layer in own for entry in layer["rules"]}
     settings.own_rules = [rule for rule in settings.rules if rule.id in own_ids]
-    settings.switches = [where for layer in own for _, _, where in layer["switches"]]
-    settings.advice = [Advice(*entry) for layer in (*reversed(own), *built_in) for entry in layer["advice"]]
     settings.has_own_advice = any(layer["advice"] for layer in own)
     settings.has_sandbox_root = preset.sealed or system.variable("PWD") == BAZEL_PWD
     if preset.sealed or (settings.has_sandbox_root and (preset.kind or is_execroot(starts[0]))):
@@ -108,7 +109,9 @@ def _find_among_runfiles(settings: Settings) -> None:
 def _from_variables(system: System) -> dict[str, Value]:
     found = {}
     for name, key in model.KEYS.items():
-        if text := system.variable(key.variable).strip():
+        # A server's settings can't change a hit, and its token is new in each job.
+        read = system.unnoted_variable if name.startswith("remote.") else system.variable
+        if text := read(key.variable).strip():
             try:
                 found[name] = Value(values.convert(key.kind, text, os.getcwd()), key.variable)
             except ValueError as error:
@@ -145,17 +148,24 @@ def _read(path: str, system: System) -> bytes:
 
 def _rules_in_order(own: list[dict[str, Any]], built_in: list[dict[str, Any]]) -> list[Rule]:
     """People's rules come first, so that the built-in ones repair what those add. A stronger file's id wins."""
-    rules = {entry[0]: Rule(*entry) for layer in own for entry in layer["rules"]}
+    rules = {entry[0]: Rule(*entry)._replace(kind="") for layer in own for entry in layer["rules"]}
     for layer in built_in:
         for entry in layer["rules"]:
             rules.setdefault(entry[0], Rule(*entry))
-    for layer in own:
-        for name, enabled, where in layer["switches"]:
-            if name not in rules and name.startswith(("crosstool-", "bazel-")):
-                continue  # Only a wrapper loads that pack.
-            if name not in rules:
-                raise UserError(
-                    f"{where}: there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}"
-                )
-            rules[name] = rules[name]._replace(enabled=enabled)
     return list(rules.values())
+
+
+def _apply_switches(settings: Settings, own: list[dict[str, Any]]) -> None:
+    """`disable` and `enable` take the name of any rule, advice or change."""
+    switches = [switch for layer in own for switch in layer["switches"]]
+    known = {*(each.id for each in settings.rules), *(each.id for each in settings.advice), *changes.DECLARED}
+    for name, _, where in switches:
+        # Only a wrapper loads the packs with these starts.
+        if name not in known and not name.startswith(("crosstool-", "bazel-")):
+            raise UserError(f"{where}: there is no rule '{name}'. {did_you_mean(name, known) or 'See `shim rules`.'}")
+    states = {name: enabled for name, enabled, _ in switches}
+    settings.switches = [where for _, _, where in switches]
+    settings.enabled = {name for name, enabled in states.items() if enabled}
+    settings.disabled = states.keys() - settings.enabled
+    settings.rules = [rule._replace(enabled=states[rule.id]) if rule.id in states else rule for rule in settings.rules]
+    settings.advice = [each for each in settings.advice if each.id not in settings.disabled]

@@ -9,6 +9,7 @@ from crosstool_shim.config import shapes, values
 from crosstool_shim.config.flag_reader import FlagReader, check_groups
 from crosstool_shim.config.rules import placeholders
 from crosstool_shim.config.shapes import SOURCES, SWITCH, TEXT, TEXTS, VARIABLES, Key, Shape, choices, some
+from crosstool_shim.model.changes import ChangeClass
 from crosstool_shim.model.job import PHASES
 from crosstool_shim.model.rules import FINDINGS, Advice, Rule, Vocabulary
 from crosstool_shim.model.settings import ValueType
@@ -38,6 +39,7 @@ class RuleSchema:
             "any_flag": Key(patterns, "One of these flags is given"),
             "no_flag": Key(patterns, "None of these flags is given"),
             "gpu": Key(SWITCH, "Whether this machine has a GPU"),
+            "hip_platform": Key(choices(("amd", "nvidia")), "The platform that hipcc builds for"),
             "map_paths": Key(SWITCH, "Whether cache.map_paths is on"),
             "arch": Key(Shape(_archs, TEXTS), "An architecture that the command names"),
             "source": Key(SOURCES, "A pattern for the source's path"),
@@ -73,6 +75,8 @@ class RuleSchema:
             "tested": Key(TEXT),
             "error": Key(error.shape, "Applies only after a failure with this message, and runs the compiler again"),
             "confirm": confirm,
+            "class": Key(choices(list(ChangeClass)), "Of a built-in rule: why it may change a command"),
+            "refused_when": when._replace(meaning="Where the tool is certain to fail, so the rule need not wait"),
             **self.actions,
         }
         self.advice_keys = {
@@ -109,6 +113,8 @@ class RuleSchema:
             tested=given.get("tested", ""),
             error=given.get("error", ""),
             confirm=given.get("confirm", ""),
+            kind=given.get("class", [""])[0],
+            refused_when=given.get("refused_when", {}),
         )
 
     def advice(self, node: Node) -> Advice:

@@ -10,6 +10,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.driver.planner import Planner
 from crosstool_shim.driver.presets import installed_compilers, preset_of
 from crosstool_shim.driver.survey import Survey
+from crosstool_shim.model import changes
 from crosstool_shim.model.job import Job
 
 
@@ -18,8 +19,8 @@ def widen_probe(planner: Planner) -> None:
     job = Job(planner.args)
     if job.sources and {"-E", "-v"} <= job.names:
         words = _include_flags(planner.context)
-        planner.context.trace.translated("bazel-probe", "Bazel allows only the folders that this shows.", [], words)
-        planner.args += gcc_parser.parse(words, origin="the shim")
+        if planner.gate.makes(changes.BAZEL_PROBE, [], words):
+            planner.args += gcc_parser.parse(words, origin="the shim")
 
 
 def _include_flags(context: Context) -> list[str]:

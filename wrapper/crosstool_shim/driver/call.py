@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local import stats
@@ -17,6 +18,10 @@ from crosstool_shim.model.statistics import Trouble
 from crosstool_shim.util import process
 from crosstool_shim.util.errors import UserError, say
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crosstool_shim.driver.wrapper_call import WrapperCall
 
 
 def planner_class(invocation: Invocation) -> type[Planner]:
@@ -28,6 +33,8 @@ def planner_class(invocation: Invocation) -> type[Planner]:
 
 
 def plan_of(planner: Planner) -> list[Step]:
+    if wrapper := planner.wrapper_call():
+        return [wrapper.step]
     if planner.invocation.routed and planner.context.base_dirs.cwd.endswith("local_config_cc"):
         from crosstool_shim.driver import bazel_probe
 
@@ -36,15 +43,26 @@ def plan_of(planner: Planner) -> list[Step]:
     return bazel.with_header_stamp(steps, Job(planner.args)) if planner.invocation.preset else steps
 
 
-def advise_after(invocation: Invocation, failure: str) -> int:
+def go_on_after(invocation: Invocation, failure: str) -> int:
     """For a step that the launcher ran. `failure` is its status, and the descriptor of a file of its messages."""
     status, descriptor = map(int, failure.split())
     try:
-        said = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
-        runner.advise(plan_of(planner_class(invocation)(invocation))[-1], Result(status, b"", said))
+        result = Result(status, b"", os.pread(descriptor, os.fstat(descriptor).st_size, 0))
+        os.close(descriptor)
+        planner = planner_class(invocation)(invocation)
+        step = plan_of(planner)[-1]
+        if not (repair := step.repair(result) if step.repair and status > 0 else None):
+            runner.advise(step, result)
+            return status
+    except UserError:
+        raise
     except Exception:
-        pass  # Something changed under the step, and its own messages stand.
-    return status
+        return status  # Something changed under the step, and its own messages stand.
+    runner.note_repair(step, result, repair, planner.context)
+    try:
+        return runner.run(repair.steps, planner.context, lambda *_: None)
+    finally:
+        planner.context.scratch.remove()
 
 
 class Call:
@@ -76,11 +94,11 @@ class Call:
         assert self._planner
         context, plan = self._planner.context, self._plan
 
-        def report(summaries: list[str]) -> None:
+        def report(steps: list[Step], summaries: list[str]) -> None:
             if context.settings.text("log"):
                 from crosstool_shim.driver.explanation import log
 
-                log.append(self._invocation, context, plan, summaries)
+                log.append(self._invocation, context, steps, summaries)
 
         shown, is_all = self._planner.shown(plan)
         process.show(1, os.fsencode(shown))
@@ -101,6 +119,16 @@ class Call:
 
             say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
         try:
+            if plan[0].commands[0].compilers and (wrapper := self._planner.wrapper_call()) and wrapper.needs_witness:
+                return self._run_wrapper(wrapper, self._planner, report)
             return runner.run(plan, context, report)
         finally:
             context.scratch.remove()
+
+    @staticmethod
+    def _run_wrapper(wrapper: WrapperCall, planner: Planner, report: Callable[[list[Step], list[str]], None]) -> int:
+        if (witnessed := wrapper.run_witnessed()) is not None:
+            return witnessed
+        if not (status := runner.run(planner.plan(), planner.context, report)):
+            wrapper.note_no_compiler()
+        return status

@@ -17,7 +17,7 @@ from crosstool_shim.util.startup.hints import NoReturn
 def run_plain_or_fail(invocation: Invocation, settings: Settings | None, error: Exception) -> NoReturn:
     """`settings` is None if the fault came before they were loaded."""
     try:
-        skipped = _what_would_be_skipped(invocation, settings)
+        skipped = what_would_be_skipped(invocation, settings)
     except UserError:
         raise
     except Exception:
@@ -28,7 +28,7 @@ def run_plain_or_fail(invocation: Invocation, settings: Settings | None, error: 
     bypass.run_plain(invocation)
 
 
-def _what_would_be_skipped(invocation: Invocation, settings: Settings | None) -> str:
+def what_would_be_skipped(invocation: Invocation, settings: Settings | None) -> str:
     system, preset = invocation.system, invocation.preset
     if preset and (preset.kind or preset.files or preset.values):
         return "the plain compiler would lack this wrapper's settings"

@@ -10,7 +10,7 @@ from crosstool_shim.compilers.registry import TOOLCHAINS
 from crosstool_shim.driver import wrappers
 from crosstool_shim.model.preset import Preset
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import programs
+from crosstool_shim.util import environment, programs
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.startup.tuples import NamedTuple
@@ -28,6 +28,7 @@ class Invocation(NamedTuple):
     system: System
     launcher: tuple[str, ...] = ()
     preset: Preset | None = None  # of a generated wrapper
+    intercepted_as: str = ""  # the name that the build used, where the interposer has put the shim in front
 
     @property
     def routed(self) -> bool:
@@ -58,6 +59,7 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
     if preset:
         wrappers.adopt_variables(system)
     words = list(words)
+    intercepted_as = system.take_variable(environment.INTERCEPTED)
     launcher: list[str] = []
     while words:
         name = os.path.basename(words[0])
@@ -67,13 +69,14 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
             return Invocation(_SHORT_FORMS.get(name, name), words[1:], system, tuple(launcher), preset)
         elif name in programs.CACHES and len(words) > 1 and _replaces_caches(system):
             del words[0]
+            intercepted_as = intercepted_as and words[0]
         elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
             launcher.append(
                 programs.require(words.pop(0), "the command", "Install it, or take it out of the command.", system)
             )
         else:
             compiler = _behind_cache(words[0], system) if _replaces_caches(system) else words[0]
-            return Invocation(compiler, words[1:], system, tuple(launcher), preset)
+            return Invocation(compiler, words[1:], system, tuple(launcher), preset, "" if launcher else intercepted_as)
     raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)
 
 

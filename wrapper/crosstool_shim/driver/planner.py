@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from crosstool_shim.cache import fronts
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.compilers import choose
 from crosstool_shim.compilers.backend import Backend
@@ -16,9 +17,11 @@ from crosstool_shim.compilers.registry import TOOLCHAINS
 from crosstool_shim.config import outside_folders
 from crosstool_shim.config.context import Context
 from crosstool_shim.config.rules import engine
+from crosstool_shim.config.rules.gate import Gate
 from crosstool_shim.driver import bazel
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model import changes
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model.arguments import INCOMPLETE, Arg, Dialect, Trait, leaves, words_of
 from crosstool_shim.model.job import Job, Phase
@@ -26,6 +29,10 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.trace import Role
 from crosstool_shim.util.execroot import BAZEL_PWD
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crosstool_shim.driver.wrapper_call import WrapperCall
 
 
 class Planner:
@@ -42,10 +49,11 @@ class Planner:
         settings = load_settings(folders, bare=bare, preset=invocation.preset, system=invocation.system)
         self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
         outside_folders.add_to(self.context.base_dirs, self.args, invocation.compiler, settings)
-        if sets_pwd:
+        self.gate = Gate(self.context, routed=invocation.routed)
+        if sets_pwd and self.gate.makes(changes.BAZEL_WORKING_FOLDER, [], [f"PWD={BAZEL_PWD}"]):
             self.context.variables["PWD"] = BAZEL_PWD
-            reason = "With this as the working folder, no sandbox's path enters the object."
-            self.context.trace.translated("bazel-working-folder", reason, [], [f"PWD={BAZEL_PWD}"])
+        elif sets_pwd:
+            self.context.variables["PWD"] = os.getcwd()
         if invocation.preset and invocation.preset.takes_cxx_for_sycl and Job(self.args).stop == "-c":
             self.args.append(gcc_parser.make("-fsycl"))
 
@@ -59,9 +67,19 @@ class Planner:
             return mixed.parse(invocation.words, system=invocation.system)
         return choose.class_of(identify.kind_by_name(invocation.compiler)).read(invocation.words, invocation.system)
 
+    def wrapper_call(self) -> WrapperCall | None:
+        """If the named program is no compiler's own, and runs as it is."""
+        tool = None if self.invocation.routed else self.invocation.tool(self.context.settings)
+        if not (tool and fronts.is_wrapper(tool.path, self.context.memo)):
+            return None
+        from crosstool_shim.driver.wrapper_call import WrapperCall
+
+        call = WrapperCall(tool, self.invocation, Job(self.args), self.context)
+        return None if call.is_taken_for_a_compiler else call
+
     def plan(self) -> list[Step]:
         named = None if self.invocation.routed else self._named_backend()
-        has_mistaken_inputs = self._spare_link_inputs(named)
+        has_mistaken_inputs = self._spare_link_inputs()
         job = Job(self.args)
         if job.phase == Phase.PROBE:
             # The caller's own words, with response files unread.
@@ -97,18 +115,16 @@ class Planner:
         self.args = backend.parse_command(self.invocation.words, self.args)
         return backend
 
-    def _spare_link_inputs(self, named: Backend | None) -> bool:
+    def _spare_link_inputs(self) -> bool:
         """Whether `-x` would have made a source of an object or a library."""
-        if "-x" not in Job(self.args).names or (named and named.has_own_dialect):
+        if "-x" not in Job(self.args).names or not self.gate.is_open(changes.LINK_INPUT):
             return False
         from crosstool_shim.compilers.link import mistaken_sources
 
         if mistaken := mistaken_sources.mistaken_for_sources(self.args, self.context.system):
             args = mistaken_sources.as_link_inputs(self.args, mistaken)
             before, after = ([arg for arg in each if arg.name == "-x" or arg.is_input] for each in (self.args, args))
-            self.context.trace.translated(
-                "link-input", "-x is not meant for objects and libraries.", before, words_of(after)
-            )
+            self.gate.makes(changes.LINK_INPUT, before, words_of(after))
             self.args = args
         return bool(mistaken)
 
@@ -145,7 +161,12 @@ class Planner:
 
     def _is_split_for_the_cache(self, job: Job, backends: Sequence[Backend]) -> bool:
         has_parts = len(backends) > (0 if job.phase is Phase.LINK else 1)
-        return has_parts and self.context.caching and backends[0].can_compile_apart(job)
+        return (
+            has_parts
+            and self.context.caching
+            and self.gate.is_open(changes.COMPILE_APART)
+            and backends[0].can_compile_apart(job)
+        )
 
     def _for_one(self, source: Arg, backend: Backend) -> list[Arg]:
         """The command with one source left, and the -x that governs it."""
@@ -163,9 +184,9 @@ class Planner:
     def _for_backend(self, args: list[Arg], backend: Backend, source: Arg) -> list[Arg]:
         """Only what chose the back end is changed here."""
         dropped, added = backend.choosing_flags(args, source)
-        self.context.trace.translated(
-            "language", f"The source is {source.language}, which chose the compiler.", dropped, added
-        )
+        why = f"The source is {source.language}, which chose the compiler."
+        if not self.gate.makes(changes.LANGUAGE, dropped, added, why=why):
+            dropped, added = [], []
         kept = map(backend.routed_form, args)
         return [*gcc_parser.parse(added, origin="the shim"), *(arg for arg in kept if arg not in dropped)]
 
@@ -189,18 +210,16 @@ class Planner:
                 words += ["-MF", job.depfile]
                 if not job.names & {"-MT", "-MQ"}:
                     words += ["-MQ", job.output or ""]
-            one, env = backend.rewrite([*flags, *gcc_parser.parse(words, origin="the shim")])
+            planned, one = backend.planned([*flags, *gcc_parser.parse(words, origin="the shim")])
             names.append(f"{job.output}({source.words[0].replace('/', '|')})")
             keeps_going = self.invocation.routed or backend.keeps_going
-            planned = backend.plan_rewritten(one, env)
             steps += [step._replace(after_failure=keeps_going, known_as=names[-1]) for step in planned]
             compiled.append((path, backend, one))
             objects[id(source)] = gcc_parser.make(path)
         for_link = [objects.get(id(arg), arg) for arg in self.args if arg.name != "-x" and not arg.has(Trait.DEPFILE)]
         for_link[:0] = gcc_parser.parse(driver.flags_for_a_part(), origin="the shim")
         *before, link = planning.plan(Link(driver, for_link, compiled))
-        reason = "Each source is compiled by itself, and its object is then linked."
-        self.context.trace.translated("compile-apart", reason, job.sources, [path for path, _, _ in compiled])
+        self.gate.makes(changes.COMPILE_APART, job.sources, [path for path, _, _ in compiled])
         return [*steps, *before, link._replace(parts=names)]
 
     def _object_for(self, source: Arg, job: Job) -> str:

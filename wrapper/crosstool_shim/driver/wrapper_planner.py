@@ -11,7 +11,8 @@ from crosstool_shim.compilers.nvcc import CUDA, kokkos
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.driver.planner import Planner
-from crosstool_shim.model.arguments import Arg, Trait
+from crosstool_shim.model import changes
+from crosstool_shim.model.arguments import INCOMPLETE, Arg, Trait
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.plan import Step
 from crosstool_shim.util import programs
@@ -26,13 +27,15 @@ class WrapperPlanner(Planner):
         return self.command.args
 
     def plan(self) -> list[Step]:
-        self.command.explain(self.context.trace)
+        read = ((Arg(INCOMPLETE, None, tuple(before)), after) for before, after in self.command.changes)
+        if not all(self.gate.makes(changes.WRAPPER_OPTION, [arg], after) for arg, after in read):
+            self.args = kokkos.WrapperCommand(self.invocation.words, self.invocation.system, rewrites=False).args
         if Job(self.args).phase is Phase.PROBE:
             return self._backend_for(None, Job(self.args)).plan(self.args)
         if not self.command.is_for_host:
             defaults = self._defaults(Job(self.args))
-            self.context.trace.translated("wrapper-default", "Kokkos's nvcc_wrapper adds these.", [], defaults)
-            self.args = [*nvcc_parser.parse(defaults, origin="the shim"), *self.args]
+            if self.gate.makes(changes.WRAPPER_DEFAULT, [], defaults):
+                self.args = [*nvcc_parser.parse(defaults, origin="the shim"), *self.args]
         return super().plan()
 
     def shown(self, plan: list[Step]) -> tuple[str, bool]:

@@ -10,9 +10,9 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
-from crosstool_shim.model.plan import Step
+from crosstool_shim.model.plan import STANDARD_OUTPUT, Step
 from crosstool_shim.model.statistics import Uncacheable
-from crosstool_shim.util import files, process
+from crosstool_shim.util import files, process, watchdog
 from crosstool_shim.util.errors import Interrupted, UserError
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
@@ -60,6 +60,7 @@ class LocalRun:
     def _cleaning_up(self, run: Callable[[], Result], observation: Observation | None) -> Result:
         step = self.step
         stamps = {path: files.stamp(path) for path in step.paths_by_role.values()}
+        watchdog.outputs = {os.path.abspath(path): watchdog.modified_at(path) for path in stamps}
         try:
             result = self.result = run()
             if result.status < 0:
@@ -72,6 +73,8 @@ class LocalRun:
         except Interrupted:
             _remove_partial(stamps)
             raise
+        finally:
+            watchdog.outputs = {}
         return result
 
     def _as_stages(self, observation: Observation) -> Result | None:
@@ -83,7 +86,8 @@ class LocalRun:
 
     def _as_commands(self, commands: Sequence[Command], observation: Observation | None) -> Result:
         context = self._context
-        if context.is_nested:
+        # The compiler below a wrapper takes its own core.
+        if context.is_nested or commands[0].compilers:
             return self._in_turn(commands, observation)
         # distcc and icecc compile elsewhere.
         is_remote = os.path.basename(commands[0].argv[0]) in ("distcc", "icecc")
@@ -94,7 +98,10 @@ class LocalRun:
         from crosstool_shim.execution.stages import cores
 
         # So that other compiles do not take this core for idle.
-        core = cores.take(open_lock_dir(context), context.settings.number("jobs") or len(os.sched_getaffinity(0)))
+        try:
+            core = cores.take(open_lock_dir(context), context.settings.number("jobs") or len(os.sched_getaffinity(0)))
+        except OSError:
+            core = None
         try:
             return self._in_turn(commands, observation)
         finally:
@@ -116,7 +123,13 @@ class LocalRun:
 
     def _run_one(self, command: Command, observation: Observation | None) -> Result:
         self._prepare(command)
+        if command.compilers:
+            from crosstool_shim.execution.observer import interposition
+
+            command = interposition.for_wrapper(command, self._context)
         env = command.env_in(self._context.scratch)
+        depfile = self.step.depfile
+        prints_result = bool(depfile and depfile.path == STANDARD_OUTPUT)
         if observation:
             try:
                 watch = observation.watch(command.argv[0], env)
@@ -124,7 +137,13 @@ class LocalRun:
                 observation.found.refuse(refusal.reason, refusal.detail)
             else:
                 try:
-                    result = process.run_shown(command.argv, watch.env, keep_stdout=True, sift=watch.without_refusals)
+                    result = process.run_shown(
+                        command.argv,
+                        watch.env,
+                        keep_stdout=True,
+                        prints_result=prints_result,
+                        sift=watch.without_refusals,
+                    )
                 except Interrupted:
                     observation.abandon(watch)
                     raise
@@ -132,11 +151,13 @@ class LocalRun:
                 # A tool that could not even start with our library is run again without it.
                 if not (result.status and watch.was_refused):
                     return result
-        return process.run_shown(command.argv, env, keep_stdout=bool(observation))
+        return process.run_shown(
+            command.argv, env, keep_stdout=bool(observation) or self.step.holds_output, prints_result=prints_result
+        )
 
     def _prepare(self, command: Command) -> None:
         scratch = self._context.scratch
-        if command.files or command.copies or any(scratch.folder in word for word in command.argv):
+        if command.files or command.copies or command.members or any(scratch.folder in word for word in command.argv):
             try:
                 scratch.make()
                 command.prepare()

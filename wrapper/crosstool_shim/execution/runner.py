@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.cache import lookup, recording
 from crosstool_shim.cache.local import journal, stats
@@ -14,7 +15,7 @@ from crosstool_shim.execution.generators.guard import Guard
 from crosstool_shim.execution.local_run import LocalRun
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Ask, Command
-from crosstool_shim.model.plan import Step
+from crosstool_shim.model.plan import Repair, Step
 from crosstool_shim.model.statistics import Refusal, Trouble, Uncacheable
 from crosstool_shim.util import depfiles, file_clock, files, process
 from crosstool_shim.util.errors import UserError, is_debugging, own_fault, say
@@ -26,28 +27,57 @@ if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache
 
 
-def run(plan: Sequence[Step], context: Context, report: Callable[[list[str]], None]) -> int:
-    """The exit status. `report` gets a line for each step that ran, before the process ends."""
-    summaries: list[str] = []
+def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], list[str]], None]) -> int:
+    """The exit status. `report` gets the steps, and a line for each that ran, before the process ends."""
+    pending, done, summaries = list(plan), list[Step](), list[str]()
     status = 0
-    for step in plan:
-        if status < 0 or (status and not step.after_failure):
-            break
-        local = LocalRun(step, context)
+    while pending and status >= 0 and (not status or pending[0].after_failure):
+        step = pending.pop(0)
+        if step.replan:
+            pending[:0] = _in_place_of(step, step.replan())
+            continue
+        local = LocalRun(step._replace(repair=step.repair and functools.cache(step.repair)), context)
         try:
             if len(plan) == 1 and step.hands_over:
                 _hand_over(step, context, report)
-            result, summary = _run_noted(local, context)
+            outcome = _run_noted(local, context)
         except (UserError, BrokenPipeError):
             raise
         except Exception as error:
-            result, summary = _after_fault(error, local, context), "not cached: the shim met a fault of its own"
-        summaries.append(summary)
-        if result.status:
-            advise(local.step, result)
-            status = result.status
-    _whatever_happens(lambda: report(summaries))
+            outcome = StepResult(_after_fault(error, local, context), "not cached: the shim met a fault of its own", {})
+        if isinstance(outcome, Repair):
+            pending[:0] = _in_place_of(step, outcome.steps)
+            continue
+        done.append(step)
+        summaries.append(outcome.summary)
+        if outcome.result.status:
+            advise(step, outcome.result)
+            status = outcome.result.status
+    _whatever_happens(lambda: report([*done, *pending], summaries))
     return status
+
+
+def foreseen(plan: Sequence[Step], context: Context) -> Iterator[Step]:
+    """The plan, with the repairs of the steps that are known to fail."""
+    for step in plan:
+        failure = None
+        if isinstance(step.caching, Uncacheable):
+            failure = _recalled(step, context)
+        elif context.caching:
+            try:
+                failure = CachedStep(
+                    step, step.caching, context.memo, context.base_dirs, context.recorder
+                ).known_failure()
+            except Uncacheable:
+                pass
+        repair = step.repair(failure) if failure and step.repair else None
+        yield from foreseen(repair.steps, context) if repair else [step]
+
+
+def _in_place_of(step: Step, steps: Sequence[Step]) -> list[Step]:
+    *before, last = (each._replace(after_failure=False) for each in steps)
+    ordered = [*before, last._replace(known_as=step.known_as, parts=step.parts)]
+    return [ordered[0]._replace(after_failure=step.after_failure), *ordered[1:]]
 
 
 def _after_fault(error: Exception, local: LocalRun, context: Context) -> Result:
@@ -62,41 +92,73 @@ def _after_fault(error: Exception, local: LocalRun, context: Context) -> Result:
     return local.result or local.run_bare()
 
 
-def _hand_over(step: Step, context: Context, report: Callable[[list[str]], None]) -> None:
+def _hand_over(step: Step, context: Context, report: Callable[[list[Step], list[str]], None]) -> None:
     if isinstance(step.caching, Uncacheable):
-        uncached.leave_hand_over(step, context)
-        report([_refuse(step, step.caching, context).summary])
+        command = step.commands[0]
+        if command.compilers:
+            from crosstool_shim.execution.observer import interposition
+
+            command = interposition.for_wrapper(command, context)
+        uncached.leave_hand_over(command, context)
+        # The compiler below a wrapper is counted in its place.
+        if not command.compilers:
+            report([step], [_refuse(step, step.caching, context).summary])
         context.scratch.remove()
-        process.replace_self(step.commands[0].argv, dict(step.commands[0].env), step.commands[0].called)
+        process.replace_self(command.argv, dict(command.env), command.called)
 
 
-def _run_noted(local: LocalRun, context: Context) -> tuple[Result, str]:
-    result, summary, notes = _run_repairing(local, context)
-    local.result, step = result, local.step
-    if context.shared_cache and result.status >= 0:
+def _run_noted(local: LocalRun, context: Context) -> StepResult | Repair:
+    step = local.step
+    context.activity = _begin(step, context)
+    outcome = _run_unless_repaired(local, context)
+    if isinstance(outcome, Repair):
+        return outcome
+    local.result = outcome.result
+    if context.shared_cache and outcome.result.status >= 0:
         _whatever_happens(context.shared_cache.close)
         if context.shared_cache.is_behind:
             context.recorder.forget()  # The next hit then starts Python, which tries again.
     if step.outputs or step.possible_inputs:
-        context.activity.fields.update(notes)
+        context.activity.fields.update(outcome.notes)
         journal.append(context.store if context.caching else None, context.activity)
-    return result, summary
+    return outcome
 
 
-def _run_repairing(local: LocalRun, context: Context) -> StepResult:
-    """A failure that a rule waits for is not shown. The step that the rule makes is run in its place."""
-    while True:
-        step = local.step
-        context.activity = _begin(step, context)
-        with process.HeldErrors() as errors:
-            outcome = _run_guarded(local, context)
-            if not (outcome.result.status > 0 and step.repair and (repaired := step.repair(outcome.result))):
-                return outcome
-            errors.discard()
-        say(repaired[1])
-        # The launcher can't tell whether the command would still fail as it stands.
+def _run_unless_repaired(local: LocalRun, context: Context) -> StepResult | Repair:
+    """A failure that a change waits for is not shown."""
+    step = local.step
+    if step.repair and (known := _recalled(step, context)) and (repair := step.repair(known)):
         context.recorder.give_up()
-        local.step, local.result = repaired[0]._replace(known_as=step.known_as, parts=step.parts), None
+        return repair
+    with process.HeldErrors(everything=step.holds_output) as errors:
+        outcome = _run_guarded(local, context)
+        if not (outcome.result.status > 0 and step.repair and (repair := step.repair(outcome.result))):
+            return outcome
+        errors.discard()
+    if not outcome.is_recalled:
+        note_repair(step, outcome.result, repair, context)
+    if len(repair.steps) > 1:
+        context.recorder.give_up()
+    return repair
+
+
+def note_repair(step: Step, result: Result, repair: Repair, context: Context) -> None:
+    """For a failure that has just been seen."""
+    context.recorder.give_up()
+    if repair.told:
+        say(f"{step.title} was repaired, as {repair.told}")
+    if step.evidence:
+        from crosstool_shim.execution import failures
+
+        _whatever_happens(lambda: failures.keep(step, result, context))
+
+
+def _recalled(step: Step, context: Context) -> Result | None:
+    if not step.evidence:
+        return None
+    from crosstool_shim.execution import failures
+
+    return failures.recall(step, context)
 
 
 def _begin(step: Step, context: Context) -> journal.Activity:

@@ -7,6 +7,7 @@ import time
 from crosstool_shim.cache import history
 from crosstool_shim.cache.local import stats
 from crosstool_shim.config.context import Context
+from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util.process import Result
@@ -15,10 +16,10 @@ from crosstool_shim.util.process import Result
 MAX_SECONDS = 1.0
 
 
-def leave_hand_over(step: Step, context: Context) -> None:
+def leave_hand_over(command: Command, context: Context) -> None:
     try:
         if context.caching:
-            context.recorder.write_hand_over(context.store, [context.system], step.commands[0])
+            context.recorder.write_hand_over(context.store, [context.system], command)
     except OSError:
         pass  # With no record, the next call starts Python too.
     context.recorder.give_up()
@@ -31,6 +32,7 @@ def leave_run(step: Step, result: Result, context: Context) -> None:
     needs_python = (
         context.system.terminal_columns() is not None
         or step.shared_names
+        or step.holds_output
         or (step.possible_inputs and step.possible_inputs.depfile)
     )
     wanted = context.recorder.is_on and context.caching and step.stands_alone

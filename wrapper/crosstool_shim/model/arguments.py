@@ -89,6 +89,11 @@ class Arg(NamedTuple):
         return self.option is INPUT and bool(self.language)
 
     @property
+    def is_added(self) -> bool:
+        """By a rule or by the shim itself, as opposed to the caller."""
+        return self.origin.startswith(("the rule ", "the shim", "the link's"))
+
+    @property
     def text(self) -> str:
         """One spelling for all the ways to write this argument."""
         if self.option is INPUT or self.option is UNKNOWN:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.util.process import Result
@@ -17,8 +17,10 @@ class Command(NamedTuple):
     env: Mapping[str, str] = {}
     files: Mapping[str, str] = {}  # written first: path to text
     copies: Mapping[str, str] = {}  # made first: path to original
+    members: Mapping[str, tuple[str, str]] = {}  # extracted first: path to an archive, and a name in it
     called: str = ""  # the name that the tool sees, where that is not its path
     needs_own_tmpdir: bool = False  # it names its temporary files by its process id
+    compilers: Sequence[str] = ()  # for a wrapper: the programs that are to go through the shim if it starts them
 
     def env_in(self, scratch: Scratch) -> dict[str, str]:
         return {**scratch.lend(), **self.env} if self.needs_own_tmpdir else dict(self.env)
@@ -31,6 +33,10 @@ class Command(NamedTuple):
             import shutil
 
             shutil.copyfile(original, path)
+        for path, (archive, name) in self.members.items():
+            from crosstool_shim.util import archives
+
+            archives.extract(archive, name, path)
 
 
 class Ask(Protocol):

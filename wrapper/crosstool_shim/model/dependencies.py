@@ -31,7 +31,6 @@ class Dependency(StrEnum):
     UNIT = "unit"  # none: what tells this translation unit from every other, in any project
     CPU = "cpu"  # none: its model and features
     GPU = "gpu"  # the path of CUDA's query tool, or none: the GPUs' architectures
-    HOST = "host"  # none: the machine's name and release, and the user
     DATE = "date"  # none: the local date
     TERMINAL = "terminal"  # none: the width, colours and locale of diagnostics
 

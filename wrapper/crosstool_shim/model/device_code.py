@@ -12,6 +12,8 @@ class DeviceCode:
         self.sycl = False
         #: Kernels that -fsycl-link has made ready for any linker.
         self.sycl_linked = False
+        #: Whether host code calls the SYCL runtime, without which no kernel is launched.
+        self.calls_sycl = False
         self.computecpp = False
         #: Code for clang's newer offload linker.
         self.llvm_offload = False
@@ -21,6 +23,7 @@ class DeviceCode:
         self.cuda_lto = False
         #: Host code that only gcc can link.
         self.gcc_lto = False
+        self.cuda_in_gcc_lto = False
         #: Each relocatable CUDA object needs one of these symbols, and a device link defines them.
         self.registrations_needed: set[bytes] = set()
         self.registrations_defined: set[bytes] = set()
@@ -29,8 +32,24 @@ class DeviceCode:
     def is_empty(self) -> bool:
         return vars(self) == vars(DeviceCode())
 
+    @property
+    def needs_linking(self) -> bool:
+        """Whether a link must do more for it than add a runtime."""
+        return bool(self.registrations_needed) or self.hip_relocatable is not None or self.sycl
+
     def add(self, other: DeviceCode) -> None:
-        for name in ("cuda", "hip", "sycl", "sycl_linked", "computecpp", "llvm_offload", "cuda_lto", "gcc_lto"):
+        for name in (
+            "cuda",
+            "hip",
+            "sycl",
+            "sycl_linked",
+            "calls_sycl",
+            "computecpp",
+            "llvm_offload",
+            "cuda_lto",
+            "gcc_lto",
+            "cuda_in_gcc_lto",
+        ):
             setattr(self, name, getattr(self, name) or getattr(other, name))
         self.cuda_archs.update(other.cuda_archs)
         if other.hip_relocatable is not None:

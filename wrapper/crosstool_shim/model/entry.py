@@ -29,10 +29,12 @@ class Entry(NamedTuple):
     stderr: str
     bases: dict[str, str]  # where the root was, for paths in the depfile and the warnings
     milliseconds: int
+    status: int = 0  # not 0 for a failure that a repair answers, which has no outputs
+    revision: int = 0  # of the checks that it was stored under; see `cache.retired`
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> Entry:
-        return Entry(*(stored[name] for name in _STORED_NAMES))
+        return Entry(*map({**ADDED_FIELDS, **stored}.__getitem__, _STORED_NAMES))
 
     def to_json(self) -> dict[str, Any]:
         return dict(zip(_STORED_NAMES, self, strict=True))
@@ -51,3 +53,5 @@ class Entry(NamedTuple):
 
 #: The fields as the format v1 names them.
 _STORED_NAMES = ("conditions", *Entry._fields[1:])
+#: Those that earlier releases did not write.
+ADDED_FIELDS = {"status": 0, "revision": 0}

@@ -161,4 +161,6 @@ def stem(path: str) -> str:
 
 
 def with_suffix(path: str, suffix: str) -> str:
-    return os.path.splitext(path)[0] + suffix
+    """As compilers do, which take a leading dot for a suffix's too."""
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + (name.rpartition(".")[0] if "." in name else name) + suffix

@@ -54,6 +54,10 @@ class Recipe(ABC):
         """What tells this step from the same step in another project."""
         return ""
 
+    def holds_times(self) -> bool:
+        """Whether the outputs hold the times of the project's files."""
+        return False
+
     def before_miss(self, commands: Sequence[Command]) -> Sequence[Command]:
         """The commands, with what they need to leave evidence for `complete`."""
         return commands
@@ -87,8 +91,12 @@ class Step(NamedTuple):
     depfile: Depfile | None = None
     finish: Callable[[Accesses | None], None] | None = None  # done in process, after the commands succeed
     advise: Callable[[Result], list[str]] | None = None
-    #: After a failure: the step to run in its place, and a line that tells what was changed.
-    repair: Callable[[Result], tuple[Step, str] | None] | None = None
+    repair: Callable[[Result], Repair | None] | None = None  # for a failure with these messages
+    #: For one that is not cached: what a failure that can be repaired rests on, so that it need not be seen again.
+    evidence: Callable[[], Accesses] | None = None
+    holds_output: bool = False  # it prints its result and may be repaired, so nothing is shown until it has ended
+    #: Asked when its turn comes, for the steps that take its place. They could not be planned without earlier outputs.
+    replan: Callable[[], Sequence[Step]] | None = None
     after_failure: bool = False  # runs even if an earlier step failed, as gcc's next source does
     expand: Callable[[], Expansion] | None = None
     possible_inputs: PossibleInputs | None = None  # what it may read, which generators must leave alone
@@ -107,3 +115,8 @@ class Step(NamedTuple):
     @property
     def paths_by_role(self) -> dict[str, str]:
         return {**self.outputs, **({DEPFILE: self.depfile.path} if self.depfile else {})}
+
+
+class Repair(NamedTuple):
+    steps: Sequence[Step]  # to run in place of one that has failed
+    told: str  # what was changed, and why

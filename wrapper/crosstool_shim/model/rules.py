@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.model.arguments import Arg, Option
 from crosstool_shim.util.startup.hints import Any
@@ -88,6 +88,8 @@ class Rule(NamedTuple):
     tested: str = ""
     error: str = ""  # With one, it applies only after a failure with this message, and the step is run again.
     confirm: str = ""
+    kind: str = ""  # a `ChangeClass`, for a built-in one that changes a command
+    refused_when: Mapping[str, Any] = {}  # where one that would wait need not
 
     @property
     def folder(self) -> str:

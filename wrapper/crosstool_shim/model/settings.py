@@ -127,6 +127,9 @@ class Settings:
         #: Those of `rules` that are not built in, and where a file turns a rule on or off.
         self.own_rules: list[Rule] = []
         self.switches: list[str] = []
+        #: The built-in changes that are turned off, and those that are to come at once.
+        self.disabled: set[str] = set()
+        self.enabled: set[str] = set()
         self.advice: list[Advice] = []
         self.has_own_advice = False
         #: The fields of each `generator.Generator`, whose module a compile that needs none never imports.

@@ -68,6 +68,8 @@ class Refusal(Statistic):
     NO_OUTPUT = "no_output", "its output is not one known file"
     LANGUAGE = "language", "the source is not C, C++, CUDA, HIP, SYCL, Fortran or assembly"
     UNKNOWN_COMPILER = "unknown_compiler", "the compiler did not show what it runs"
+    WRAPPER = "wrapper", "it is a wrapper, which runs on every call. A compiler that it starts is cached by itself"
+    RUNS_A_WRAPPER = "runs_a_wrapper", "the compiler starts a script or another wrapper, which may use anything"
     UNKNOWN_OPTION = "unknown_option", "it has an option that is newer than the shim"
     OTHER_LAUNCHER = "other_launcher", "another launcher stands between the shim and the compiler"
     REPORTS_ON_THE_RUN = "reports_on_the_run", "an option reports on the run itself"
@@ -99,7 +101,6 @@ class Unsplit(Statistic):
     UNKNOWN_LINE = "unknown_line", "a line of the driver's dry run was not understood"
     UNKNOWN_FATBIN = "unknown_fatbin", "the device code does not enter the object in the known way"
     OPTION = "option", "an option or the source needs the driver's own way"
-    SCRIPT = "script", "a script that does more than pass words on stands in front of the driver"
     EXPORTED_ID = "exported_id", "the object exports its unit's id, where that was not foreseen"
     NO_PROC = "no_proc", "/proc/self/fd can't be used"
     STAGE_FAILED = "stage_failed", "a stage failed, and the plain command was left to say why"
@@ -110,13 +111,12 @@ class Unsplit(Statistic):
 class Cold(Statistic):
     """Why a stage parsed its headers, although a warm compiler was worth having."""
 
-    UNTESTED = "untested", "warm compilers have not been shown to be exact for this toolkit or host compiler"
-    HOST_OPTION = "host_option", "an option such as -g, a pragma or an attribute rules out a precompiled header"
-    SANDBOX = "sandbox", "a sandbox would kill a parked process, or a tracer would wait for it"
+    UNTESTED = "untested", "warm compilers have not been shown to be exact for this toolkit"
+    SANDBOX = "sandbox", "a parked process would end with this one compile, or a tracer would wait for it"
     NO_ROOM = "no_room", "there is no room for another warm compiler"
-    NOT_PARKED = "not_parked", "the tool could not be parked, or its header precompiled"
+    NOT_PARKED = "not_parked", "the tool could not be parked"
     STALE = "stale", "something that a warm compiler had read has changed"
-    DOUBT = "doubt", "the host compiler had something to say, or a warm result was thrown away to be safe"
+    DOUBT = "doubt", "a warm result was thrown away to be safe"
     CRASHED = "crashed", "a warm compiler crashed, or could not be reached"
 
 

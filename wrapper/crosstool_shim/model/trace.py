@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable
-
-from crosstool_shim.model.arguments import Arg, words_of
+from crosstool_shim.model.changes import ChangeClass
 from crosstool_shim.util.startup.enums import StrEnum
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -16,6 +13,8 @@ class Change(NamedTuple):
     reason: str
     before: list[str]
     after: list[str]
+    kind: ChangeClass
+    error: str = ""  # of one that waits: the failure that it waits for
 
     def __str__(self) -> str:
         import shlex
@@ -55,6 +54,8 @@ class Trace:
         #: Whether anyone will read it, so that facts are worth probing just to be shown.
         self.wanted = wanted
         self.changes: list[Change] = []
+        #: Those that would follow if the command failed. They are known only where the trace is wanted.
+        self.waiting: list[Change] = []
         self.choices: list[Choice] = []
         self.verdicts: list[Verdict] = []
         self.warnings: list[str] = []
@@ -68,9 +69,22 @@ class Trace:
         if message not in self.warnings:
             self.warnings.append(message)
 
-    def translated(self, name: str, reason: str, before: Iterable[Arg], after: Iterable[str]) -> None:
-        """A change that a back end makes. Its source is the line that made it."""
-        old, new = words_of(before), list(after)
-        if old != new:
-            caller = sys._getframe(1)
-            self.changes.append(Change(name, f"{caller.f_code.co_filename}:{caller.f_lineno}", reason, old, new))
+    def undone(self) -> Undoing:
+        """For a plan that is only tried. On leaving it, the trace is as it was."""
+        return Undoing(self)
+
+
+class Undoing:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+
+    def __enter__(self) -> Trace:
+        """The result gets what is noted from now on."""
+        self._before = vars(self._trace).copy()
+        vars(self._trace).update(vars(Trace(wanted=False)))
+        self._noted = Trace()
+        return self._noted
+
+    def __exit__(self, *_: object) -> None:
+        vars(self._noted).update(vars(self._trace))
+        vars(self._trace).update(self._before)

@@ -79,7 +79,7 @@ def amend_file(path: str, extra: Iterable[str], unwanted_prefix: str, *, phony: 
     text = files.read_text(path) if os.path.isfile(path) else ""
     amended = amend(text, extra, unwanted_prefix, phony=phony) if text else ""
     if show:
-        process.show(1, os.fsencode(amended))
+        process.show_result(os.fsencode(amended))
     elif amended != text:
         files.write_atomically(os.path.realpath(path), os.fsencode(amended))
 

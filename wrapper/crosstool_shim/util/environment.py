@@ -11,8 +11,15 @@ ACTIVE = "SHIM_ACTIVE"
 HIDDEN, HIDING = "SHIM_HIDDEN_", "SHIM_HIDING"
 #: Where the observer's library finds its log.
 OBSERVER = "SHIM_OBSERVER"
-#: Under `shim run`: the shim's program, the names of the compilers, the run's own journal, and the caller's HOME.
-RUN, RUN_COMPILERS, RUN_JOURNAL, RUN_HOME = "SHIM_RUN", "SHIM_RUN_COMPILERS", "SHIM_RUN_JOURNAL", "SHIM_RUN_HOME"
+#: Under `shim run`: that it is one, the run's own journal, the caller's HOME, and the -j that it has given out.
+RUN, RUN_JOURNAL, RUN_HOME, RUN_JOBS = "SHIM_RUN", "SHIM_RUN_JOURNAL", "SHIM_RUN_HOME", "SHIM_RUN_JOBS"
+#: For the interposer: the shim's program, the compilers' names, and the variables that it puts back once cleared.
+PROGRAM, COMPILERS, KEPT = "SHIM_PROGRAM", "SHIM_COMPILERS", "SHIM_KEPT"
+#: From the interposer: the name by which the build called the program that the shim now stands in front of.
+INTERCEPTED = "SHIM_INTERCEPTED"
+#: Below a wrapper: the wrappers that are running, separated by colons; a file that the interposer makes when a
+#: compiler comes through; and whether the user's rules have been applied above.
+WRAPPERS, WITNESS, RULES_APPLIED = "SHIM_WRAPPERS", "SHIM_WITNESS", "SHIM_RULES_APPLIED"
 #: The variables that the shim has set for itself and its tools. The launcher never sees these values.
 assigned: set[str] = set()
 

@@ -27,7 +27,7 @@ class Topic(StrEnum):
     NAMES = "names"  # plain locks
     CORES = "cores"
     MEMORY = "memory"
-    WARM = "warm"  # parked compilers and precompiled headers
+    WARM = "warm"  # parked compilers
 
 
 def line_of(data: Any) -> str:
@@ -77,6 +77,9 @@ class LockDir:
         """Raises OSError if there is no place for it."""
         self.folder = folder or _default_folder()
 
+    def path(self, topic: Topic, name: str) -> str:
+        return f"{self.folder}/{topic}/{name}"
+
     def create(self, topic: Topic, data: Any) -> LockFile:
         lock_file = self.hold(topic, os.urandom(8).hex())
         lock_file.add(data)
@@ -84,7 +87,7 @@ class LockDir:
 
     def hold(self, topic: Topic, name: str, *, wait: bool = True) -> LockFile:
         """Raises BlockingIOError where it would have to wait."""
-        path, flags = f"{self.folder}/{topic}/{name}", os.O_RDWR | os.O_CREAT | os.O_APPEND
+        path, flags = self.path(topic, name), os.O_RDWR | os.O_CREAT | os.O_APPEND
         try:
             descriptor = os.open(path, flags, 0o666)
         except FileNotFoundError:
@@ -98,7 +101,7 @@ class LockDir:
         return files.listing(f"{self.folder}/{topic}")
 
     def find(self, topic: Topic, name: str) -> LockFile | None:
-        path = f"{self.folder}/{topic}/{name}"
+        path = self.path(topic, name)
         try:
             return LockFile(path, os.open(path, os.O_RDONLY | os.O_NONBLOCK))
         except OSError:

@@ -9,7 +9,7 @@ import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from crosstool_shim.util import environment, files, signals
+from crosstool_shim.util import environment, files, heartbeat, signals
 from crosstool_shim.util.errors import Interrupted, UserError
 from crosstool_shim.util.startup.hints import NoReturn
 from crosstool_shim.util.startup.tuples import NamedTuple
@@ -151,7 +151,7 @@ def ask(
     """Run a tool for its answer, away from the caller's streams. Unless `as_caller`, it answers in plain English."""
     if as_caller:
         return Captured(argv, env or {}).wait()
-    return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=False, stdout_path=stdout_path)
+    return _run(argv, {"LC_ALL": "C", **(env or {})}, shown=None, stdout_path=stdout_path)
 
 
 def run_shown(
@@ -159,6 +159,7 @@ def run_shown(
     env: Mapping[str, str],
     *,
     keep_stdout: bool,
+    prints_result: bool = False,
     aside: bool = False,
     sift: Callable[[bytes], bytes] = bytes,
     locks: Sequence[int] = (),
@@ -168,7 +169,11 @@ def run_shown(
     `aside` keeps it off standard input and output. If we are killed, so is the tool, unless there are `locks`: those
     descriptors are then kept open until it has ended.
     """
-    return _run(argv, dict(env), shown=True, keep_stdout=keep_stdout, aside=aside, sift=sift, locks=locks)
+
+    def shown(stream: int, data: bytes) -> None:
+        show_result(data) if prints_result and stream == 1 else show(stream, data)
+
+    return _run(argv, dict(env), shown=shown, keep_stdout=keep_stdout, aside=aside, sift=sift, locks=locks)
 
 
 def run_bare(argv: Sequence[str], env: Mapping[str, str]) -> Result:
@@ -201,10 +206,12 @@ class HeldErrors:
     """While one is entered, `show` keeps standard error back from the first error on, in case the tool is run again."""
 
     current: HeldErrors | None = None
-    _STARTS = (b"error", b"Error", b"In file included", b": In ")
+    _STARTS = (b"error", b"Error", b"fatal", b"In file included", b": In ", b": in ", b"undefined ", b"cannot find")
 
-    def __init__(self) -> None:
-        self._held = bytearray()
+    def __init__(self, *, everything: bool = False) -> None:
+        """With `everything`, both streams are kept back from the start."""
+        self._everything = everything
+        self._held = {1: bytearray(), 2: bytearray()}
 
     def __enter__(self) -> HeldErrors:
         HeldErrors.current = self
@@ -212,41 +219,57 @@ class HeldErrors:
 
     def __exit__(self, *_: object) -> None:
         HeldErrors.current = None
-        show(2, bytes(self._held))
+        show(2, bytes(self._held[2]))
+        show_result(bytes(self._held[1]))
 
     def discard(self) -> None:
-        self._held.clear()
+        for held in self._held.values():
+            held.clear()
 
     def release(self) -> None:
         self.__exit__()
         self.discard()
         self.__enter__()
 
-    def takes(self, data: bytes) -> bool:
-        if not (self._held or any(start in data for start in self._STARTS)):
+    def takes(self, descriptor: int, data: bytes) -> bool:
+        is_error = descriptor == 2 and (self._held[2] or any(start in data for start in self._STARTS))
+        if not (self._everything or is_error):
             return False
-        self._held += data
-        if len(self._held) > MAX_KEPT_BYTES:
+        self._held[descriptor] += data
+        if len(self._held[2]) > MAX_KEPT_BYTES:
             self.release()
         return True
 
 
 def show(descriptor: int, data: bytes) -> None:
-    if descriptor == 2 and HeldErrors.current and HeldErrors.current.takes(data):
-        return
+    """For messages. A compiler carries on if it can't print those."""
     try:
-        files.write_all(descriptor, data)
-    except BrokenPipeError:
-        raise Interrupted(signal.SIGPIPE) from None
+        _write(descriptor, data)
     except OSError:
-        pass  # A compiler carries on with a closed or full stream too.
+        pass
+
+
+def show_result(data: bytes) -> None:
+    """For a result that goes to standard output, and must not be lost in silence."""
+    try:
+        _write(1, data)
+    except OSError as error:
+        raise UserError(f"cannot write to standard output: {error.strerror}.") from None
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    if not (HeldErrors.current and HeldErrors.current.takes(descriptor, data)):
+        try:
+            files.write_all(descriptor, data)
+        except BrokenPipeError:
+            raise Interrupted(signal.SIGPIPE) from None
 
 
 def _run(
     argv: Sequence[str],
     env: dict[str, str],
     *,
-    shown: bool,
+    shown: Callable[[int, bytes], None] | None,
     keep_stdout: bool = True,
     stdout_path: str | None = None,
     aside: bool = False,
@@ -312,7 +335,9 @@ def _with_interpreter(argv: Sequence[str]) -> list[str]:
     return ["/bin/sh", *argv]
 
 
-def _collect(child: int, streams: dict[int, int], shown: bool, sift: Callable[[bytes], bytes]) -> Result:
+def _collect(
+    child: int, streams: dict[int, int], shown: Callable[[int, bytes], None] | None, sift: Callable[[bytes], bytes]
+) -> Result:
     kept = {1: bytearray(), 2: bytearray()}
     truncated = False
     status: int | None = None
@@ -321,6 +346,7 @@ def _collect(child: int, streams: dict[int, int], shown: bool, sift: Callable[[b
         poller.register(reader, select.POLLIN)
     while streams:
         ready = poller.poll(200 if status is None else 0)
+        heartbeat.beat()
         if not ready:
             # A daemon that the tool started may hold the pipe open long after the tool is gone.
             if status is not None:
@@ -335,7 +361,7 @@ def _collect(child: int, streams: dict[int, int], shown: bool, sift: Callable[[b
                 continue
             data = sift(data)
             if shown:
-                show(streams[reader], data)
+                shown(streams[reader], data)
             if len(kept[streams[reader]]) < MAX_KEPT_BYTES:
                 kept[streams[reader]] += data
             else:

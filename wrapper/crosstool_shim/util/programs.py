@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 
-from crosstool_shim.util import runfiles
+from crosstool_shim.util import environment, runfiles
 from crosstool_shim.util.errors import MissingTool
 from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
@@ -54,7 +54,7 @@ def on_path(name: str, system: System, first: Iterable[str] = ()) -> str | None:
 
 def usable(paths: Iterable[str], system: System) -> Iterator[str]:
     """Leaves out the shim, and a compiler that an enclosing shim is running: that one has called us."""
-    active = system.active_compilers()
+    active = [*system.active_compilers(), *environment.compilers_in(system.variable(environment.WRAPPERS))]
     return (path for path in paths if system.is_executable(path) and path not in active and not is_shim(path, system))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from crosstool_shim.util import signals
+from crosstool_shim.util import process_table
 
 
 class Scratch:
@@ -40,7 +40,7 @@ class Scratch:
                 os.mkdir(folder, 0o700)
             except OSError:
                 return {}
-            self._processes_before = signals.processes()
+            self._processes_before = process_table.pids()
         return {"TMPDIR": folder}
 
     def remove(self) -> None:
@@ -48,7 +48,8 @@ class Scratch:
             _remove_tree(self.folder)
         # A daemon that the tool started goes on using the folder, which is then its own.
         lent = f"{self.folder}-tmp"
-        if self._processes_before is not None and not signals.started_with(f"TMPDIR={lent}", self._processes_before):
+        before = self._processes_before
+        if before is not None and not process_table.started_with(f"TMPDIR={lent}", before):
             _remove_tree(lent)
         self._made, self._processes_before = False, None
 

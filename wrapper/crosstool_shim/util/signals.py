@@ -6,6 +6,7 @@ import os
 import signal
 import time
 
+from crosstool_shim.util import process_table
 from crosstool_shim.util.errors import Interrupted
 from crosstool_shim.util.startup.hints import NoReturn
 
@@ -53,59 +54,30 @@ def leave(status: int) -> NoReturn:
 
 def end_tree(child: int, number: int) -> None:
     """End a child and all below it. They share our process group, so the group can't be signalled."""
-    tree = _frozen_tree(child)
+    tree = frozen_tree(child)
     _send(tree, number)
     _send(tree, signal.SIGCONT)
     deadline = time.monotonic() + GRACE_SECONDS
-    while (tree := [pid for pid in tree if is_running(pid)]) and time.monotonic() < deadline:
+    while (tree := [pid for pid in tree if process_table.is_running(pid)]) and time.monotonic() < deadline:
         time.sleep(0.01)
     for survivor in tree:
-        _send(_frozen_tree(survivor), signal.SIGKILL)
+        _send(frozen_tree(survivor), signal.SIGKILL)
     try:
         os.waitpid(child, 0)
     except ChildProcessError:
         pass
 
 
-def processes() -> set[int]:
-    try:
-        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
-    except OSError:
-        return set()
-
-
-def is_running(pid: int) -> bool:
-    return _state(pid)[0] not in "ZX"
-
-
-def started_with(assignment: str, before: set[int]) -> list[int]:
-    """The processes that are newer than `before`, and inherited a variable with a value that only we gave out."""
-    return [pid for pid in processes() - before if os.fsencode(assignment) in _read(pid, "environ").split(b"\0")]
-
-
-def _read(pid: int, name: str) -> bytes:
-    try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
-
-
-def _frozen_tree(top: int) -> list[int]:
+def frozen_tree(top: int) -> list[int]:
     """Stop each process as it is found, so that none starts a child that we miss."""
     tree: list[int] = []
     found = [top]
     while found:
         _send(found, signal.SIGSTOP)
         tree += found
-        found = [pid for pid in processes() if pid not in tree and _state(pid)[1] in tree]
+        everyone = filter(None, map(process_table.status, process_table.pids()))
+        found = [each.pid for each in everyone if each.pid not in tree and each.parent in tree]
     return tree
-
-
-def _state(pid: int) -> tuple[str, int]:
-    """A process's state letter and its parent."""
-    fields = os.fsdecode(_read(pid, "stat")).rpartition(")")[2].split()
-    return (fields[0], int(fields[1])) if fields else ("X", 0)
 
 
 def _send(pids: list[int], number: int) -> None:

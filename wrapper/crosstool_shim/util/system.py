@@ -20,8 +20,6 @@ from crosstool_shim.util.startup.hints import Any, BinaryIO
 STAMP, LINK_STAMP, LINK_TEXT, TYPE, LINK_TYPE, ACCESS, SAME = "S", "L", "K", "T", "Y", "A", "I"
 LACKS, WITHOUT, UNSET, VALUE, TERMINAL, STARTS = "D", "N", "U", "V", "W", "H"
 
-#: Neither can change a hit, and a record must hold no credentials.
-_UNRECORDED_VARIABLES = ("TMPDIR", "SHIM_REMOTE_")
 CPU_INFO = "/proc/cpuinfo"
 BOOT = "/proc/sys/kernel/random/boot_id"
 _NO_STAMP = (0, 0, 0, 0)
@@ -47,9 +45,19 @@ class System:
 
     def getenv(self, name: str) -> str | None:
         value = os.environ.get(name)
-        if not (name.startswith(_UNRECORDED_VARIABLES) or name in environment.assigned):
+        if name not in environment.assigned:
             self._note(UNSET, name) if value is None else self._note(VALUE, name, value)
         return value
+
+    def take_variable(self, name: str) -> str:
+        """One that is meant for the shim alone. The launcher keeps it from tools too."""
+        value = self.variable(name)
+        os.environ.pop(name, None)
+        return value
+
+    def unnoted_variable(self, name: str) -> str:
+        """For a value that can't change what the launcher would do."""
+        return os.environ.get(name, "")
 
     def setenv(self, name: str, value: str) -> None:
         """For this process and its tools. What is noted is the caller's value."""
@@ -233,7 +241,7 @@ class System:
             absent = {first for first in firsts.values() if first.lower() not in present}
             possible = [path for path, first in firsts.items() if first not in absent]
         known = self.answers.get((LACKS, folder), (*_NO_STAMP, ()))[-1]
-        stamp = stamp_of(status) if self.clock.is_settled(status) and not known else _NO_STAMP
+        stamp = stamp_of(status) if self.clock.is_settled(folder, status) and not known else _NO_STAMP
         self.answers[LACKS, folder] = (*stamp, absent.union(known) if known else absent)
         return possible
 
@@ -249,13 +257,20 @@ class System:
         self.answers[WITHOUT, path] = (*(stamp if stamp and path not in self.unsure else _NO_STAMP), start, marks)
         self.unsure.discard(path)
 
+    def rests_on(self, other: System) -> None:
+        """Takes over its answers."""
+        for (kind, subject), answer in other.answers.items():
+            self._note(kind, subject, *answer)
+        self.unsure |= other.unsure
+
     def _note(self, kind: str, subject: str, *answer: Any) -> None:
         if self.answers.setdefault((kind, subject), answer) != answer:
             self.unsure.add(subject)
 
     def _note_stamp(self, kind: str, path: str, status: os.stat_result) -> None:
+        is_new = (kind, path) not in self.answers
         self._note(kind, path, *stamp_of(status))
-        if not self.clock.is_settled(status) or abs(status.st_mtime_ns) >> 63:
+        if is_new and (not self.clock.is_settled(path, status) or abs(status.st_mtime_ns) >> 63):
             self.unsure.add(path)
 
 

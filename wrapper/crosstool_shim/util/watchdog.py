@@ -11,13 +11,15 @@ import sys
 import time
 from collections.abc import Sequence
 
-from crosstool_shim.util import signals
+from crosstool_shim.util import process_table, signals
 
-#: The tool is stopped at once, so that it writes nothing while Python starts.
-_SCRIPT = 'read _; [ "$1" = end ] && kill -STOP "$2"; exec "$3" -IS -c "$4" "$5" "$1" "$2"'
+#: The tool is stopped at once, so that it starts nothing while Python does.
+_SCRIPT = 'read _; [ "$1" = end ] && kill -STOP "$2"; shift 2; exec "$@"'
 _PROGRAM = (
     "import sys; sys.path.append(sys.argv[1]); from crosstool_shim.util.watchdog import main; main(*sys.argv[2:])"
 )
+#: The outputs of the step that is running, each with its mtime from before. One that differs is only partly written.
+outputs: dict[str, int] = {}
 
 
 class Watchdog:
@@ -25,16 +27,21 @@ class Watchdog:
         """It ends the tool and all below it. With `locks` it holds those instead, until the tool has ended."""
         self._process = self._pipe = 0
         top = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        task = ["wait" if locks else "end", str(tool)]
+        written = [word for path, modified in outputs.items() for word in (path, str(modified))]
         argv = [
             "sh",
             "-c",
             _SCRIPT,
             "shim-watchdog",
-            "wait" if locks else "end",
-            str(tool),
+            *task,
             sys.executable,
+            "-IS",
+            "-c",
             _PROGRAM,
             top,
+            *task,
+            *written,
         ]
         try:
             reader, self._pipe = os.pipe()
@@ -62,8 +69,17 @@ class Watchdog:
         self._process = self._pipe = 0
 
 
-def main(action: str, tool: str) -> None:
+def modified_at(path: str) -> int:
+    """0 for what is no regular file."""
+    return os.lstat(path).st_mtime_ns if os.path.isfile(path) and not os.path.islink(path) else 0
+
+
+def main(action: str, tool: str, *written: str) -> None:
     if action == "end":
+        signals.frozen_tree(int(tool))
+        for path, before in zip(written[::2], written[1::2], strict=True):
+            if modified_at(path) not in (0, int(before)):
+                os.unlink(path)
         signals.end_tree(int(tool), signal.SIGKILL)
-    while signals.is_running(int(tool)):
+    while process_table.is_running(int(tool)):
         time.sleep(0.02)

@@ -15,18 +15,21 @@ A call is the working folder and the words. A record for any of Bazel's sandboxe
 | N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |
 | R | | the path is a regular file or absent |
 | E | | the folder is empty or absent |
-| U, V | for V, a text | the variable is unset, or has that value |
+| U, V | for V, a text | the variable is unset, or its value has that `digest` |
 | W | 0, or 1 + columns | standard error is no terminal, or one that wide |
 | H | a text | the file starts with it |
 
 Each action has a second text: `o` writes it as an output, `b` writes the blob that it names (whose seal follows),
-`k` keeps it as a file of the cache, `u` marks a file as used, `c` adds counters, `p` prints the two texts on
-standard output and error, and `x` runs the program with those NUL-ended words. `j` appends to the journal; its text
-is the journal's older name, its size limit, the build tools' names in brackets and the start of a name that ends the
-search for them, each NUL-ended, and then the line's end. `r` is `x` as the launcher's child, with four more texts,
-which may be empty: the output to remove after a failure, a folder that must be empty once the lock file exists, the
-lock file's folder, and its text. After a failure Python gets the status and the messages, by `SHIM_FAILED`.
-`q` is `r` without that.
+`k` keeps it as a file of the cache, `u` marks a file as used, and `c` adds counters. `p` prints the two texts on
+standard output and error, and `w` also fails if the first is lost. `x` becomes the program, with those NUL-ended
+words and with the NUL-ended assignments that follow.
+
+`j` appends to the journal; its text is the journal's older name, its size limit, the build tools' names in brackets
+and the start of a name that ends the search for them, each NUL-ended, and then the line's end.
+
+`r` runs the program as the launcher's child, with four more texts, which may be empty: the output to remove after a
+failure, a folder that must be empty once the lock file exists, the lock file's folder, and its text. After a failure
+Python gets the status and the messages, by `SHIM_FAILED`. `q` is `r` without that.
 """
 
 from __future__ import annotations
@@ -35,6 +38,8 @@ import os
 import struct
 import sys
 from collections.abc import Iterable, Sequence, Set
+
+from blake3 import blake3
 
 END = b"."
 _ENCODING = sys.getfilesystemencoding()
@@ -62,6 +67,8 @@ def item(kind: str, subject: str | bytes, *fields: bytes) -> bytes:
 
 def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Set[str] | Sequence[bytes]]) -> bytes:
     """From an answer as `System` keeps it."""
+    if kind == "V":
+        answer = [digest(os.fsencode(str(value))) for value in answer]
     fields = [
         (part % (1 << 64)).to_bytes(8, sys.byteorder)
         if isinstance(part, int)
@@ -69,6 +76,14 @@ def check(kind: str, subject: str, answer: Iterable[int | str | bytes | Set[str]
         for part in answer
     ]
     return item(kind, subject, *fields)
+
+
+def digest(value: bytes) -> bytes:
+    """A chain of BLAKE3 digests of one block each, which takes the launcher few lines. digest.h is the other side."""
+    state = bytes(32)
+    for start in range(0, len(value) + 1, 32):
+        state = blake3(state + value[start : start + 32]).digest()
+    return state
 
 
 def stamp_check(kind: str, path: str, stamp: Sequence[int]) -> bytes:

@@ -54,6 +54,10 @@ class Recorder:
         if self._audit:
             self._audit.is_on = False
 
+    def resume_planning(self) -> None:
+        if self._audit and self._path:
+            self._audit.is_on = True
+
     def give_up(self) -> None:
         """For a call that does more than a record can."""
         self.end_planning()
@@ -94,7 +98,9 @@ class Recorder:
                 actions.append(format.item("b", path, format.text(store.path(blob)), format.text(seal)))
             else:
                 actions.append(format.item("o", path, format.text(data)))
-        actions.append(format.item("p", delivery.stdout, format.text(delivery.stderr)))
+        actions.append(
+            format.item("w" if delivery.prints_result else "p", delivery.stdout, format.text(delivery.stderr))
+        )
         delivered = b"".join(actions)
         actions.append(format.item("k", store.path(history[0]), format.text(store.sealed(*history))))
         used = [*names, *(blob for _, blob, _ in delivery.outputs if blob)]
@@ -107,8 +113,15 @@ class Recorder:
 
     def write_hand_over(self, store: Store, reads: Sequence[System], command: Command) -> None:
         self.end_planning()
-        if not (command.env or environment.assigned):
-            self._write(store, reads, [_count(store, {f"{Outcome.UNCACHED}.probe": 1}), _start("x", command)], [])
+        added = {environment.ACTIVE: command.argv[0], **command.env}
+        # A record holds no value of the caller's.
+        is_ours = not command.env or (
+            command.compilers and not environment.others_preloaded(added.get("LD_PRELOAD", ""))
+        )
+        if is_ours and not environment.assigned:
+            counted = [] if command.compilers else [_count(store, {f"{Outcome.UNCACHED}.probe": 1})]
+            assignments = format.text(format.ended(f"{name}={value}" for name, value in added.items()))
+            self._write(store, reads, [*counted, _start("x", command) + assignments], [])
 
     def write_run(self, store: Store, reads: Sequence[System], step: Step, reason: str, history: str) -> None:
         """For an uncached step. `history` is its file for `shim why`."""

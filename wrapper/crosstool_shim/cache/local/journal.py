@@ -7,7 +7,7 @@ import time
 
 from crosstool_shim.cache.local.store import Store, encode_json
 from crosstool_shim.model.statistics import StageOutcome
-from crosstool_shim.util import environment, files
+from crosstool_shim.util import environment, process_table
 from crosstool_shim.util.startup.hints import Any
 
 #: Past this it is renamed to NAME.1, and a new one begins.
@@ -16,7 +16,6 @@ MAX_BYTES = 16 << 20
 BUILD_TOOLS = ("make", "gmake", "ninja", "ninja-build", "samu", "scons")
 #: The search ends at a name that starts so: a Python script or a test runner may run many builds under one make.
 ABOVE_BUILDS = "py"
-_MAX_ANCESTORS = 32
 
 
 class Activity:
@@ -89,11 +88,10 @@ def limit(store: Store) -> int:
 
 def _build() -> str:
     """A process's id and its start time, which together never repeat."""
-    found, process = "", str(os.getppid())
-    for _ in range(_MAX_ANCESTORS):
-        name, _, rest = files.read_text(f"/proc/{process}/stat").partition("(")[2].rpartition(")")
-        if len(fields := rest.split()) < 20 or name.startswith(ABOVE_BUILDS):
+    found = ""
+    for ancestor in process_table.ancestors():
+        if ancestor.name.startswith(ABOVE_BUILDS):
             break
-        found = f"{process}-{fields[19]}" if name in BUILD_TOOLS else found
-        process = fields[1]
+        if ancestor.name in BUILD_TOOLS:
+            found = f"{ancestor.pid}-{ancestor.started}"
     return found

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from blake3 import blake3
 
+from crosstool_shim.util import files
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Enters every key. A change of format gets a new folder beside this one.
@@ -17,12 +18,17 @@ FORMAT = "v1"
 EPOCH = 2
 #: Its keys hold no number. Its compiles' dependencies were predicted, and are confirmed before they are trusted.
 FIRST_EPOCH = 1
+#: Stands in each entry. An entry without it was stored before the checks of `cache.retired` were made.
+REVISION = 1
 SHARDS = 256
 #: Results kept for one key: the same source and flags, with other headers or tools.
 MAX_VARIANTS = 24
 BLOB, ENTRY, INDEX, STAGE, MEMO, LAST = "blob", "entry", "index", "stage", "memo", "last"
 #: Small, and what makes a miss explainable, so it outlives results.
 BOOKKEEPING = (MEMO, LAST)
+#: A file that is there once the launcher's earlier records, which held variables' values in the clear, are gone.
+SWEPT = "swept"
+_OLD_RECORD = ".replay"
 
 _MAGIC = b"shim"
 _CHECKSUM_BYTES = 20
@@ -56,7 +62,7 @@ def shard_folder(folder: str, shard: int) -> str:
 
 
 def items_in(folder: str, shard: int) -> Iterator[Item]:
-    """Also removes the temporary files of writers that were killed."""
+    """Also removes the temporary files of writers that were killed, and records that an earlier release has added."""
     try:
         with os.scandir(shard_folder(folder, shard)) as entries:
             found = list(entries)
@@ -65,10 +71,18 @@ def items_in(folder: str, shard: int) -> Iterator[Item]:
     for entry in found:
         try:
             status = entry.stat(follow_symlinks=False)
-            if not entry.name.startswith("."):
+            if entry.name.endswith(_OLD_RECORD):
+                os.unlink(entry.path)
+            elif not entry.name.startswith("."):
                 if not stat.S_ISDIR(status.st_mode):
                     yield Item(status.st_mtime_ns, status.st_size, shard, entry.name)
             elif abs(time.time() - status.st_mtime) > _ABANDONED_SECONDS:
                 os.unlink(entry.path)
         except OSError:
             continue
+
+
+def remove_old_records(folder: str) -> None:
+    for shard in (shard_folder(folder, shard) for shard in range(SHARDS)):
+        for name in (name for name in files.listing(shard) if name.endswith(_OLD_RECORD)):
+            files.remove(f"{shard}/{name}")

@@ -5,13 +5,11 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from collections.abc import Callable
 
 from crosstool_shim.cache.local.store import Store
-from crosstool_shim.util import files
+from crosstool_shim.util import files, heartbeat
+from crosstool_shim.util.lock_dir import LockFile
 
-#: The holder may be stopped rather than dead. After this long, a waiter compiles for itself.
-MAX_WAIT_SECONDS = 900
 _ABANDONED_SECONDS = 86400
 
 
@@ -19,45 +17,37 @@ class KeyLock:
     """The kernel releases it when its holder dies. Failing to get it only costs a second compile."""
 
     def __init__(self, store: Store, key: str) -> None:
+        """Waits for as long as another holder is at work."""
         self._path = f"{store.folder}/locks/{key}"
-        self._unlock: Callable[[], None] | None = None
+        self._held: LockFile | None = None
         try:
             store.prepare()
             store.make_folder(folder := os.path.dirname(self._path))
             _remove_abandoned(folder)
-            self._unlock = self._take_new(store.file_mode) or self._wait(store.file_mode)
-        except (OSError, NotImplementedError):
+            while not self._take(store.file_mode) and not heartbeat.has_lapsed(self._path):
+                time.sleep(0.02)
+        except OSError:
             pass
 
-    def _take_new(self, mode: int) -> Callable[[], None] | None:
-        """With no rival there is no need for filelock, which is slow to import."""
+    def _take(self, mode: int) -> bool:
+        lock = LockFile(self._path, os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, mode))
         try:
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
-        except FileExistsError:
-            return None
-        try:
-            os.fchmod(descriptor, mode)
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            os.close(descriptor)
-            return None
-        return lambda: os.close(descriptor)
-
-    def _wait(self, mode: int) -> Callable[[], None]:
-        import filelock
-
-        lock = filelock.UnixFileLock(self._path, mode=mode, fallback_to_soft=False)
-        lock.acquire(timeout=MAX_WAIT_SECONDS, poll_interval=0.02)
-        return lock.release
+            fcntl.flock(lock.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        status = os.fstat(lock.descriptor)
+        if not status.st_nlink:
+            return False  # Its last holder has just removed it.
+        if status.st_uid == os.geteuid():
+            os.fchmod(lock.descriptor, mode)
+        heartbeat.keep_alive(lock)
+        self._held = lock
+        return True
 
     def release(self) -> None:
-        if self._unlock:
-            files.remove(self._path)
-            try:
-                self._unlock()
-            except OSError:
-                pass  # The lock is released when this process ends.
-            self._unlock = None
+        if self._held:
+            self._held.remove()
+            self._held = None
 
 
 def _remove_abandoned(folder: str) -> None:

@@ -6,6 +6,7 @@ import json
 import re
 
 from crosstool_shim.cache.local import layout
+from crosstool_shim.model.entry import ADDED_FIELDS
 from crosstool_shim.util.startup.hints import Any
 
 _BLOB = rf"[0-9a-f]{{40}}\.{layout.BLOB}"
@@ -19,6 +20,8 @@ _ENTRY = {
     "stderr": str,
     "bases": {str: str},
     "milliseconds": int,
+    "status": int,
+    "revision": int,
 }
 BY_KIND: dict[str, Any] = {
     layout.INDEX: [rf"[0-9a-f]{{40}}\.{layout.ENTRY}"],
@@ -33,6 +36,8 @@ def parse(data: bytes, kind: str) -> Any:
         record = json.loads(data)
     except (ValueError, RecursionError):
         return None
+    if isinstance(record, dict):
+        record = {**ADDED_FIELDS, **record}
     return record if fits(record, BY_KIND[kind]) else None
 
 

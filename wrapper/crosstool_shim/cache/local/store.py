@@ -96,6 +96,9 @@ class Store:
         if not self.shared and os.stat(self.folder).st_uid != os.geteuid():
             raise OSError(errno.EACCES, "it belongs to another user, and cache.shared is not set")
         self._ready = True
+        if not os.path.exists(marker := f"{self.folder}/{layout.SWEPT}"):
+            layout.remove_old_records(self.folder)
+            files.write_atomically(marker, b"", self.file_mode)
 
     def make_folder(self, path: str) -> None:
         try:

@@ -8,6 +8,7 @@ from typing import Any
 
 from crosstool_shim.cli import output
 from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model import changes
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.settings import ValueType
@@ -19,7 +20,8 @@ _PATTERN_LISTS = ("flags", "any_flag", "no_flag", "remove", "keep_last", "host_o
 
 
 def rules(options: Namespace) -> int:
-    known = {rule.id: rule for rule in load_settings().rules}
+    settings = load_settings()
+    known = {rule.id: rule for rule in (*settings.rules, *_of_back_ends(settings))}
     for name in options.ids:
         if name not in known:
             raise UserError(f"there is no rule '{name}'. {did_you_mean(name, known) or 'See `shim rules`.'}")
@@ -29,6 +31,13 @@ def rules(options: Namespace) -> int:
     else:
         output.print_lines(line for rule in chosen for line in _rule_lines(rule, in_full=bool(options.ids)))
     return 0
+
+
+def _of_back_ends(settings: model.Settings) -> Iterator[Rule]:
+    """Their conditions and actions are code."""
+    for each in changes.DECLARED.values():
+        is_on = each.id not in settings.disabled
+        yield Rule(each.id, each.reason, changes.__file__, {}, {}, {}, [], is_on, error=each.error, kind=each.kind)
 
 
 def as_written(rule: Rule) -> dict[str, Any]:
@@ -48,6 +57,7 @@ def as_written(rule: Rule) -> dict[str, Any]:
         "reason": rule.reason,
         **clauses,
         "tested": rule.tested,
+        "class": rule.kind,
         "error": rule.error,
         "confirm": rule.confirm,
     }
@@ -58,7 +68,7 @@ def _rule_lines(rule: Rule, *, in_full: bool) -> Iterator[str]:
     yield f"    {rule.reason}"
     if in_full:
         written = as_written(rule)
-        yield from (f"    {name}: {written[name]}" for name in ("error", "confirm") if written[name])
+        yield from (f"    {name}: {written[name]}" for name in ("class", "error", "confirm") if written[name])
         for clause, prefix in (("when", "when "), ("unless", "unless "), ("actions", "")):
             yield from (f"    {prefix}{name}: {_shown(value)}" for name, value in written[clause].items())
 

@@ -8,6 +8,7 @@ from crosstool_shim.cli import output
 from crosstool_shim.driver import bypass, invocation
 from crosstool_shim.driver import call as driver
 from crosstool_shim.driver.explanation import compile_commands, generators, questions, record, text
+from crosstool_shim.execution import runner
 from crosstool_shim.model import languages
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import Step
@@ -87,7 +88,7 @@ def _explain(request: _Request, words: list[str], preset: Preset | None = None) 
             )
         ]
     else:
-        plan = driver.plan_of(planner)
+        plan = list(runner.foreseen(driver.plan_of(planner), planner.context))
     context = planner.context
     explained = record.of(called, context, plan, [record.prospect(step, context) for step in plan])
     explained["generators"] = generators.of(plan, context)

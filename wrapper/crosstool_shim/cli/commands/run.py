@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import shutil
-import sys
-import sysconfig
 from argparse import Namespace
 
 from crosstool_shim.cli.report import builds, run_summary
-from crosstool_shim.compilers.registry import KINDS
+from crosstool_shim.compilers import registry
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.settings import load_settings
-from crosstool_shim.execution.observer import building, library
+from crosstool_shim.execution.observer import interposition
 from crosstool_shim.execution.stages import cores
 from crosstool_shim.execution.stages.jobserver import Jobserver
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util import environment, files, process
 from crosstool_shim.util.errors import UserError, say
 
-#: What PyTorch, CMake and NumPy take their -j from.
+#: What PyTorch, CMake and NumPy take their -j from. interposer.c has them too.
 _JOB_VARIABLES = ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "NPY_NUM_BUILD_JOBS")
 _WAY_OUT = "Nothing was built. SHIM_DISABLE=1 runs the command without the shim."
 
@@ -37,7 +34,7 @@ def run(options: Namespace) -> int:
     context = Context(load_settings())
     try:
         with context.scratch as scratch:
-            env = _environment(context)
+            env = _environment(program, context)
             # Inside another run, that one gives the summary.
             if os.path.exists(env.get(environment.RUN_JOURNAL, "")):
                 return process.attend(program, options.words, env)
@@ -54,36 +51,14 @@ def run(options: Namespace) -> int:
     return status
 
 
-def _environment(context: Context) -> dict[str, str]:
-    env = dict(os.environ)
+def _environment(program: str, context: Context) -> dict[str, str]:
+    env = {**os.environ, environment.RUN: "1", environment.RUN_HOME: os.environ.get("HOME", "")}
     env.pop(environment.ACTIVE, None)
-    others = environment.others_preloaded(env.get("LD_PRELOAD", "")).strip(": ")
-    env["LD_PRELOAD"] = ":".join(filter(None, (others, _interposer(context))))
-    env[environment.RUN] = _own_program()
-    env[environment.RUN_COMPILERS] = " ".join(["", *(name for kind in KINDS for name in kind.commands), ""])
-    env[environment.RUN_HOME] = env.get("HOME", "")
-    if not any(map(env.get, _JOB_VARIABLES)) and not Jobserver().jobs:
-        env.update(dict.fromkeys(_JOB_VARIABLES, str(cores.budget(context.settings))))
-    return env
-
-
-def _interposer(context: Context) -> str:
     try:
-        path = library.find(context.memo, building.INTERPOSER, retry=True)
-        ctypes.CDLL(path)
+        env.update(interposition.variables(program, registry.COMMANDS, context, retry=True))
     except Uncacheable as refusal:
         raise UserError(f"{refusal.detail}.\n{_WAY_OUT}") from None
-    except OSError as error:
-        raise UserError(f"cannot use the interposer: {error}. Install the shim again.\n{_WAY_OUT}") from None
-    if set(path) & set(" :"):
-        # The loader would split the path there.
-        os.symlink(path, path := context.scratch.path(os.path.basename(path)))
-    return path
-
-
-def _own_program() -> str:
-    folders = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
-    found = shutil.which("shim", path=":".join(folders)) or shutil.which("shim")
-    if not found:
-        raise UserError(f"cannot find the program `shim` to put before the compilers. Install it with pip.\n{_WAY_OUT}")
-    return os.path.abspath(found)
+    if not any(map(env.get, _JOB_VARIABLES)) and not Jobserver().jobs:
+        # The interposer takes them away again below a make that has a jobserver.
+        env.update(dict.fromkeys([*_JOB_VARIABLES, environment.RUN_JOBS], str(cores.budget(context.settings))))
+    return env

@@ -13,7 +13,7 @@ from crosstool_shim.util import units
 #: No one expects these to be cached.
 _NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE)
 #: These change how a command is run, and repair nothing.
-_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-")
+_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-", "same-host")
 _SETTINGS = {
     "cache.map_paths": "SHIM_MAP_PATHS=1 (cache.map_paths)",
     "project": "a name in SHIM_PROJECT (project)",

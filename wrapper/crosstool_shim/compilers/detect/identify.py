@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from crosstool_shim.cache import fronts
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.compilers import registry
-from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.gcc import CLANG, GCC, OTHER
 from crosstool_shim.compilers.kind import Kind
 from crosstool_shim.util import process
@@ -37,7 +37,7 @@ def kind_of(path: str, memo: Memo) -> Kind:
 def identify(path: str, memo: Memo, sysroot_flags: Sequence[str] = ()) -> CompilerId:
     def probe() -> tuple[list[str], list[str] | None]:
         (kind, version, libc), parts = _probe(path, sysroot_flags)
-        return [kind.name, version, libc], None if kind is OTHER else behind(path, memo.system) + parts
+        return [kind.name, version, libc], None if kind is OTHER else behind(path, memo, parts)
 
     if not memo.system.is_executable(path):
         return CompilerId(OTHER)  # The error comes when it is run.
@@ -61,19 +61,13 @@ def _probe(path: str, sysroot_flags: Sequence[str]) -> tuple[CompilerId, list[st
 
 
 def question_about(path: str, memo: Memo) -> list[str]:
-    """What makes one probe of a program differ from another. A script may pick its compiler by the environment."""
-
-    def variables() -> tuple[list[str], list[str]]:
-        script = scripts.ScriptDependencies(path, memo.system)
-        names = sorted(script.variables)
-        return [*names, "PATH"] if script.programs else names, script.files + script.looked_for
-
-    program = names_of(path, memo.system)
-    if os.path.basename(memo.system.real_path(path)) in ("ccache", "sccache", "distcc", "icecc"):
-        return [*program, memo.system.variable("PATH")]
-    names = memo.remember(["variables", *program], variables)
-    values = ((name, memo.system.getenv(name)) for name in names)
-    return [*program, *(f"{name}={value}" for name, value in values if value is not None)]
+    """What makes one probe of a program differ from another."""
+    route = fronts.route(path, memo)
+    if not route:
+        memo.system.depends_on_more(path)
+    names = [name for each in route or [path] for name in names_of(each, memo.system)]
+    is_stand_in = route and os.path.basename(memo.system.real_path(route[-1])) in fronts.STAND_INS
+    return [*names, memo.system.variable("PATH")] if is_stand_in else names
 
 
 def names_of(path: str, system: System) -> list[str]:
@@ -82,10 +76,11 @@ def names_of(path: str, system: System) -> list[str]:
     return [name] if os.path.isabs(name) else [name, system.real_path(path)]
 
 
-def behind(path: str, system: System) -> list[str]:
-    """The files whose change renews what is known about a program."""
-    script = scripts.ScriptDependencies(path, system)
-    return [system.lasting_name(each) for each in script.files + script.looked_for]
+def behind(path: str, memo: Memo, parts: Sequence[str] = ()) -> list[str] | None:
+    """The files whose change renews what is known about a program. None for a wrapper, which may answer otherwise in
+    the next call."""
+    route = fronts.route(path, memo)
+    return [*map(memo.system.lasting_name, route), *parts] if route else None
 
 
 def _from_banner(banner: str) -> CompilerId:

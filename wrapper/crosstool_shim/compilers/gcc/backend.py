@@ -15,10 +15,11 @@ from crosstool_shim.compilers.gcc import preprocessor_depfile, response
 from crosstool_shim.compilers.gcc.recipe import GccRecipe
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.model import archs
+from crosstool_shim.compilers.nvcc import options as nvcc_options
+from crosstool_shim.model import archs, changes
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, values_of
+from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, values_of, words_of
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
@@ -89,6 +90,12 @@ class GccLike(Backend):
             return machine.amd_gpus(self.system)
         return super().fact(name, job)
 
+    def refuses(self, arg: Arg, job: Job) -> bool:
+        """Of nvcc's options. clang takes many of the short ones for others of its own, and only warns."""
+        spelling = arg.words[0].partition("=")[0]
+        is_nvccs = spelling in nvcc_options.TABLE.by_spelling and spelling not in gcc_options.TABLE.by_spelling
+        return is_nvccs and spelling.startswith(("--", "-f", "-rdc", "-ccbin"))
+
     def device_code(self, job: Job) -> DeviceCode:
         code, used = DeviceCode(), self.languages(job)
         code.cuda, code.hip, code.sycl = (name in used for name in (Language.CUDA, Language.HIP, Language.SYCL))
@@ -106,11 +113,9 @@ class GccLike(Backend):
             )
             if identify.kind_of(linker, self.context.memo).is_gnu:
                 flags = [arg for arg in args if arg.name == "-flto"]
-                self.trace.translated(
-                    "no-llvm-lto", "gcc links this project, and can't read LLVM's bitcode.", flags, []
-                )
-                args = [arg for arg in args if arg not in flags]
-        return preprocessor_depfile.as_driver_flags(args, self.trace, is_gnu=self.kind.is_gnu)
+                if self.gate.makes(changes.NO_LLVM_LTO, flags, []):
+                    args = [arg for arg in args if arg not in flags]
+        return preprocessor_depfile.as_driver_flags(args, self.gate, is_gnu=self.kind.is_gnu)
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         words = self.words(job)
@@ -125,26 +130,26 @@ class GccLike(Backend):
         if arg.dialect == Dialect.NVCC:
             return self._words_for_nvcc_flag(arg)
         if arg.side in (Side.HOST, Side.DEVICE) and offloads:
-            words = [f"-Xarch_{arg.side}", joined(arg)]
-            self.trace.translated("one-pass", f"clang gives what follows to the {arg.side} pass alone.", [arg], words)
-            return words
+            return self.gate.words_for(changes.ONE_PASS, arg, [f"-Xarch_{arg.side}", joined(arg)])
         if arg.side == Side.DEVICE:
-            self.trace.translated("no-device-pass", "This compile has no device pass.", [arg], [])
-            return []
+            return self.gate.words_for(changes.NO_DEVICE_PASS, arg, [])
         return arg.words
 
     def _words_for_nvcc_flag(self, arg: Arg) -> Sequence[str]:
+        if arg.name == "-Xcompiler" and arg.parts:
+            words = words_of(arg.parts)
+            # clang passes over the option, and so reads a single flag after it as its own.
+            is_understood = not self.routed and list(arg.words) == ["-Xcompiler", *words]
+            return arg.words if is_understood else self.gate.words_for(changes.XCOMPILER_LIST, arg, words)
         if arg.parts:
-            words = [word for part in arg.parts for word in part.words]
+            words = words_of(arg.parts)
         elif arg.name in _SHARED_WITH_NVCC:
             words = [arg.name] if arg.value is None else [arg.name, arg.value]
         elif self.takes_nvcc_flags or not self.routed:
             return arg.words  # No rule knew it, so the compiler decides.
         else:
-            self.trace.translated("nvcc-only", "Only nvcc has this flag, and nvcc does not run here.", [arg], [])
-            return []
-        self.trace.translated("nvcc-spelling", "This is nvcc's spelling of the compiler's own flags.", [arg], words)
-        return words
+            return self.gate.words_for(changes.NVCC_ONLY, arg, [])
+        return self.gate.words_for(changes.NVCC_SPELLING, arg, words, certain=arg.words[0].startswith("--"))
 
     def step(self, job: Job, words: Sequence[str], commands: Sequence[Command], passes: Sequence[Command]) -> Step:
         """`passes` are the commands among `commands` that preprocess. `words` stand for all in the key."""
@@ -152,6 +157,7 @@ class GccLike(Backend):
         # The key is taken from the words, so it does not rest on how this release translates.
         seen = Job(self.as_read(words))
         tools = [command._replace(argv=command.argv[len(self.tool.launcher) :]) for command in commands[:1]]
+        tools[0] = tools[0]._replace(env={**tools[0].env, **self.implied_env()})
         key = CompileKey(seen, [*tools, *commands[1:]], self.variables, self.context)
         key.is_gnu = self.kind.is_gnu
         if "native" in self.archs(job) or (self.offloads(job) and not self.archs(job)):
@@ -173,6 +179,10 @@ class GccLike(Backend):
             if self.offloads(job) or _has_openmp_offload(job)
             else step
         )
+
+    def implied_env(self) -> dict[str, str]:
+        """Variables that would ask for what the compiler chooses by itself here. They are keyed as if they were set."""
+        return {}
 
     def expansion(self, job: Job, commands: Sequence[Command], recipe: CompileRecipe) -> Callable[[], Expansion] | None:
         """How a compile to an object is split, if it is."""
@@ -205,7 +215,9 @@ class GccLike(Backend):
             self.kind.is_general
             and (is_quick or probes.is_configure_probe(job, self.context.base_dirs.cwd))
             and not probes.is_pass_of_nvcc(job)
-            and not (self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env)
+            and not (
+                self.tool.launcher or self.offloads(job) or len(commands) > 1 or commands[0].env or self._is_wrapper
+            )
             and not any(self.context.scratch.prefix in word for word in commands[0].argv)
         )
 
@@ -315,8 +327,7 @@ class Host(GccLike):
         for_devices = [
             arg for arg in args if arg.has(Trait.ARCH) or arg.name in ("-fgpu-rdc", "-fno-gpu-rdc", "--hip-link")
         ]
-        for arg in for_devices:
-            self.trace.translated("device-only", "Only a GPU compiler has this flag, and none runs here.", [arg], [])
+        for_devices = [arg for arg in for_devices if self.gate.makes(changes.DEVICE_ONLY, [arg], [])]
         kept = (arg for arg in args if arg not in for_devices) if for_devices else args
         return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]
 

@@ -28,6 +28,7 @@ class GccPreprocessor(Preprocessor):
 
 def preprocessing(command: Command) -> Command:
     args = gcc_parser.parse_plain(command.argv[1:])
+    args = [arg for arg in args if arg.text != "--offload-compress"]  # It would compress the text too.
     kept = (arg for arg in args if arg.name not in _ENDS_OR_WRITES and not arg.has(Trait.DEPFILE | Trait.SHAPES_TEXT))
     return command._replace(argv=[command.argv[0], *(word for arg in kept for word in arg.words), "-E", "-w"])
 

@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 
 from crosstool_shim.compilers.gcc import parser as gcc_parser
+from crosstool_shim.config.rules.gate import Gate
+from crosstool_shim.model import changes
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.job import Job, Phase
-from crosstool_shim.model.trace import Trace
 
 
-def as_driver_flags(args: Sequence[Arg], trace: Trace, *, is_gnu: bool) -> list[Arg]:
+def as_driver_flags(args: Sequence[Arg], gate: Gate, *, is_gnu: bool) -> list[Arg]:
     given = [arg for arg in args if arg.name == "-Wp," and (arg.value or "").startswith("-M")]
     if not given:
         return list(args)
@@ -26,7 +27,6 @@ def as_driver_flags(args: Sequence[Arg], trace: Trace, *, is_gnu: bool) -> list[
     words = [found[1], "-MF", found[2], *found[3].split(",")[1:]]
     if is_gnu and not {"-MT", "-MQ"} & {*words, *job.names}:
         words += ["-MQ", jobs.stem(job.sources[0].words[0]) + ".o"]  # Its preprocessor is not told of -o.
-    trace.translated(
-        "preprocessor-depfile", "The driver's own flags write the same file, and can be cached.", given, words
-    )
+    if not gate.makes(changes.PREPROCESSOR_DEPFILE, given, words):
+        return list(args)
     return [*(arg for arg in args if arg not in given), *gcc_parser.parse(words, origin=given[0].origin)]

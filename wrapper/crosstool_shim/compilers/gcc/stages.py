@@ -13,7 +13,9 @@ from crosstool_shim.compilers.keys.recipe import CompileRecipe, texts_read
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, leaves
+from crosstool_shim.model.base_dirs import mentions
 from crosstool_shim.model.command import Ask, Command
+from crosstool_shim.model.key_fields import FieldKind
 from crosstool_shim.model.pipeline import FOLDER, Stage, StageInputs
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
@@ -43,7 +45,6 @@ class ClangExpansion:
 
     def _commands(self, command: Command, ask: Ask) -> list[list[str]]:
         """With their temporary files in FOLDER. Asked on our terminal, since the driver chooses the colours."""
-        staging.check_driver(command.argv[0], self._context.system)
         if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(self._recipe.job.args)):
             raise Unsplittable(Unsplit.OPTION)
         self._keyed = staging.keyed_variables(self._recipe, self.spent_variables)
@@ -71,6 +72,16 @@ class ClangExpansion:
         # Bitcode packs its strings, and compressed debug information hides them.
         hides_paths = self._recipe.job.any_has(Trait.RAW_PATHS) or any(
             re.match("-emit-llvm|-+compress", word) for word in stage.argv
+        )
+        # The key has made each path portable. One that is left, as in a macro's value, is text.
+        keyed = os.fsencode(
+            "\0".join([*self._recipe.keyed(FieldKind.FLAGS).values(), *self._recipe.keyed(FieldKind.VARIABLE).values()])
+        )
+        macros = os.fsencode(
+            "\0".join(word for before, word in itertools.pairwise(stage.argv) if "-D" in (before, word[:2]))
+        )
+        hides_paths |= any(
+            mentions(keyed + b"\0" + macros, folder) for folder in self._context.base_dirs.bases.values()
         )
         stage.inputs = lambda: StageInputs(
             [*self._words(stage), *map(files.digest_file, (source, *reads))], portable=not hides_paths

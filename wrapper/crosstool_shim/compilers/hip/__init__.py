@@ -2,18 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from crosstool_shim.compilers.kind import Kind, Toolchain
 from crosstool_shim.model.languages import Language
-from crosstool_shim.util.system import System
-
-
-def is_stock_script(path: str, system: System) -> bool:
-    """ROCm's own Perl script, as opposed to someone's script in front of it."""
-    real = system.real_path(path)
-    return "hip" in os.path.basename(real) and system.is_file(os.path.join(os.path.dirname(real), "hipvars.pm"))
-
 
 HIPCC = Kind(
     "hipcc",
@@ -21,7 +11,6 @@ HIPCC = Kind(
     commands=("hipcc",),
     program=r"hipcc(-[\d.]+|\.bin|\.pl)?",
     banner="HIP version",
-    owns_script=is_stock_script,
     links=(Language.HIP,),
     runtime=Language.HIP,
 )

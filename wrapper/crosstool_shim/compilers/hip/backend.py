@@ -10,7 +10,7 @@ from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc.backend import GccLike
 from crosstool_shim.compilers.hip import rocm
 from crosstool_shim.compilers.nvcc import mixed
-from crosstool_shim.model import archs
+from crosstool_shim.model import archs, changes
 from crosstool_shim.model.arguments import Arg, Trait
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job
@@ -60,6 +60,8 @@ class Hip(GccLike):
         return super().archs(job) or archs.split(self.system.variable("HCC_AMDGPU_TARGET"))
 
     def fact(self, name: str, job: Job) -> str:
+        if name == "hip_platform":
+            return "nvidia" if self._for_nvidia() else "amd"
         if name == "hip_version":
             return self.rocm.version_macro
         return ", ".join(self.rocm.archs) if name == "supported_archs" else super().fact(name, job)
@@ -95,7 +97,8 @@ class Hip(GccLike):
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         self._copies = {}
         words = self.words(job)
-        command = self.command(words, env)._replace(copies=self._copies)
+        command = self.command(words, env)
+        command = command._replace(copies={copy: path for copy, path in self._copies.items() if copy in words})
         return [self.step(job, words, [command], [command])]
 
     def words(self, job: Job) -> list[str]:
@@ -105,20 +108,21 @@ class Hip(GccLike):
         implied = False  # hipcc puts `-x` before a source, and leaves it in force.
         for arg in job.args:
             if arg.is_input and not arg.language and implied:
-                args.append(gcc_parser.make("-x", "none"))
-                reason = "hipcc would read an object after a source as source too."
-                self.trace.translated("hip-object-after-source", reason, [arg], [*args[-1].words, *arg.words])
+                ending = gcc_parser.make("-x", "none")
+                if self.gate.makes(changes.HIP_OBJECT_AFTER_SOURCE, [arg], [*ending.words, *arg.words]):
+                    args.append(ending)
             implied = arg.is_source if arg.is_input else implied and arg.name != "-x"
-            protected = self._protected(arg)
-            self.trace.translated("hipcc-quoting", "hipcc would hand this to a shell unquoted.", [arg], protected)
-            args.append(arg._replace(words=tuple(protected)))
+            # Only an output's name is changed in silence. A backslash there shows that the caller has quoted it.
+            is_lost = arg.name == "-o" and "\\" not in (arg.value or "")
+            words = self.gate.words_for(changes.HIPCC_QUOTING, arg, self._protected(arg), certain=is_lost)
+            args.append(arg._replace(words=tuple(words)))
         return super().words(Job(args))
 
     def _protected(self, arg: Arg) -> Sequence[str]:
         value = arg.value or ""
         if arg.name == "-o":
             quoted = re.sub(r'([\\$`"])', r"\\\1", value)
-            return arg.words if quoted == value and len(arg.words) == 2 else ["-o", quoted]
+            return arg.words if quoted == value and (len(arg.words) == 2 or not self.routed) else ["-o", quoted]
         if not value.endswith(_ARCHIVE_ENDINGS):
             return arg.words
         if arg.name == "-D":
@@ -151,5 +155,12 @@ class Hip(GccLike):
             ).extend(arg.words)
         return kept, moved
 
+    def implied_env(self) -> dict[str, str]:
+        return {} if self._named_platform() else {"HIP_PLATFORM": "amd"}
+
+    def _named_platform(self) -> str:
+        return self.rule_env.get("HIP_PLATFORM") or self.system.variable("HIP_PLATFORM")
+
     def _for_nvidia(self) -> bool:
-        return self.system.variable("HIP_PLATFORM") in ("nvidia", "nvcc")
+        named = self._named_platform()
+        return named in ("nvidia", "nvcc") if named else rocm.chooses_nvidia(self.tool.path, self.context.memo)

@@ -7,9 +7,12 @@ import os
 from crosstool_shim.compilers.hip import rocm
 from crosstool_shim.compilers.link import inputs, libraries, objects
 from crosstool_shim.compilers.link.link import Link, parse
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job
+from crosstool_shim.model.languages import Language
+from crosstool_shim.util import versions
 
 
 def device_link_flags(code: DeviceCode) -> list[str]:
@@ -20,22 +23,25 @@ def device_link_flags(code: DeviceCode) -> list[str]:
 
 def keep_kernels(link: Link, job: Job) -> None:
     held = link.code.hip_relocatable
-    if held is None:
+    if held is None or Language.HIP not in link.driver.kind.links:
         return
     words = [] if job.relocatable else ["-fgpu-rdc"]
     if "--hip-link" not in job.names:
         words.append("--hip-link")
+    # Without -fgpu-rdc a program fails to link, and a shared library is left for a later device link.
+    if not (link.add(changes.HIP_DEVICE_LINK, words) or job.relocatable):
+        return
     if not held.keys() & link.driver.archs(job):
-        words += [f"--offload-arch={arch}" for arch in held]
-    link.add(words, "hip-device-link", "An input holds relocatable HIP code, which must be linked for its GPUs.")
+        link.add(changes.DEVICE_LINK_ARCHS, [f"--offload-arch={arch}" for arch in held])
     for each, code in link.contents:
         is_indirect = not each.arg.is_input or each.is_in_script or objects.thin_members(each.path, link.system)
         if code.hip_relocatable is not None and is_indirect and each.arg in link.args:
             words = _by_path(link, each.arg)
-            reason = "hipcc finds kernels only in a regular archive that is named by its path."
-            link.trace.translated("hip-archive", reason, [each.arg], words)
-            position = link.args.index(each.arg)
-            link.args[position : position + 1] = parse(words)
+            # From release 16, clang looks into an archive that -l names.
+            is_lost = each.arg.name != "-l" or versions.parse(link.driver.host(job).version) < (16,)
+            if link.gate.makes(changes.HIP_ARCHIVE, [each.arg], words, certain=is_lost):
+                position = link.args.index(each.arg)
+                link.args[position : position + 1] = parse(words)
 
 
 def runtime(link: Link, job: Job) -> list[str]:

@@ -7,9 +7,9 @@ import re
 
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.compilers.detect import identify, search
-from crosstool_shim.compilers.hip import HIPCC, ROCM, is_stock_script
+from crosstool_shim.compilers.hip import HIPCC, ROCM
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import process, versions
+from crosstool_shim.util import process, programs, versions
 from crosstool_shim.util.startup.tuples import NamedTuple
 from crosstool_shim.util.system import System
 
@@ -51,11 +51,25 @@ def installation(hipcc: str, memo: Memo) -> Rocm:
         names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
         parts = [f"{here}/{name}" for name in names]
         found = Rocm(version[1] if version else "", clang, runtime, _archs(clang, system), parts)
-        return found, [hipcc, system.real_path(hipcc), clang, runtime, *parts] if version and runtime else None
+        return found, identify.behind(hipcc, memo, [clang, runtime, *parts]) if version and runtime else None
 
     location = [system.variable(name) for name in LOCATION_VARIABLES]
-    question = [os.path.abspath(hipcc)] if is_stock_script(hipcc, system) else identify.question_about(hipcc, memo)
-    return Rocm(*memo.remember(["rocm", *question, *location], probe, system.stamp(hipcc)))
+    return Rocm(*memo.remember(["rocm", *identify.question_about(hipcc, memo), *location], probe))
+
+
+def chooses_nvidia(hipcc: str, memo: Memo) -> bool:
+    """Where no variable names a platform, hipcc goes by the compilers that it finds."""
+    system = memo.system
+    nvccs = (programs.first_on_path("nvcc", system), f"{system.variable('CUDA_PATH', '/usr/local/cuda')}/bin/nvcc")
+    if not any(path and system.is_executable(path) for path in nvccs):
+        return False
+
+    def probe() -> tuple[bool, list[str] | None]:
+        answer = process.ask([hipcc, "--version"], {"HCC_AMDGPU_TARGET": "gfx900"})
+        return "Cuda compilation tools" in answer.text, identify.behind(hipcc, memo, [installation(hipcc, memo).clang])
+
+    seen = [programs.first_on_path("clang++", system) or "", *map(system.variable, LOCATION_VARIABLES)]
+    return memo.remember(["platform", *identify.question_about(hipcc, memo), *seen], probe)
 
 
 def _archs(clang: str, system: System) -> list[str]:

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
+from crosstool_shim.util import bundles, pasting
 
 _MACROS = (b"__FILE__", b"__BASE_FILE__")
 #: Device code, bitcode and LTO sections hide their strings.
-_PACKED = (b"\x50\xed\x55\xba", b"CCOB", b"BC\xc0\xde", b".gnu.lto_")
+_PACKED = (b"\x50\xed\x55\xba", bundles.COMPRESSED, b"BC\xc0\xde", b".gnu.lto_")
 _UNNAMED_TYPE = rb"\]\s*(?:[({<]|mutable|->)|\b(?:struct|class|union|enum)\s*[{:]"
 _MAX_MACROS = 200
 
 
-def may_be_expanded(texts: Mapping[str, bytes], own: Collection[str], words: Iterable[str], result: bytes) -> bool:
+def may_be_expanded(texts: Mapping[str, bytes], own: Collection[str], words: Collection[str], result: bytes) -> bool:
     """`own` are the files whose names are in question.
 
     `assert` and the C++ library's own macros only print the name, so it can be found in a plain object.
     """
     everything = [*texts.values(), *(_as_directive(word) for word in words if "FILE" in word)]
-    if any(map(asks_for_file_names, everything)):
+    macros = (_as_directive(word) + b"\n" for word in words if word.startswith("-D") or re.match(r"\w+=", word))
+    if any(map(asks_for_file_names, everything)) or pasting.may_spell_file_name(
+        [*map(texts.__getitem__, own), *macros]
+    ):
         return True
     is_plain = not any(mark in result for mark in _PACKED)
     pending, seen = list(_MACROS), set(_MACROS)

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 
-from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.keys import key
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 from crosstool_shim.config.context import Context
@@ -19,7 +18,7 @@ from crosstool_shim.util import files
 from crosstool_shim.util.startup.hints import NoReturn
 
 #: That epoch did not record these kinds of dependency, so it is not known whether they changed.
-_NEVER_RECORDED = (Dependency.UNIT, Dependency.NAME, Dependency.MODIFIED, Dependency.HOST)
+_NEVER_RECORDED = (Dependency.UNIT, Dependency.NAME, Dependency.MODIFIED)
 #: gcc reads the first in every run, and uses it to link. That epoch had the second in its keys.
 _HARMLESS_VARIABLES = ("LIBRARY_PATH", "SOURCE_DATE_EPOCH")
 
@@ -30,9 +29,6 @@ def check_reads(entry: Entry, found: Accesses, texts: Sequence[Preprocessed], co
     old = _dependencies_of(entry, base_dirs)
     if found.trouble:
         raise found.trouble
-    programs = (path for path in found.subjects(Dependency.TOOL) if files.head(path, 2) == b"#!")
-    if not all(scripts.only_passes_on(path, context.system) for path in programs):
-        refuse("a script stands in front of the compiler")
     known = {_inode(path) for kind, path in old if kind in (Dependency.FILE, Dependency.TOOL)}
     probed = known | {_inode(path) for kind, path in old if kind == Dependency.EXISTS}
     own = (path for run in found.runs for path in run.reads if _is_own(path, base_dirs))

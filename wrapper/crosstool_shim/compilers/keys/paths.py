@@ -23,6 +23,7 @@ from crosstool_shim.model.base_dirs import ENVIRONMENT, HEADERS, OF_CHECKOUT, is
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Phase
 from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.util import bundles
 from crosstool_shim.util.execroot import BAZEL_PWD
 
 #: As a compiler's parts are told, in case a script or a configuration file added the flag.
@@ -56,7 +57,7 @@ class PathDependencies:
         job, base_dirs, found = self._job, self._base_dirs, self._found
         lists_only = job.phase is Phase.DEPENDENCIES
         debugging = not lists_only and any(re.fullmatch(_DEBUGGING, word) for word in self._words)
-        unexpected = not lists_only and (self._holds_unkeyed_paths(debugging) or not self._unpack_lto())
+        unexpected = not lists_only and (self._holds_unkeyed_paths(debugging) or not self._unpack())
         macros = "\n".join(word for word in self._added if word.startswith("-D"))
         self._add_includers(messages, debugging)
         fixed = anchored(base_dirs, found, self._key.commands[0].argv[0], literal.split("\n"))
@@ -113,15 +114,17 @@ class PathDependencies:
         may_run = not name.startswith(HEADERS) or folder.startswith(temporary)
         return in_debug_information or self._names_files(folder, own, lambda run: preprocessed(run and may_run))
 
-    def _unpack_lto(self) -> bool:
-        """False if there are LTO sections that can't be searched."""
-        if self._key.is_gnu and "-flto" in self._job.names and not self._key.unmappable_options:
-            from crosstool_shim.compilers.keys import lto
+    def _unpack(self) -> bool:
+        """False if there are LTO sections or compressed bundles that can't be searched."""
+        try:
+            if self._key.is_gnu and "-flto" in self._job.names and not self._key.unmappable_options:
+                from crosstool_shim.compilers.keys import lto
 
-            try:
                 self._result += lto.unpacked(self._result, self._job.sources[0].words[0])
-            except (ValueError, IndexError):
-                return False
+            if bundles.COMPRESSED in self._result:
+                self._result += bundles.unpacked(self._result)
+        except (ValueError, IndexError):
+            return False
         return True
 
     def _add_includers(self, messages: str, debugging: bool) -> None:

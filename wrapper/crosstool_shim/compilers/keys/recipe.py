@@ -19,7 +19,7 @@ from crosstool_shim.model.job import Phase
 from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.plan import DEPFILE, Recipe
 from crosstool_shim.model.statistics import Refusal, Uncacheable
-from crosstool_shim.util import depfiles, files
+from crosstool_shim.util import bundles, depfiles, files
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -84,6 +84,11 @@ class CompileRecipe(Recipe):
         source = self.job.sources[0].words[0] if self.job.sources else ""
         return project.unit(source, self.job.output or "", self.context.settings, self.context.base_dirs)
 
+    def holds_times(self) -> bool:
+        """ptxas records each source's time for the debugger, unless it is given a name that leads nowhere."""
+        has_lines = not self.job.names.isdisjoint(("-G", "-lineinfo")) and self.key.embeds_device_paths
+        return has_lines and not (self.key.maps_device_paths or self.context.settings.has_sandbox_root)
+
     def before_miss(self, commands: Sequence[Command]) -> Sequence[Command]:
         self._texts = []
         return self.preprocessor.keeping(commands)
@@ -113,6 +118,9 @@ class CompileRecipe(Recipe):
         in_outputs = paths.PathDependencies(self.key, found, read, result)
         in_outputs.add_folders("\n".join(values), messages, lambda may_run: texts or self._preprocessed(may_run))
         in_outputs.add_output_name(job.output or "", messages)
+        if self.holds_times():
+            own = (path for path in read if not os.path.isabs(base_dirs.portable(path)))
+            found.add(Dependency.MODIFIED, *own)
         if self.key.maps_device_paths and not self.paths_are_mapped:
             found.add(Dependency.BASE_DIR, *base_dirs.bases, dependencies.CWD)
         if job.phase is not Phase.DEPENDENCIES and unit_ids.is_exported(job, next(iter(outputs.values()))):
@@ -141,7 +149,9 @@ class CompileRecipe(Recipe):
         try:
             for command in self.preprocessor.commands(ask):
                 answer_of(command, ask, path)
-                texts.append(Preprocessed(files.read(path)))
+                if (text := files.read(path)).startswith(bundles.COMPRESSED):
+                    raise Uncacheable(Refusal.SCAN_FAILED, "the text is compressed")
+                texts.append(Preprocessed(text))
         finally:
             files.remove(path)
         return texts

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
-from crosstool_shim.compilers.detect import scripts
 from crosstool_shim.compilers.keys import key, unit_ids
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model.arguments import Trait
@@ -13,17 +12,10 @@ from crosstool_shim.model.key_fields import FieldKind
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.startup.hints import NoReturn
-from crosstool_shim.util.system import System
 
 
 def refuse(reason: Unsplit) -> NoReturn:
     raise Unsplittable(reason)
-
-
-def check_driver(path: str, system: System) -> None:
-    """Stages bypass a script in front of the driver, so it may do nothing but pass its words on."""
-    if not scripts.only_passes_on(path, system):
-        raise Unsplittable(Unsplit.SCRIPT)
 
 
 def keyed_variables(recipe: CompileRecipe, spent: Collection[str]) -> list[str]:

@@ -72,7 +72,7 @@ def _as_the_linker_gets(args: Sequence[Arg], system: System) -> Iterator[tuple[A
             )
 
 
-def files_of(args: Sequence[Arg], system: System) -> Iterator[Input]:
+def files_of(args: Sequence[Arg], system: System, *, with_shared: bool = False) -> Iterator[Input]:
     """Objects and archives, by path, by `-l` or through a linker script. A shared library has been linked already."""
     folders = [*given_folders(args, system), *SYSTEM_FOLDERS]
     sysroot = (last_value(args, "--sysroot") or "").rstrip("/")
@@ -95,7 +95,7 @@ def files_of(args: Sequence[Arg], system: System) -> Iterator[Input]:
             folders.extend(script.folders)
             for name in script.inputs:
                 yield from follow(name, static, [*scripts, path])
-        elif not path.endswith(".so"):
+        elif with_shared or not path.endswith(".so"):
             yield path, bool(scripts)
 
     # Build systems name a library many times. A script may add a folder, in which it is then found.

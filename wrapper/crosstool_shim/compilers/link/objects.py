@@ -6,17 +6,26 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection
 
 from crosstool_shim.model.device_code import DeviceCode
-from crosstool_shim.util import elf
+from crosstool_shim.util import archives, elf
 from crosstool_shim.util.system import System
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
-_ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
+_ARCHIVES = (archives.REGULAR, archives.THIN)
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
 #: An object or a regular archive with none of these bytes holds nothing that `inspect` reports.
-MARKS = (b"fatbin", _BUNDLE, b".llvm.offloading", b".gnu.lto_", b"_ZN2cl4sycl", b"__sycl_register_lib", _REGISTRATION)
+MARKS = (
+    b"fatbin",
+    _BUNDLE,
+    b".llvm.offloading",
+    b".gnu.lto_",
+    b"_ZN2cl4sycl",
+    b"_ZN4sycl",
+    b"__sycl_register_lib",
+    _REGISTRATION,
+)
 _FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
 _ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _MAX_THIN_DEPTH = 8
@@ -24,22 +33,45 @@ _MAX_THIN_DEPTH = 8
 
 def inspect(path: str, system: System, depth: int = 0) -> DeviceCode:
     """What can't be read holds nothing, and the linker reports it."""
-    code = DeviceCode()
+    total = DeviceCode()
+    for _, code in by_member(path, system, depth):
+        total.add(code)
+    return total
+
+
+def by_member(path: str, system: System, depth: int = 0) -> list[tuple[str, DeviceCode]]:
+    """The members that hold device code, by their names. An object is one, with no name."""
+    found: list[tuple[str, DeviceCode]] = []
     if not system.is_file(path):
-        return code
+        return found
     try:
         with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if data[:8] not in _ARCHIVES:
-                _read_object(data, 0, code)
-                return code
-            for start, name in _members(data):
-                if name is None:
+            for name, start, _ in archives.members(data) if data[:8] in _ARCHIVES else [("", 0, 0)]:
+                code = DeviceCode()
+                if data[:8] != archives.THIN:
                     _read_object(data, start, code)
                 elif depth < _MAX_THIN_DEPTH:
-                    code.add(inspect(os.path.join(os.path.dirname(path), name), system, depth + 1))
+                    code = inspect(os.path.join(os.path.dirname(path), name), system, depth + 1)
+                found += [] if code.is_empty else [(name, code)]
     except (OSError, ValueError, IndexError, OverflowError, struct.error):
         pass
-    return code
+    return found
+
+
+def members_defining(symbols: Collection[bytes], path: str, system: System) -> list[str]:
+    """Of an archive. A relocatable object's host part has a symbol for each of its device functions and variables."""
+    names = []
+    with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for name, start, size in archives.members(data):
+            is_thin = data[:8] == archives.THIN
+            body = system.head(os.path.join(os.path.dirname(path), name), -1) if is_thin else data[start : start + size]
+            if body.startswith(elf.MAGIC) and any(symbol in body for symbol in symbols):
+                member = elf.Elf(body)
+                defined = (
+                    each for table in member.symbol_tables() for each in member.symbols(*table) if each.is_defined
+                )
+                names += [name] if any(each.name in symbols for each in defined) else []
+    return names
 
 
 def is_archive(path: str, system: System) -> bool:
@@ -57,25 +89,7 @@ def thin_members(path: str, system: System) -> list[str]:
     if system.head(path, 8) != _ARCHIVES[1]:
         return []
     with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return [os.path.join(os.path.dirname(path), name or "") for _, name in _members(data)]
-
-
-def _members(data: mmap.mmap) -> Iterator[tuple[int, str | None]]:
-    """Where each starts; for a thin archive, its path."""
-    thin = data[:8] == b"!<thin>\n"
-    position, names = 8, b""
-    while position + 60 <= len(data):
-        name, size = data[position : position + 16].rstrip(), abs(int(data[position + 48 : position + 58]))
-        position += 60
-        if name == b"//":
-            names = data[position : position + size]
-        elif name not in (b"/", b"/SYM64/"):
-            if thin:
-                name = names[int(name[1:].split()[0]) :].partition(b"/\n")[0] if name[:1] == b"/" else name.rstrip(b"/")
-                yield position, os.fsdecode(name)
-                continue
-            yield position, None
-        position += size + size % 2
+        return [os.path.join(os.path.dirname(path), member.name) for member in archives.members(data)]
 
 
 def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
@@ -89,6 +103,7 @@ def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
 
 def _read_sections(file: elf.Elf, code: DeviceCode) -> None:
     code.gcc_lto |= b".gnu.lto_" in file.section_names
+    code.cuda_in_gcc_lto |= b".gnu.lto__ZL15__fatDeviceText" in file.section_names
     if not re.search(rb"fatbin|__CLANG_OFFLOAD_BUNDLE__|\.llvm\.offloading", file.section_names):
         return
     for section in file.sections:
@@ -105,6 +120,7 @@ def _read_sections(file: elf.Elf, code: DeviceCode) -> None:
 def _read_symbols(file: elf.Elf, code: DeviceCode) -> None:
     for table, names in file.symbol_tables():
         code.computecpp |= b"\0_ZN2cl4sycl" in names
+        code.calls_sycl |= b"\0_ZN4sycl" in names
         code.sycl_linked |= b"\0__sycl_register_lib\0" in names
         for symbol in file.symbols(table, names) if _REGISTRATION in names else ():
             if symbol.name.startswith(_REGISTRATION):

@@ -11,6 +11,7 @@ from crosstool_shim.compilers.link import inputs, libraries
 from crosstool_shim.compilers.link.link import Link, parse
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.compilers.nvcc import toolkit
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Dialect, values_of, words_of
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
@@ -22,13 +23,16 @@ if TYPE_CHECKING:
 
 #: How the names of the toolkits' libraries start, so that other links look for nothing.
 STARTS = ("cu", "nv", "npp", "nccl", "hip", "roc", "rccl", "amd", "hsa", "MIOpen")
-_RULE = "toolkit-library"
 
 
 def mend(link: Link) -> None:
     named = {word: static for _, word, static in inputs.with_linkage(link.args, link.system) if word.startswith("-l")}
     for flag, static in {**dict.fromkeys(_added_by_nvcc(link), False), **named}.items():
-        if flag[2:].startswith(STARTS) and not _is_found(link, flag, static):
+        if (
+            flag[2:].startswith(STARTS)
+            and link.gate.is_open(changes.TOOLKIT_LIBRARY)
+            and not _is_found(link, flag, static)
+        ):
             _supply(link, flag[2:], static)
 
 
@@ -59,10 +63,10 @@ def _compilers_folders(link: Link) -> list[str]:
     host, memo = link.driver.host_path(Job(link.args)), link.context.memo
     sysroot = [f"--sysroot={folder}" for folder in values_of(link.args, "--sysroot")]
 
-    def probe() -> tuple[list[str], list[str]]:
+    def probe() -> tuple[list[str], list[str] | None]:
         answer = process.ask([host, *sysroot, "-print-search-dirs"], {"LIBRARY_PATH": os.devnull})
         listed = re.findall(r"(?m)^libraries: =?(.*)", answer.text)
-        return [folder for line in listed for folder in line.split(":")], identify.behind(host, link.system)
+        return [folder for line in listed for folder in line.split(":")], identify.behind(host, memo)
 
     if not link.system.is_executable(host):
         return []
@@ -99,14 +103,14 @@ def _name_file(link: Link, name: str, path: str, installation: Installation) -> 
         _replace(link, name, f":{file}", reason)
         if f"-l{name}" in _added_by_nvcc(link):
             link.args += (added := nvcc_parser.parse(["-cudart=none", f"-l:{file}"]))
-            link.trace.translated(_RULE, reason, [], words_of(added))
+            link.gate.makes(changes.TOOLKIT_LIBRARY, [], words_of(added), why=reason)
     # Given to the linker itself, a folder comes after the system's, which other software in it must not hide.
     words = ["-Xlinker", f"-L{folder}"] if installation.is_shared(folder) else [f"-L{folder}"]
     # A program that loaded a stub would find no GPU. A shared library leaves the choice to whoever loads it.
     must_be_loaded = ".so" in file and not folder.endswith("/stubs") and "-shared" not in Job(link.args).names
     if must_be_loaded and libraries.must_be_named(folder, link.system):
         words += ["-Xlinker", "-rpath", "-Xlinker", folder]
-    link.add(words, _RULE, reason)
+    link.add(changes.TOOLKIT_LIBRARY, words, why=reason)
 
 
 def _replace(link: Link, name: str, new_name: str, reason: str) -> None:
@@ -115,6 +119,6 @@ def _replace(link: Link, name: str, new_name: str, reason: str) -> None:
     for position, each in enumerate(link.args):
         if each.name in ("-l", "-Wl,", "-Xlinker"):
             words = [re.sub(pattern, new_name, word) for word in each.words]
-            link.trace.translated(_RULE, reason, [each], words)
+            link.gate.makes(changes.TOOLKIT_LIBRARY, [each], words, why=reason)
             if tuple(words) != each.words:
                 link.args[position] = (nvcc_parser.parse(words) if each.dialect is Dialect.NVCC else parse(words))[0]

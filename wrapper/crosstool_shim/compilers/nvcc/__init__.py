@@ -11,7 +11,6 @@ NVCC = Kind(
     program=r"nvcc(-[\d.]+)?",
     commands=("nvcc",),
     banner="Cuda compilation tools",
-    script_backend="nvcc.wrapper.NvccWrapper",
     links=(Language.CUDA,),
     runtime=Language.CUDA,
 )

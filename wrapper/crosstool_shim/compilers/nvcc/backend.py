@@ -12,7 +12,7 @@ from crosstool_shim.compilers.detect import hosts, identify
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.kind import Kind
-from crosstool_shim.compilers.nvcc import commas, mixed
+from crosstool_shim.compilers.nvcc import commas, forwarding, mixed
 from crosstool_shim.compilers.nvcc import options as nvcc_options
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.compilers.nvcc import toolkit as cuda
@@ -21,9 +21,10 @@ from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
 from crosstool_shim.compilers.nvcc.toolkit import supported_hosts
 from crosstool_shim.compilers.nvcc.translation import Translation, for_host
 from crosstool_shim.config.context import Context
-from crosstool_shim.model import archs
+from crosstool_shim.model import archs, changes
 from crosstool_shim.model import job as jobs
-from crosstool_shim.model.arguments import UNKNOWN, Arg, Dialect, Side, Trait, words_of
+from crosstool_shim.model.arguments import UNKNOWN, Arg, Dialect, Side, Trait, leaves, words_of
+from crosstool_shim.model.changes import Declared
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
@@ -66,9 +67,9 @@ class Nvcc(Backend):
     keeps_going = False
 
     def __init__(self, kind: Kind, tool: Tool, context: Context, *, routed: bool) -> None:
+        #: As it was named. Facts come from the real one, where that is a link.
+        self._named_tool = tool
         if real := cuda.behind_link(tool.path, context.system):
-            reason = "nvcc looks for its toolkit beside the name that it is called by, and this one is a link."
-            context.trace.translated("nvcc-link", reason, [gcc_parser.make(tool.path)], [real])
             tool = tool._replace(path=real, called="")
         super().__init__(kind, tool, context, routed=routed)
 
@@ -105,6 +106,13 @@ class Nvcc(Backend):
             return nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table, system=self.system))
         return args
 
+    def refuses(self, arg: Arg, job: Job) -> bool:
+        return forwarding.is_foreign(arg) and not forwarding.is_forwarded(arg, job)
+
+    def can_compile_apart(self, job: Job) -> bool:
+        # Under the host's LTO a link may fail for what the compiles did, and all must then be repaired together.
+        return super().can_compile_apart(job) and not any(arg.name == "-flto" for arg in leaves(job.args))
+
     def archs(self, job: Job) -> list[str]:
         text = " ".join(arg.value or "" for arg in job.args if arg.has(Trait.ARCH))
         return list(
@@ -138,7 +146,7 @@ class Nvcc(Backend):
             case "host_limits":
                 return " and ".join(f"{kind} up to {newest}" for kind, newest in self.toolkit.newest_hosts.items())
             case "supported_hosts":
-                fitting = supported_hosts(self.toolkit, self.context.memo)
+                fitting = self._supported_hosts
                 return ", ".join(f"{path} ({host.kind.name} {host.version})" for path, host in fitting) or "none"
         return super().fact(name, job)
 
@@ -150,38 +158,52 @@ class Nvcc(Backend):
     def host_path(self, job: Job) -> str:
         return self._host(job)[0].path
 
-    def _host(self, job: Job) -> tuple[Tool, bool]:
-        """The host compiler, and whether nvcc must be told to use it."""
-        cxx = self.languages(job) != {Language.C}
-        if self.pin:
-            return Tool(hosts.pinned(*self.pin, self.system, cxx=cxx), f"pinned by {self.pin[1]}"), True
+    def _host(self, job: Job) -> tuple[Tool, Declared | None]:
+        """The host compiler, and the change that tells nvcc of it, if it must be told."""
+        if self.pin and self.gate.is_open(changes.PINNED_HOST):
+            pinned = hosts.pinned(*self.pin, self.system, cxx=self.languages(job) != {Language.C})
+            return Tool(pinned, f"pinned by {self.pin[1]}"), changes.PINNED_HOST
         named, by = job.value("-ccbin") or "", "-ccbin"
         if not named:
             named, by = self.system.variable("NVCC_CCBIN"), "NVCC_CCBIN"
         if not named:
-            return self._default_host
+            return self._default_host(job)
         bare = programs.without_launcher(named, self.system)
         path = programs.resolve(f"{bare}/gcc" if self.system.is_folder(bare) else bare, self.system)
         if os.path.basename(bare) in programs.ENTRY_POINTS:
-            return self._default_host[0], True
-        return Tool(path or bare, f"named by {by}"), bare != named
+            return self._default_host(job)[0], changes.SAME_HOST
+        return Tool(path or bare, f"named by {by}"), changes.HOST_COMPILER if bare != named else None
 
-    @functools.cached_property
-    def _default_host(self) -> tuple[Tool, bool]:
+    def _default_host(self, job: Job) -> tuple[Tool, Declared | None]:
         memo = self.context.memo
         path = programs.on_path("gcc", self.system, first=[self.toolkit.bin])
         default = identify.identify(path, memo) if path else None
-        if path and default and self.toolkit.takes(default):
+        # Only CUDA's own headers check the version.
+        checks_version = Language.CUDA in self.languages(job) and not any(
+            arg.name == "-allow-unsupported-compiler" or "__NV_NO_HOST_COMPILER_CHECK" in arg.text for arg in job.args
+        )
+        if (
+            path
+            and default
+            and (self.toolkit.takes(default) or not self.gate.is_open(changes.HOST_COMPILER, certain=checks_version))
+        ):
             # If `gcc` is a link to the shim, name the real one, or each of nvcc's passes would start a shim.
-            return Tool(path, "nvcc's default"), programs.is_shadowed_by_shim("gcc", self.system)
+            is_shadowed = programs.is_shadowed_by_shim("gcc", self.system)
+            return Tool(path, "nvcc's default"), changes.SAME_HOST if is_shadowed else None
         instead = (
             f"the default, {default.kind.name} {default.version}, is too new" if default else "there is no gcc on PATH"
         )
-        for other, _ in supported_hosts(self.toolkit, memo):
-            return Tool(other, f"the newest installed that CUDA {self.version()} takes; {instead}"), True
+        for other, _ in self._supported_hosts:
+            return Tool(
+                other, f"the newest installed that CUDA {self.version()} takes; {instead}"
+            ), changes.HOST_COMPILER
         if path is None:
             raise MissingTool(f"nvcc needs a host compiler, and {instead}.\n{hosts.REMEDY}")
-        return Tool(path, f"nvcc's default; no installed compiler suits CUDA {self.version()}"), False
+        return Tool(path, f"nvcc's default; no installed compiler suits CUDA {self.version()}"), None
+
+    @functools.cached_property
+    def _supported_hosts(self) -> list[tuple[str, identify.CompilerId]]:
+        return supported_hosts(self.toolkit, self.context.memo)
 
     def probe_command(self, source: str, job: Job) -> Command:
         words = [
@@ -201,44 +223,58 @@ class Nvcc(Backend):
         before, after = (
             nvcc_parser.parse_variable(name, self.table, self.system) for name in nvcc_parser.FLAG_VARIABLES
         )
-        reason = "Its words are put on the command line, where the rules see them."
-        self.trace.translated("nvcc-variables", reason, [], words_of([*before, *after]))
+        if self.gate.makes(changes.NVCC_VARIABLES, [], words_of([*before, *after])):
+            args = [*before, *args, *after]
         result: list[Arg] = []
-        for arg in (*before, *args, *after):
-            mended = (
-                commas.rejoined(arg, self.system) if arg.name == "-Xcompiler" and "," in (arg.value or "") else None
+        for arg in args:
+            has_commas = arg.name == "-Xcompiler" and "," in (arg.value or "")
+            mended = commas.rejoined(arg, self.system) if has_commas else None
+            # clang takes the pieces for flags of its own.
+            is_mended = mended and self.gate.makes(
+                changes.HOST_FLAG_COMMAS, [arg], words_of(mended), certain=self.host(Job(args)).kind.is_gnu
             )
-            self.trace.translated(
-                "host-flag-commas", "nvcc would cut this flag at its commas.", [arg], words_of(mended or [arg])
-            )
-            result += mended or [arg]
+            result += mended if mended and is_mended else [arg]
         return nvcc_parser.assign_languages(result)
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         if job.phase == Phase.PROBE:
             return [self.uncached(job, [self.command(words_of(job.args), env)], Uncacheable(Refusal.PROBE))]
-        translation = Translation(self._with_host(job), self.context)
+        hosted = self._with_host(job)
+        translation = Translation(hosted, self.context, self.gate)
         words = translation.words()
-        emptied = {name: "" for name in nvcc_parser.FLAG_VARIABLES if self.system.variable(name)}
-        command = self.command(words, {**emptied, **env})._replace(
+        moved = nvcc_parser.FLAG_VARIABLES if self.gate.is_open(changes.NVCC_VARIABLES) else ()
+        emptied = {name: "" for name in moved if self.system.variable(name)}
+        command = self._by_its_name(self.command(words, {**emptied, **env}), job)._replace(
             files=translation.files, needs_own_tmpdir=not self.tool.launcher
         )
-        step = self._step(job, words, command)
+        step = self._step(job, forwarding.as_keyed(words, self.table), command)
         if translation.files and job.depfile:
             prefix, depfile = self.context.scratch.prefix, job.depfile
             return [step._replace(finish=lambda _: depfiles.amend_file(depfile, (), prefix, phony="-MP" in job.names))]
         return [step]
 
+    def _by_its_name(self, command: Command, job: Job) -> Command:
+        """Through the link that was named, unless nvcc can't work so."""
+        named = self._named_tool
+        if named.path == self.tool.path:
+            return command
+        needs_toolkit = Language.CUDA in self.languages(job) and not self.system.variable("CICC_PATH")
+        if self.gate.makes(changes.NVCC_LINK, [gcc_parser.make(named.path)], [self.tool.path], certain=needs_toolkit):
+            return command
+        return command._replace(argv=[*named.argv, *command.argv[len(named.argv) :]], called=named.called)
+
     def _with_host(self, job: Job) -> Job:
-        host, must_say = self._host(job)
+        host, change = self._host(job)
         if self.trace.wanted:
             version = identify.identify(host.path, self.context.memo).version if self.system.is_file(host.path) else ""
             self.trace.chose(Choice(Role.HOST, host.path, version, host.why))
         given = [arg for arg in job.args if arg.name == "-ccbin"]
-        if not must_say and len(given) < 2:
+        if not change and len(given) < 2:
             return job
-        chosen = nvcc_parser.parse(["-ccbin", host.path]) if must_say else given[-1:]
-        self.trace.translated("host-compiler", f"The host compiler is {host.why}.", given, words_of(chosen))
+        chosen = nvcc_parser.parse(["-ccbin", host.path]) if change else given[-1:]
+        why = f"The host compiler is {host.why}."
+        if not self.gate.makes(change or changes.SAME_HOST, given, words_of(chosen), why=why):
+            return job
         return Job([*chosen, *(arg for arg in job.args if arg.name != "-ccbin")])
 
     def _step(self, job: Job, words: list[str], command: Command) -> Step:
@@ -258,7 +294,7 @@ class Nvcc(Backend):
             from crosstool_shim.compilers.nvcc.stages import NvccExpansion
             from crosstool_shim.compilers.nvcc.warm import WarmOffers
 
-            warm = WarmOffers(recipe.key, self.version, lambda: self.host(job))
+            warm = WarmOffers(recipe.key, self.version)
             return NvccExpansion(plain, recipe, preprocessor, depfile, warm, self.context)
 
         splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {Language.CUDA} and not self.tool.launcher

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.prefix_maps import DEBUG_MAP, mapped
+from crosstool_shim.compilers.nvcc import forwarding
 from crosstool_shim.compilers.nvcc.values import shell_expands
 from crosstool_shim.model.arguments import Arg, Dialect, Trait, leaves
 from crosstool_shim.model.statistics import Refusal, Uncacheable
@@ -16,6 +17,8 @@ class NvccKey(CompileKey):
     def check(self, arg: Arg) -> None:
         if arg.dialect is Dialect.NVCC and arg.value and shell_expands(arg.name, arg.words[-1]):
             raise Uncacheable(Refusal.SHELL_EXPANSION, " ".join(arg.words))
+        if forwarding.is_foreign(arg) and set(arg.words[0]) & set("$`*?\\'\""):
+            raise Uncacheable(Refusal.SHELL_EXPANSION, arg.words[0])
         super().check(arg)
 
     @property

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.nvcc import mixed
 from crosstool_shim.compilers.nvcc import options as nvcc_options
-from crosstool_shim.model.arguments import INCOMPLETE, Arg, Dialect, Side, Trait, words_of
+from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, words_of
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
-from crosstool_shim.model.trace import Trace
 from crosstool_shim.util.system import System
 
 #: That script's default, for a toolkit that still has it.
@@ -31,13 +30,14 @@ _TAKE_ANY_WORD = ("-o", "-Xcompiler", "--compiler-options", "-Xlinker", "-Xptxas
 
 
 class WrapperCommand:
-    def __init__(self, words: Sequence[str], system: System) -> None:
+    def __init__(self, words: Sequence[str], system: System, *, rewrites: bool = True) -> None:
         self._system = system
         own = {word for word in words if word in _OWN}
         self.shows_only = not own.isdisjoint(_SHOW)
         self.shows = self.shows_only or system.variable("NVCC_WRAPPER_SHOW_COMMANDS_BEING_RUN") == "1"
-        self._changes: list[tuple[list[str], list[str]]] = []
-        args = mixed.parse(list(self._rewritten(words)), system=system)
+        #: Words as they were given, and as they are read.
+        self.changes: list[tuple[list[str], list[str]]] = []
+        args = mixed.parse(list(self._rewritten(words) if rewrites else words), system=system)
         if "--host-version" in own:
             args = [*(arg for arg in args if arg.name == "-ccbin"), gcc_parser.make("--version")]
         #: Empty for the default.
@@ -50,11 +50,6 @@ class WrapperCommand:
             args = self._without_repeated_inputs(args)
         self.args = [arg for arg in args if arg.name != "-ccbin"] if self.is_for_host else list(self._as_cuda(args))
 
-    def explain(self, trace: Trace) -> None:
-        for before, after in self._changes:
-            given = [Arg(INCOMPLETE, None, tuple(before))]
-            trace.translated("wrapper-option", "Kokkos's nvcc_wrapper reads it so.", given, after)
-
     def _rewritten(self, words: Sequence[str]) -> Iterator[str]:
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
             if (word, after) == ("-Xcompiler", "-o") or word in _OWN:
@@ -63,13 +58,13 @@ class WrapperCommand:
                 new = [word]
             else:
                 new = _rewrite(word)
-            self._changes.append(([word], new))
+            self.changes.append(([word], new))
             yield from new
 
     def _without_repeated_inputs(self, args: list[Arg]) -> list[Arg]:
         last = {arg.words: position for position, arg in enumerate(args)}
         repeated = [n for n, arg in enumerate(args) if arg.is_input and not arg.language and last[arg.words] != n]
-        self._changes.append((words_of(args[position] for position in repeated), []))
+        self.changes.append((words_of(args[position] for position in repeated), []))
         return [arg for position, arg in enumerate(args) if position not in repeated]
 
     def _as_cuda(self, args: list[Arg]) -> Iterator[Arg]:

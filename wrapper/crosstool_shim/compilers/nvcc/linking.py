@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from crosstool_shim.compilers import choose
 from crosstool_shim.compilers.detect import identify, search
@@ -12,11 +13,15 @@ from crosstool_shim.compilers.link.link import ORIGIN, Link, parse
 from crosstool_shim.compilers.nvcc import CUDA, toolkit
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.config.context import Context
+from crosstool_shim.config.rules.gate import Gate
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Arg, Dialect, Trait, words_of
+from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
-from crosstool_shim.model.plan import Step
+from crosstool_shim.model.plan import Repair, Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util.process import Result
 
 _FOR_DEVICE_LINK = (
     *("-Xnvlink", "-Xptxas", "-dlto", "-cudadevrt", "-ccbin"),
@@ -26,41 +31,85 @@ _FOR_DEVICE_LINK = (
 
 def device_link(link: Link) -> list[Step]:
     """For a link that nvcc does not drive. Its output joins the link's inputs."""
-    paths = link.opened(_unlinked(link))
-    if not paths or "-nodlink" in Job(link.args).names:
+    job, paths = Job(link.args), _unlinked(link)
+    # A build that names the device runtime sees to its own device links, and may make one for several libraries.
+    is_left = (
+        "-shared" in job.names and not job.relocatable and inputs.names_library(job.args, link.system, "cudadevrt")
+    )
+    if not paths or "-nodlink" in job.names or is_left or not link.gate.is_open(changes.DEVICE_LINK):
         return []
+    output = link.context.scratch.fresh_path("device-link.o")
+    link.gate.makes(changes.DEVICE_LINK, [], [output])
+    members = {path: [name for name, code in link.taken.get(path, ()) if code.registrations_needed] for path in paths}
+    for path, held in link.members.items():
+        if any(name and code.registrations_needed for name, code in held):
+            members.setdefault(path, [])
+    steps = _device_link_of(members, output, link)
+    # It goes first, because it pulls members out of the archives.
+    link.args.insert(0, gcc_parser.make(output, origin=ORIGIN))
+    return steps
+
+
+def _device_link_of(members: dict[str, list[str]], output: str, link: Link) -> list[Step]:
+    """nvlink takes all of an archive, so it gets only the `members` that are needed, and those that they call."""
     nvcc, scratch = choose.for_toolchain(CUDA, link.context), link.context.scratch
-    output = scratch.fresh_path("device-link.o")
+    paths: list[str] = []
+    extracted: dict[str, tuple[str, str]] = {}
+    for path, names in members.items():
+        held = [name for name, code in link.members.get(path, ()) if code.registrations_needed]
+        if objects.thin_members(path, link.system):
+            paths += [os.path.join(os.path.dirname(path), name) for name in names]
+        elif set(names) == set(held) or any(held.count(name) > 1 for name in names):
+            paths.append(path)
+        else:
+            extracted.update((scratch.fresh_path("member.o"), (path, name)) for name in names)
     # nvcc tells an input's type by its suffix.
     copies = {
         scratch.fresh_path("input.a" if objects.is_archive(path, link.system) else "input.o"): path
         for path in paths
         if not path.endswith((".o", ".a"))
     }
-    paths = [*(path for path in paths if path not in copies.values()), *copies]
+    paths = [*dict.fromkeys(path for path in paths if path not in copies.values()), *copies, *extracted]
     args = [*nvcc_parser.parse(["-dlink"]), *_flags_to_pass_on(link), *parse(["-fPIC", *paths, "-o", output])]
-    steps = nvcc.plan([*args, *missing_archs(link, Job(args))])
-    if copies:
-        commands = [command._replace(copies=copies) for command in steps[0].commands]
-        steps[0] = steps[0]._replace(commands=commands, caching=Uncacheable(Refusal.LINK))
-    # It goes first, because it pulls members out of the archives.
-    link.args.insert(0, gcc_parser.make(output, origin=ORIGIN))
-    reason = "An input holds relocatable CUDA code, which needs a device link."
-    link.trace.translated("device-link", reason, [], [output])
-    return steps
+    first, *rest = nvcc.plan([*args, *missing_archs(link, Job(args), nvcc.gate)])
+    if copies or extracted:
+        commands = [command._replace(copies=copies, members=extracted) for command in first.commands]
+        first = first._replace(commands=commands, caching=Uncacheable(Refusal.LINK))
+
+    def repair(result: Result) -> Repair | None:
+        if not (missing := set(map(os.fsencode, re.findall(r"Undefined reference to '([^']+)'", result.text)))):
+            return first.repair(result) if first.repair else None
+        wider = {
+            path: list(dict.fromkeys([*names, *objects.members_defining(missing, path, link.system)]))
+            if objects.is_archive(path, link.system)
+            else names
+            for path, names in members.items()
+        }
+        if wider != members:
+            return Repair(_device_link_of(wider, output, link), "")
+        if "-shared" not in Job(link.args).names:
+            return None
+        # The code is in another library, so the build must link them together later.
+        empty = Command([link.driver.host_path(Job(link.args)), "-c", "-x", "c", os.devnull, "-o", output])
+        return Repair([Step(first.title, [empty], Uncacheable(Refusal.LINK))], "")
+
+    return [first._replace(repair=repair), *rest]
 
 
-def missing_archs(link: Link, job: Job) -> list[Arg]:
+def missing_archs(link: Link, job: Job, gate: Gate) -> list[Arg]:
     """nvlink only warns about an object that lacks its architecture, and leaves the kernels out."""
     if any(map(_names_arch, job.args)) or not link.code.cuda_archs:
         return []
     each_has = [code.cuda_archs for _, code in link.contents if code.cuda_archs]
     shared = [arch for arch in link.code.cuda_archs if all(arch in archs for archs in each_has)]
+    if not (gate.routed or link.context.settings.text("toolchain.cuda_archs")):
+        default = toolkit.toolkit(link.driver.tool.path, link.context.memo).default_arch
+        if default in shared and not link.code.cuda_lto:
+            return []
     words = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in shared or link.code.cuda_archs]
     if link.code.cuda_lto and "-dlto" not in job.names:
         words.append("-dlto")
-    link.trace.translated("device-link-archs", "The relocatable inputs were built for these architectures.", [], words)
-    return nvcc_parser.parse(words, origin=ORIGIN)
+    return nvcc_parser.parse(words, origin=ORIGIN) if gate.makes(changes.DEVICE_LINK_ARCHS, [], words) else []
 
 
 def runtime(link: Link, job: Job) -> list[str]:

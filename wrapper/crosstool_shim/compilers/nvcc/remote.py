@@ -7,9 +7,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from crosstool_shim.cache import fronts
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
-from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed, asks_for_file_names
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
@@ -72,7 +72,8 @@ def for_host(
 ) -> RemoteCommand | None:
     """The compiler proper and the assembler, as the driver would start them here: that resolves `native`."""
     driver = programs.resolve(argv[0], context.system) or argv[0]
-    staging.check_driver(driver, context.system)
+    if fronts.is_wrapper(driver, context.memo):
+        return None
     text = files.read(preprocessed)
     args = gcc_parser.parse_plain(argv[1:])
     if key.has_debug_information or asks_for_file_names(text) or b"__builtin_COLUMN" in text:

@@ -67,7 +67,6 @@ class NvccExpansion:
     def pipeline(self, ask: Ask) -> Pipeline:
         self._ask = ask
         job = self._job
-        staging.check_driver(self._command.argv[0], self._context.system)
         if any(
             arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) or arg.name in ("-S", "-src-in-ptx", "-flto")
             for arg in leaves(job.args)
@@ -264,7 +263,6 @@ class NvccExpansion:
             if key.is_sendable
             else None
         )
-        self._warm.add_to_host(compiling, source)
 
         stub = self._add_stub(source, [*key.scans, compiling])
         placeholder = self._add_in_process(

@@ -30,6 +30,7 @@ class Toolkit(NamedTuple):
     standards: list[str]
     new_options: list[Any]  # those of `--help` that the option table lacks
     searched_folders: list[str]  # for libraries, by nvcc's own links
+    default_arch: str
 
     def takes(self, host: CompilerId) -> bool:
         newest = self.newest_hosts.get(host.kind.name)
@@ -51,7 +52,8 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
     def probe() -> tuple[Toolkit, list[str] | None]:
         version = re.search(r"\bV(\d+(?:\.\d+)+)", process.ask([nvcc, "--version"], _NO_FLAGS).text)
         manual = process.ask([nvcc, "--help"], _NO_FLAGS).text
-        profile = dryrun_variables(process.ask([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS).text)
+        dry_run = process.ask([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS).text
+        profile = dryrun_variables(dry_run)
         here = profile.get("_HERE_") or os.path.dirname(system.real_path(nvcc))
         includes = _folders(profile, "INCLUDES", "-I", here, "include")
         config = _first_file(system, includes, "crt/host_config.h", "host_config.h")
@@ -66,8 +68,9 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
             re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
             [row for row in nvcc_options.listed_in_help(manual) if row[0] not in nvcc_options.TABLE.by_spelling],
             _named_folders(profile, "LIBRARIES", "-L"),
+            "".join(re.findall(r"-D__CUDA_ARCH__=(\d+)0 ", dry_run)[:1]),
         )
-        rests_on = [*identify.behind(nvcc, system), f"{here}/nvcc", f"{here}/nvcc.profile", config]
+        rests_on = identify.behind(nvcc, memo, [f"{here}/nvcc", f"{here}/nvcc.profile", config])
         return found, rests_on if version else None
 
     return Toolkit(*memo.remember(["cuda", *identify.question_about(nvcc, memo)], probe))

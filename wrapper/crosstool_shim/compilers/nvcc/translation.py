@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from crosstool_shim.compilers.link import inputs
+from crosstool_shim.compilers.nvcc import forwarding, quoting
 from crosstool_shim.compilers.nvcc import options as nvcc_options
-from crosstool_shim.compilers.nvcc import quoting
 from crosstool_shim.config.context import Context
-from crosstool_shim.model import languages
+from crosstool_shim.config.rules.gate import Gate
+from crosstool_shim.model import changes, languages
 from crosstool_shim.model.arguments import Arg, Dialect, Side, values_of
+from crosstool_shim.model.changes import Declared
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.util import depfiles
@@ -21,13 +23,13 @@ _PATH_LISTS = ("-I", "-isystem", "-include", "-L", "-l")
 _SUFFIXES_NVCC_LINKS = (".o", ".obj", ".a", ".lib", ".so", ".res", ".cubin", ".fatbin", ".ltoir", ".gpu", ".cup")
 #: Linker flags that govern the inputs after them.
 _POSITIONAL = r"--?(whole-archive|(no-)?as-needed|push-state|start-lib|B(static|dynamic)|static|dn|dy|b|format=.*)"
-_HOST_FLAG = "nvcc passes a host compiler's flag on through -Xcompiler."
+_ENDING = r"--?(no-whole-archive|pop-state|end-lib|call_shared)"
 
 
 class Translation:
-    def __init__(self, job: Job, context: Context) -> None:
+    def __init__(self, job: Job, context: Context, gate: Gate) -> None:
         self.job = job
-        self.trace = context.trace
+        self._gate = gate
         self._system = context.system
         self.scratch = context.scratch
         self.files: dict[str, str] = {}
@@ -39,6 +41,8 @@ class Translation:
         if any(arg.name == "-g" and arg.value for arg in own):
             self._through_host.add("-g")
         self._links = job.phase == Phase.LINK
+        #: Whether inputs must stay among the linker's flags, and whether one of those has come yet.
+        self._keeps_order = self._links and (gate.routed or _has_bracketed_inputs(job.args))
         self._position_matters = False
         self._target_given = False
 
@@ -46,7 +50,7 @@ class Translation:
         words: list[str] = []
         for arg in self.job.args:
             words += self._words_for(arg)
-            if arg.name in ("-Wl,", "-Xlinker") and self._links:
+            if arg.name in ("-Wl,", "-Xlinker") and self._keeps_order:
                 self._position_matters |= any(re.fullmatch(_POSITIONAL, word) for word in inputs.linker_words(arg))
         return words + self._defaults()
 
@@ -59,31 +63,35 @@ class Translation:
             return self._for_one_side(arg)
         if arg.dialect == Dialect.NVCC:
             return self._own(arg)
+        change = self._change_of_forwarded(arg)
+        if self._is_forwarded(arg) and not change:
+            return arg.words
         if arg.parts and arg.name != "-Wp,":
             return [word for part in arg.parts for word in self._words_for(part)]
         if arg.name in ("-Wl,", "-Xlinker"):
-            words = _for_linker(inputs.linker_words(arg))
-            self.trace.translated("linker-flag", "nvcc passes a linker's flag on through -Xlinker.", [arg], words)
-            return words
-        native = None if arg.side == Side.HOST_COMPILER or arg.name in self._through_host else self._native(arg)
+            return self._gate.words_for(change or changes.LINKER_FLAG, arg, _for_linker(inputs.linker_words(arg)))
+        if arg.side == Side.HOST_COMPILER:
+            return for_host(arg.words)  # A rule has opened its -Xcompiler.
+        native = None if arg.name in self._through_host else self._native(arg)
         if native is None:
-            self.trace.translated("host-flag", _HOST_FLAG, [arg], words := for_host(arg.words))
-            return words
-        reason = "nvcc splits a value at commas and gives it to a shell." if arg.name in ("-D", "-U", "-o") else None
-        self.trace.translated(
-            "nvcc-quoting" if reason else "nvcc-spelling", reason or "nvcc spells it so.", [arg], native
-        )
-        return native
+            return self._gate.words_for(change or changes.HOST_FLAG, arg, for_host(arg.words))
+        spelling = changes.NVCC_QUOTING if arg.name in ("-D", "-U", "-o") else changes.NVCC_SPELLING
+        return self._gate.words_for(change or spelling, arg, native)
+
+    def _is_forwarded(self, arg: Arg) -> bool:
+        return not (self._gate.routed or arg.is_added) and forwarding.is_forwarded(arg, self.job)
+
+    def _change_of_forwarded(self, arg: Arg) -> Declared | None:
+        if not self._is_forwarded(arg):
+            return None
+        if self._keeps_order and arg.name == "-Wl,":
+            return changes.LINKER_ORDER
+        return changes.FORWARDED_TEXT if forwarding.loses_meaning(arg) else None
 
     def _own(self, arg: Arg) -> Sequence[str]:
-        if (
-            len(arg.words) == 1
-            and re.match(r"-[\w-]+\s", arg.words[0])
-            and arg.name not in ("-D", "-U", "-I", "-L", "-l")
-        ):
-            words = arg.words[0].split(None, 1)
-            self.trace.translated("fused-words", "The option and its value arrived as one word.", [arg], words)
-            return words
+        is_fused = len(arg.words) == 1 and re.match(r"-[\w-]+\s", arg.words[0])
+        if is_fused and arg.name not in ("-D", "-U", "-I", "-L", "-l"):
+            return self._gate.words_for(changes.FUSED_WORDS, arg, arg.words[0].split(None, 1))
         return arg.words
 
     def _native(self, arg: Arg) -> Sequence[str] | None:
@@ -132,7 +140,7 @@ class Translation:
             words = ["-include", self._macro_header(arg)]
             reason = "nvcc gives each -D to every pass, so a header tests __CUDA_ARCH__."
         elif arg.side == Side.HOST:
-            words, reason = for_host(arg.words), _HOST_FLAG
+            words, reason = for_host(arg.words), changes.HOST_FLAG.reason
         elif arg.name == "-O" and (arg.value or "").isdigit():
             words, reason = ["-Xptxas", arg.text], "ptxas optimises device code."
         elif arg.text == "-ffast-math":
@@ -142,8 +150,7 @@ class Translation:
                 f"nvcc has no way to give {arg.text}, from {arg.origin}, to the device pass alone. "
                 "Use one of nvcc's device options, such as -Xptxas, in its place."
             )
-        self.trace.translated("one-pass", reason, [arg], words)
-        return words
+        return words if self._gate.makes(changes.ONE_PASS, [arg], words, why=reason) else arg.words
 
     def _macro_header(self, arg: Arg) -> str:
         name, equals, body = (arg.value or "").partition("\n")[0].partition("=")
@@ -160,22 +167,17 @@ class Translation:
         if self._position_matters:
             return self._kept_in_place(arg, [path])
         if self._links and not path.endswith(_SUFFIXES_NVCC_LINKS) and self._system.is_file(path):
-            words = _for_linker([path])
-            self.trace.translated("linker-input", "nvcc rejects an input whose suffix it does not know.", [arg], words)
-            return words
+            return self._gate.words_for(changes.LINKER_INPUT, arg, _for_linker([path]))
         if arg.dialect == Dialect.GCC:
             quoting.check_input(path)
         return arg.words
 
-    def _kept_in_place(self, arg: Arg, items: list[str]) -> list[str]:
+    def _kept_in_place(self, arg: Arg, items: list[str]) -> Sequence[str]:
         words = _for_linker(items)
         for item in items:
             if item.startswith("-l") or item.endswith((".o", ".a")):
                 words += ["-Xnvlink", quoting.shell_word(item)]  # It may hold relocatable device code.
-        self.trace.translated(
-            "linker-order", "nvcc would move this away from the linker flag that governs it.", [arg], words
-        )
-        return words
+        return self._gate.words_for(changes.LINKER_ORDER, arg, words)
 
     def _defaults(self) -> list[str]:
         """Where gcc and nvcc would choose different names."""
@@ -188,8 +190,17 @@ class Translation:
                 words += ["-MF", job.depfile]
             if not self._target_given and depfiles.escape(job.named_output) != job.named_output:
                 words += ["-MT", depfiles.escape(job.named_output)]
-        self.trace.translated("gcc-default", "gcc would use this name, and nvcc another.", [], words)
-        return words
+        return words if self._gate.makes(changes.GCC_DEFAULT, [], words) else []
+
+
+def _has_bracketed_inputs(args: Sequence[Arg]) -> bool:
+    """Whether a library stands between two linker flags that govern it. nvcc would put the flags side by side."""
+    marks = ""
+    for arg in args:
+        if arg.name == "-l" or (arg.is_input and not arg.language and not arg.words[0].endswith(".o")):
+            marks += "i"
+        marks += "".join("f" for word in inputs.linker_words(arg) if re.fullmatch(f"{_POSITIONAL}|{_ENDING}", word))
+    return bool(re.search("fi+f", marks))
 
 
 def depfile_target(job: Job) -> str:

@@ -10,6 +10,7 @@ from crosstool_shim.compilers.detect import hosts
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import response
 from crosstool_shim.compilers.sycl.two_pass import Passes, TwoPass
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.device_code import DeviceCode
@@ -50,8 +51,7 @@ class ComputeCpp(TwoPass):
         if not self.routed:
             return list(args)
         headers = gcc_parser.make("-isystem", f"{self.root}/include")
-        self.trace.translated("computecpp-headers", "ComputeCpp does not add its own headers.", [], headers.words)
-        return [*args, headers]
+        return [*args, headers] if self.gate.makes(changes.COMPUTECPP_HEADERS, [], headers.words) else list(args)
 
     def takes_two_passes(self, job: Job) -> bool:
         return "-fsycl" in job.names and job.is_sycl and "-sycl-driver" not in job.names
@@ -63,9 +63,10 @@ class ComputeCpp(TwoPass):
 
     def words(self, job: Job) -> list[str]:
         """Outside the two passes there is no device code to compile, or -sycl-driver sees to it."""
-        for arg in (arg for arg in job.args if arg.name == "-fsycl"):
-            self.trace.translated("computecpp-fsycl", "compute++ has no -fsycl, which only chose it.", [arg], [])
-        return super().words(Job([arg for arg in job.args if arg.name != "-fsycl"]))
+        kept = [
+            arg for arg in job.args if arg.name != "-fsycl" or not self.gate.makes(changes.COMPUTECPP_FSYCL, [arg], [])
+        ]
+        return super().words(Job(kept))
 
     def pass_commands(self, job: Job, passes: Passes, env: Mapping[str, str]) -> list[Command]:
         # Old releases write the header beside the output, under this name.

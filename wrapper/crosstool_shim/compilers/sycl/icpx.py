@@ -11,6 +11,7 @@ from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import response
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.sycl.two_pass import Passes, TwoPass
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Trait, values_of, words_of
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job, Phase
@@ -43,7 +44,9 @@ class Icpx(TwoPass):
         if "-sycl_compile" not in job.names:
             return super().steps_for(job, env)
         args = [arg for arg in job.args if arg.name != "-sycl_compile"]
-        if job.stop != "-c" or job.phase != Phase.COMPILE or not job.output:
+        marks = [arg for arg in job.args if arg.name == "-sycl_compile"]
+        is_compile = job.stop == "-c" and job.phase == Phase.COMPILE
+        if not (is_compile and job.output and self.gate.makes(changes.SYCL_ARCHIVE, marks, ["-fsycl-link"])):
             return super().steps_for(Job(args), env)
         # XLA's wrapper links each file's kernels at once, and packs both objects as an archive named like one.
         compiled, linked, packed = (self.context.scratch.fresh_path(name) for name in ("host.o", "kernels.o", "both.a"))
@@ -65,13 +68,6 @@ class Icpx(TwoPass):
         )
         place = Command(
             [programs.require("mv", "-sycl_compile", "Install coreutils.", self.system), "-f", "--", packed, job.output]
-        )
-        marks = [arg for arg in job.args if arg.name == "-sycl_compile"]
-        self.trace.translated(
-            "sycl-archive",
-            "The kernels are linked now, so that any linker can take the output.",
-            marks,
-            ["-fsycl-link"],
         )
         return [
             *steps,

@@ -8,7 +8,9 @@ from crosstool_shim.compilers.detect import identify, search
 from crosstool_shim.compilers.link import inputs, libraries, objects
 from crosstool_shim.compilers.link.link import Link, parse
 from crosstool_shim.compilers.sycl import SYCL, installation
+from crosstool_shim.model import changes
 from crosstool_shim.model.job import Job
+from crosstool_shim.model.languages import Language
 
 #: For a link of the kernels alone, into an object.
 DEVICE_LINK_FLAGS = ["-fsycl", "-fsycl-link"]
@@ -16,12 +18,12 @@ DEVICE_LINK_FLAGS = ["-fsycl", "-fsycl-link"]
 
 def keep_kernels(link: Link, job: Job) -> None:
     _take_whole_archives(link)
-    if link.code.sycl and not job.is_sycl:
-        link.add(["-fsycl"], "sycl-link", "An input holds SYCL kernels, which only a link with -fsycl keeps.")
+    if link.code.sycl and not job.is_sycl and Language.SYCL in link.driver.kind.links:
+        link.add(changes.SYCL_LINK, ["-fsycl"])
     if link.code.computecpp and link.driver.kind.is_general:
         choosers = [arg for arg in link.args if arg.text.startswith(("-fsycl", "-sycl", "-no-serial-memop"))]
-        link.trace.translated("computecpp-link", "The host compiler links ComputeCpp's objects.", choosers, [])
-        link.args = [arg for arg in link.args if arg not in choosers]
+        if link.gate.makes(changes.COMPUTECPP_LINK, choosers, []):
+            link.args = [arg for arg in link.args if arg not in choosers]
 
 
 def runtime(link: Link, job: Job) -> list[str]:
@@ -47,7 +49,7 @@ def _take_whole_archives(link: Link) -> None:
         # Searching the arguments comes last: for every input, it would take quadratic time.
         if code.sycl_linked and is_named_plainly and objects.is_archive(path, link.system) and arg in link.args:
             words = ["-Wl,--push-state,--whole-archive", *arg.words, "-Wl,--pop-state"]
-            link.trace.translated("sycl-archive", "Nothing refers to the member that holds the kernels.", [arg], words)
-            position = link.args.index(arg)
-            link.args = [each for each in link.args if each != arg]
-            link.args[position:position] = parse(words)
+            if link.gate.makes(changes.SYCL_ARCHIVE, [arg], words):
+                position = link.args.index(arg)
+                link.args = [each for each in link.args if each != arg]
+                link.args[position:position] = parse(words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from crosstool_shim.compilers.gcc.backend import GccLike
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, words_of
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.job import Job, Phase
@@ -36,12 +37,10 @@ class TwoPass(GccLike):
         raise NotImplementedError
 
     def compiles_apart(self, job: Job) -> bool:
-        return self.takes_two_passes(job)
+        return self.takes_two_passes(job) and self.gate.is_open(changes.TWO_PASSES)
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
-        if not (
-            job.stop == "-c" and job.phase == Phase.COMPILE and len(job.sources) == 1 and self.takes_two_passes(job)
-        ):
+        if not (job.stop == "-c" and job.phase == Phase.COMPILE and len(job.sources) == 1 and self.compiles_apart(job)):
             return super().steps_for(job, env)
         commands = self.pass_commands(job, self._split(job), env)
         host = commands[1].argv[0]
@@ -62,9 +61,7 @@ class TwoPass(GccLike):
         host = [arg for arg in flags if arg.side != Side.DEVICE and not arg.text.startswith(_FOR_DEVICE)]
         for side, own, other in ((Side.DEVICE, device, host), (Side.HOST, host, device)):
             for arg in (arg for arg in own if arg not in other):
-                self.trace.translated(
-                    "two-passes", "The other pass has no use for it.", [arg], [*arg.words, f"({side} only)"]
-                )
+                self.gate.makes(changes.TWO_PASSES, [arg], [*arg.words, f"({side} only)"])
         depfile = words_of(arg for arg in args if arg.name in ("-MD", "-MMD", "-MP"))
         if job.depfile:
             depfile += ["-MF", job.depfile, "-MT", self.depfile_target(job)]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from crosstool_shim.config.rules import conditions, placeholders
 from crosstool_shim.config.rules.conditions import Situation
 from crosstool_shim.config.rules.facts import Facts
+from crosstool_shim.config.rules.gate import Failure
+from crosstool_shim.model.changes import Declared
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.rules import Advice, Rule
 from crosstool_shim.util.process import Result
@@ -28,13 +30,17 @@ def for_failure(advice: Iterable[Advice], result: Result, job: Job, facts: Facts
     return pieces
 
 
-def repairs(rules: Iterable[Rule], result: Result, job: Job, facts: Facts) -> Iterable[tuple[Rule, str]]:
-    """The rules that wait for this failure, each with its finding."""
+def failures_in(
+    result: Result, rules: Iterable[Rule], waiting: Iterable[Declared], job: Job, facts: Facts
+) -> Iterator[list[Failure]]:
+    """Each way in which a change may answer these messages: the back end's together, and then one rule at a time."""
     text = _searchable(result)
+    if own := [(change.id, "") for change in waiting if re.search(change.error, text)]:
+        yield own
     for rule in (rule for rule in rules if rule.enabled and rule.error and re.search(rule.error, text)):
         situation = _confirmed(rule, text, job, facts)
-        if situation and (not rule.unless or conditions.first_unmet(rule.unless, situation)):
-            yield rule, situation.finding
+        if situation and (rule.id, situation.finding) not in facts.gate.failures:
+            yield [(rule.id, situation.finding)]
 
 
 def _confirmed(entry: Advice | Rule, text: str, job: Job, facts: Facts) -> Situation | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from crosstool_shim.config.rules import patterns
 from crosstool_shim.config.rules.facts import Facts
@@ -43,7 +43,7 @@ class Situation:
 Check = Callable[[Any, Situation], str]
 
 
-def first_unmet(conditions: dict[str, Any], situation: Situation) -> str:
+def first_unmet(conditions: Mapping[str, Any], situation: Situation) -> str:
     for name, check in CHECKS.items():
         if name in conditions and (found := check(conditions[name], situation)):
             return f"{name}: {found}"
@@ -137,6 +137,7 @@ CHECKS: dict[str, Check] = {
     "any_flag": _any_flag,
     "no_flag": _no_flag,
     "arch": _arch,
+    "hip_platform": lambda wanted, situation: _one_of(wanted, {situation.facts.fact("hip_platform", situation.job)}),
     "version": _version("version"),
     "host": lambda wanted, situation: _one_of(wanted, {situation.facts.fact("host_family", situation.job)}),
     "host_version": _version("host_version"),

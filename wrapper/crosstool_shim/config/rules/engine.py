@@ -9,6 +9,7 @@ from crosstool_shim.config.rules import conditions, patterns, placeholders
 from crosstool_shim.config.rules.conditions import Situation
 from crosstool_shim.config.rules.facts import Facts
 from crosstool_shim.model.arguments import Arg, Dialect, Side, words_of
+from crosstool_shim.model.changes import ChangeClass
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.rules import Rule
 from crosstool_shim.model.trace import Change, Trace, Verdict
@@ -17,27 +18,38 @@ from crosstool_shim.util.startup.hints import Any
 
 #: What stands in a matched argument's place, or None to leave it.
 Edit = Callable[[Arg, "re.Match[str]"], "list[Arg] | None"]
+_ON_WORDS = ("cancel", "keep_last", "remove", "replace", "where_exists", "host_only", "device_only")
+_BEYOND_WORDS = {"refuse", "host_compiler"}
+_WAITS = "it leaves alone a command that may work, and applies only after the compiler has failed in one way"
+_NO_MATCH = "its conditions hold, but no flag matches its patterns"
 
 
 def apply(rules: Iterable[Rule], args: Sequence[Arg], facts: Facts, trace: Trace) -> tuple[list[Arg], dict[str, str]]:
     """The new arguments, and the variables that rules set."""
     situation = Situation(Job(args), facts)
-    env: dict[str, str] = {}
+    env = facts.rule_env = {}
     for rule in rules:
-        why_not = _why_not(rule, situation)
-        if not why_not:
-            firing = _Firing(rule, situation, trace, env)
-            firing.run()
-            situation = firing.situation
-            why_not = "" if firing.acted else "its conditions hold, but no flag matches its patterns"
+        why_not = ""
+        for finding in facts.gate.findings_for(rule.id) or [""]:
+            situation.finding = finding
+            if not (why_not := _why_not(rule, situation)):
+                firing = _Firing(rule, situation, trace, env, _must_wait(rule, situation))
+                firing.run()
+                situation = firing.situation
+                why_not = "" if firing.acted else _WAITS if firing.held_back else _NO_MATCH
         trace.verdicts.append(Verdict(rule.id, facts.compiler_names()[0], not why_not, why_not))
     return list(situation.job.args), env
 
 
-def apply_after_failure(rule: Rule, finding: str, job: Job, facts: Facts, trace: Trace) -> tuple[Job, dict[str, str]]:
-    firing = _Firing(rule, Situation(job, facts, finding=finding), trace, {})
-    firing.run()
-    return firing.situation.job, firing.env
+def waiting(rules: Iterable[Rule], job: Job, facts: Facts) -> list[Change]:
+    """What each rule that waits would change, if the job failed with its error. Those that look into it can't tell."""
+    changes: list[Change] = []
+    for rule in (rule for rule in rules if rule.enabled and rule.error and not rule.confirm):
+        situation, trace = Situation(job, facts), Trace()
+        if not (facts.gate.findings_for(rule.id) or rule.actions.keys() & _BEYOND_WORDS or _unmet(rule, situation)):
+            _Firing(rule, situation, trace, {}, must_wait=False).run()
+            changes += [each._replace(kind=ChangeClass.FAILED, error=rule.error) for each in trace.changes]
+    return changes
 
 
 def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
@@ -53,8 +65,25 @@ def view_of(rules: Iterable[Rule], source: Arg, facts: Facts) -> list[bool]:
 def _why_not(rule: Rule, situation: Situation) -> str:
     if not rule.enabled:
         return f"it is turned off; `enable: [{rule.id}]` in shim.yaml turns it on"
-    if rule.error:
-        return "it applies only after the compiler has failed in one way"
+    # A translation still applies to the words that the compiler refuses.
+    if rule.kind != ChangeClass.TRANSLATION and _must_wait(rule, situation):
+        return _WAITS
+    return _unmet(rule, situation)
+
+
+def _must_wait(rule: Rule, situation: Situation) -> bool:
+    """Whether it must leave alone a command that may work."""
+    gate = situation.facts.gate
+    if not (rule.error or rule.kind == ChangeClass.TRANSLATION) or gate.findings_for(rule.id):
+        return False
+    if rule.kind and not rule.confirm and gate.is_asked_for(rule.id):
+        return False
+    if gate.routed and rule.kind == ChangeClass.TRANSLATION:
+        return False
+    return not rule.refused_when or bool(conditions.first_unmet(rule.refused_when, situation))
+
+
+def _unmet(rule: Rule, situation: Situation) -> str:
     if unmet := conditions.first_unmet(rule.when, situation):
         return unmet
     if rule.unless and not conditions.first_unmet(rule.unless, situation):
@@ -64,15 +93,19 @@ def _why_not(rule: Rule, situation: Situation) -> str:
 
 
 class _Firing:
-    def __init__(self, rule: Rule, situation: Situation, trace: Trace, env: dict[str, str]) -> None:
+    def __init__(self, rule: Rule, situation: Situation, trace: Trace, env: dict[str, str], must_wait: bool) -> None:
         self.rule = rule
         self.situation = situation
         self.trace = trace
         self.env = env
-        self.acted = False
+        self._must_wait = must_wait
+        self.acted = self.held_back = False
 
     def run(self) -> None:
         actions, rule = self.rule.actions, self.rule
+        if self._must_wait:
+            actions = {name: value for name, value in actions.items() if name in _ON_WORDS}
+            self.held_back = not actions
         if "refuse" in actions:
             raise UserError(f"conflict: {self._fill(actions['refuse'])}\n(rule {rule.id}, {rule.source})")
         for pattern, words in actions.get("cancel", ()):
@@ -127,7 +160,7 @@ class _Firing:
     def _edit(self, pattern: Sequence[Any], edit: Edit) -> None:
         def edited(arg: Arg, inside: bool) -> list[Arg] | None:
             found = patterns.match(pattern, arg, inside=inside)
-            new = edit(arg, found) if found else None
+            new = edit(arg, found) if found and self._may_change(arg) else None
             if new is not None:
                 self._record(list(arg.words), _shown(new))
             return new
@@ -147,13 +180,22 @@ class _Firing:
         if splices:
             self.situation = self.situation.spliced(splices)
 
+    def _may_change(self, arg: Arg) -> bool:
+        facts, job = self.situation.facts, self.situation.job
+        if self.rule.kind in ("", ChangeClass.SETTING) or arg.is_added:
+            return True
+        may = not facts.gate.is_under_test(arg.words) and (not self._must_wait or facts.refuses(arg, job))
+        self.held_back |= not may
+        return may
+
     def _insert(self, position: int, added: list[Arg]) -> None:
         self.situation = self.situation.spliced([(position, position, added)])
         self._record([], words_of(added))
 
     def _record(self, before: list[str], after: list[str]) -> None:
         self.acted = True
-        self.trace.changes.append(Change(self.rule.id, self.rule.source, self.rule.reason, before, after))
+        rule, gate = self.rule, self.situation.facts.gate
+        self.trace.changes.append(Change(rule.id, rule.source, rule.reason, before, after, gate.class_of(rule)))
 
     def _fill(self, text: str, found: re.Match[str] | None = None) -> str:
         return placeholders.fill(text, self.situation, self.rule.folder, found)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from crosstool_shim.config.context import Context
+from crosstool_shim.config.rules.gate import Gate
 from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.base_dirs import BUILD, ROOT
 from crosstool_shim.model.job import Job
@@ -17,7 +18,10 @@ class Facts(ABC):
 
     vocabulary: Vocabulary
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, gate: Gate) -> None:
+        self.gate = gate
+        #: The variables that rules have set so far.
+        self.rule_env: dict[str, str] = {}
         self.context = context
         self.system = context.system
         #: The host compiler that must be used, and who says so.
@@ -37,6 +41,10 @@ class Facts(ABC):
     def parse(self, words: Sequence[str], origin: str) -> list[Arg]:
         """For the words that a rule adds."""
 
+    def refuses(self, arg: Arg, job: Job) -> bool:
+        """Whether the compiler is certain to refuse this argument as it stands."""
+        return False
+
     def finding(self, name: str, job: Job, messages: str) -> str:
         """One of `FINDINGS`, for a job that has failed with these messages."""
         return ""
@@ -47,6 +55,8 @@ class Facts(ABC):
         match name:
             case "map_paths":
                 return "yes" if settings.switch("cache.map_paths") else ""
+            case "hip_platform":
+                return "amd"
             case "root":
                 return base_dirs.bases.get(ROOT, "")
             case "build_dir":

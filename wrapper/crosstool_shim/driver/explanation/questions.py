@@ -16,6 +16,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.config.rules import patterns
 from crosstool_shim.driver.explanation import text
 from crosstool_shim.driver.explanation.record import Record
+from crosstool_shim.model import changes
 from crosstool_shim.model.arguments import Arg, leaves
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import Step
@@ -26,6 +27,15 @@ from crosstool_shim.util.scratch import Scratch
 
 def about_rule(name: str, context: Context, record: Record) -> Record:
     rules = {rule.id: rule for rule in context.settings.rules}
+    if declared := changes.DECLARED.get(name):
+        made = [change for change in record["changes"] if change["rule"] == name]
+        why = (
+            "it waits for a failure"
+            if any(each["rule"] == name for each in record["waiting"])
+            else "it is not called for"
+        )
+        answer = {"rule": name, "source": changes.__file__, "reason": declared.reason}
+        return {**answer, "fired": bool(made), "why_not": [] if made else [why], "changes": made}
     if name not in rules:
         raise UserError(f"there is no rule '{name}'. {did_you_mean(name, rules) or 'See `shim rules`.'}")
     verdicts = [verdict for verdict in context.trace.verdicts if verdict.rule == name]
@@ -68,20 +78,20 @@ class _Wanted:
 def about_flag(flag: str, given: Sequence[Arg], plan: Sequence[Step], context: Context, record: Record) -> Record:
     wanted = _Wanted(flag)
     origins = list(dict.fromkeys(arg.origin for arg in wanted.among(given)))
-    changes: list[Record] = []
+    made: list[Record] = []
     forms: list[list[str]] = [list(arg.words) for arg in wanted.among(given)]
     for change in record["changes"]:
         if wanted.in_words(change["before"]) or wanted.in_words(change["after"]) or change["before"] in forms:
-            changes.append(change)
+            made.append(change)
             forms.append([word for word in change["after"] if not word.startswith("(")])
     reached = []
     for command in (command for step in plan for command in step.commands):
         present = wanted.in_words(command.argv[1:]) or any(_holds(command.argv, form) for form in forms if form)
         passes = [{"pass": name, "has_flag": wanted.in_words(argv[1:])} for name, argv in _passes(command, context)]
-        if present and changes and changes[-1]["rule"] == "one-pass" and command.files:
+        if present and made and made[-1]["rule"] == "one-pass" and command.files:
             passes = []  # A header carries it.
         reached.append({"tool": command.argv[0], "has_flag": present, "passes": passes})
-    return {"flag": flag, "given_by": origins, "changes": changes, "commands": reached}
+    return {"flag": flag, "given_by": origins, "changes": made, "commands": reached}
 
 
 def flag_lines(answer: Record) -> Iterator[str]:

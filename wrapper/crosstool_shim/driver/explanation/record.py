@@ -8,6 +8,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.model.trace import Change
 from crosstool_shim.util.startup.hints import Any
 
 Record = dict[str, Any]
@@ -23,6 +24,7 @@ def of(invocation: Invocation, context: Context, plan: Sequence[Step], outcomes:
             "env": dict(command.env),
             "files": dict(command.files),
             "copies": dict(command.copies),
+            "members": dict(command.members),
             "cache": outcomes[number] if number < len(outcomes) else "not run",
         }
         for number, step in enumerate(plan)
@@ -34,10 +36,20 @@ def of(invocation: Invocation, context: Context, plan: Sequence[Step], outcomes:
         "root": context.base_dirs.root,
         "settings_files": context.settings.files,
         "toolchain": [choice._asdict() for choice in trace.choices],
-        "changes": [change._asdict() for change in trace.changes],
+        "changes": [_change(change) for change in trace.changes],
+        "waiting": [_change(change) | {"error": change.error} for change in _distinct(trace.waiting)],
         "warnings": trace.warnings,
         "commands": commands,
     }
+
+
+def _change(change: Change) -> Record:
+    fields = {name: value for name, value in change._asdict().items() if name not in ("kind", "error")}
+    return {**fields, "class": change.kind}
+
+
+def _distinct(changes: Sequence[Change]) -> list[Change]:
+    return [change for number, change in enumerate(changes) if change not in changes[:number]]
 
 
 def prospect(step: Step, context: Context) -> str:

@@ -21,6 +21,10 @@ def lines(record: Record) -> Iterator[str]:
         yield from change_lines(change)
     if not record["changes"]:
         yield "  none"
+    if record["waiting"]:
+        yield "\nOnly after a failure"
+    for change in record["waiting"]:
+        yield from change_lines(change) if change["before"] or change["after"] else [f"  {_why(change)}"]
     for warning in record["warnings"]:
         yield f"\n{warning}"
     if record.get("generators"):
@@ -41,7 +45,12 @@ def lines(record: Record) -> Iterator[str]:
 def change_lines(change: Record) -> Iterator[str]:
     before, after = (_shown(change[side]) for side in ("before", "after"))
     yield f"  {before}  ->  {after}" if before and after else f"  add {after}" if after else f"  remove {before}"
-    yield f"      {change['rule']} ({change['source']}): {change['reason']}"
+    yield f"      {_why(change)}"
+
+
+def _why(change: Record) -> str:
+    kind = "waits" if "error" in change else change["class"]
+    return f"{change['rule']} [{kind}] ({change['source']}): {change['reason']}"
 
 
 def _shown(words: list[str]) -> str:
@@ -53,6 +62,8 @@ def _shell_lines(command: Record) -> Iterator[str]:
         yield f"printf '%s\\n' {shlex.join(text.splitlines())} > {shlex.quote(path)}"
     for path, original in command["copies"].items():
         yield shlex.join(["cp", "--", original, path])
+    for path, (archive, name) in command["members"].items():
+        yield f"{shlex.join(['ar', 'p', archive, name])} > {shlex.quote(path)}"
     assignments = [f"{name}={shlex.quote(value)}" for name, value in command["env"].items()]
     yield " ".join([*assignments, shlex.join(command["argv"])])
 

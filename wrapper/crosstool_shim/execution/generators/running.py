@@ -19,7 +19,7 @@ from crosstool_shim.model.command import Command
 from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.plan import Recipe, Step
 from crosstool_shim.model.statistics import Uncacheable
-from crosstool_shim.util import environment, files, process, programs, signals
+from crosstool_shim.util import environment, files, process, process_table, programs, signals
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.process import Result
 
@@ -101,7 +101,7 @@ class GeneratorRun:
 
     def _execute(self) -> Result:
         generator = self.generator
-        here, before = os.open(".", os.O_PATH), signals.processes()
+        here, before = os.open(".", os.O_PATH), process_table.pids()
         try:
             os.chdir(generator.folder)
             # The compiles that it starts are not behind a compiler of ours, so rules and the cache apply to them.
@@ -134,7 +134,7 @@ class GeneratorRun:
     def _end_leftovers(self, before: set[int]) -> None:
         """What a failed generator started may still be writing. A daemon has left our process group, and stays."""
         for name, value in self.env.items():
-            for pid in signals.started_with(f"{name}={value}", before):
+            for pid in process_table.started_with(f"{name}={value}", before):
                 with contextlib.suppress(OSError):
                     if os.getpgid(pid) == os.getpgrp():
                         signals.end_tree(pid, signal.SIGTERM)

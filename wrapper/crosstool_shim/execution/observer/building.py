@@ -7,7 +7,10 @@ import zlib
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 OBSERVER, INTERPOSER = "observer", "interposer"
-SOURCES = {OBSERVER: ("observer.c", "log.h", "next.h", "parking.h"), INTERPOSER: ("interposer.c", "next.h")}
+SOURCES = {
+    OBSERVER: ("observer.c", "launch.h", "log.h", "next.h", "parking.h"),
+    INTERPOSER: ("interposer.c", "launch.h", "loadable.h", "next.h"),
+}
 
 
 def library_name(library: str = OBSERVER) -> str:

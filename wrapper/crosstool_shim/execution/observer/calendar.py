@@ -27,12 +27,14 @@ def variables_of(process: Process) -> list[str]:
     return [*others, _FIXED_DATE] if process.did[records.CALENDAR] else others
 
 
-def add_use(found: Accesses, process: Process, began: float, *, is_interpreter: bool) -> None:
+def add_use(found: Accesses, process: Process) -> None:
     fixed = os.environ.get(_FIXED_DATE, "").strip()
+    # That moment may also have been a file's own time, under __TIMESTAMP__.
+    read = process.did[records.READ] if fixed in process.did[records.CALENDAR] else ()
+    if timed := [path for path in read if _second_of(path) == fixed]:
+        found.add(Dependency.MODIFIED, *timed)
+        found.add(Dependency.VARIABLE, "TZ")
     moments = [int(moment) for moment in process.did[records.CALENDAR] if moment != fixed]
-    if is_interpreter:
-        # Python converts two days of the year when it starts, to learn the time zone.
-        moments = [moment for moment in moments if began - 2 <= moment <= time.time() + 2]
     if not moments or ignored.is_ignored(Subject.CALENDAR, "", process.name):
         return
     texts = [os.fsencode("\n".join(process.words)), *(files.head(path, -1) for path in process.did[records.READ])]
@@ -48,3 +50,7 @@ def add_use(found: Accesses, process: Process, began: float, *, is_interpreter: 
         found.add(Dependency.DATE, "")
     else:
         found.refuse(Refusal.TIME_MACRO, "" if macros else f"{process.name} reads the clock")
+
+
+def _second_of(path: str) -> str:
+    return str(os.stat(path).st_mtime_ns // 10**9) if os.path.isfile(path) else ""

@@ -16,7 +16,6 @@ class Subject(StrEnum):
     LISTING = "listing"
     CALENDAR = "calendar"
     PROGRAM = "program"
-    SCRIPT = "script"
 
 
 NO_NAME = "(?!)"
@@ -74,10 +73,8 @@ ROWS = (
     Row(
         Subject.PATH,
         r"/etc/(nsswitch\.conf|passwd|group)|(/var)?/run/nscd/socket",
-        "A shell looks its user up, for which libc also checks that `/` is the same folder as before. "
-        "A script that runs `id` or `whoami` ties the entry to the user.",
+        "A shell looks its user up, for which libc also checks that `/` is the same folder as before.",
     ),
-    Row(Subject.PATH, r".*/__pycache__(/.*)?", "Python's copy of a script, which is a condition itself."),
     Row(Subject.LISTING, r"/opt/?", "clang looks for the newest ROCm there.", kept=r"rocm.*"),
     Row(
         Subject.LISTING,
@@ -85,13 +82,6 @@ ROWS = (
         "They list it to remove their own files.",
         r"nvcc|ptxas|nvlink|fatbinary|cicc",
         kept=NO_NAME,
-    ),
-    Row(
-        Subject.LISTING,
-        r".*",
-        "Python lists each folder that it imports from. All names count if a script lists folders itself.",
-        program=r"python.*",
-        kept=r"\w+\.(pyc?|pth|(.*\.)?so)",
     ),
     Row(Subject.VARIABLE, r"PATH", "Each program that was searched for must still be found in the same place."),
     Row(
@@ -126,11 +116,6 @@ ROWS = (
         Subject.PROGRAM,
         r"__nvcc_device_query|rocm_agent_enumerator|rocminfo|lspci|(amdgpu|nvptx|offload)-arch(-\d+)?",
         "They ask the driver for `native`. In place of their files, the entry is tied to the GPUs' architectures.",
-    ),
-    Row(
-        Subject.SCRIPT,
-        r".*/(lib|lib64|share)/([\w-]+/)?(python\d[\d.]*/(?!(site|dist)-packages/)|perl[\w-]*/).*",
-        "An interpreter's own library is a dependency by its content, and is not searched for variables' names.",
     ),
 )
 

@@ -41,7 +41,7 @@ class InputReader:
         self._opened = {path for process in tree.processes for path in process.did[records.READ]}
         self.found = Accesses()
 
-    def read(self, began: float) -> Accesses:
+    def read(self) -> Accesses:
         found = self.found
         self.writes.add_to(found, temporary_folder())
         made = {path for kind, path, _ in self._tree.history if kind in (records.CREATED, records.UPDATED)}
@@ -55,12 +55,12 @@ class InputReader:
             if ignored.is_ignored(Subject.PROGRAM, process.name):
                 found.add(Dependency.GPU, process.program if process.name in machine.NVIDIA_QUERIES else "")
             elif process.program:
-                self._read_process(process, began)
+                self._read_process(process)
         self._add_aliases()
         lookups.add_absent(found, self._absent, self._tree)
         return found
 
-    def _read_process(self, process: Process, began: float) -> None:
+    def _read_process(self, process: Process) -> None:
         found, did = self.found, process.did
         for function in did[records.UNSEEN]:
             found.refuse(Refusal.ESCAPED, f"{process.name} calls {function}, which can't be followed")
@@ -71,23 +71,17 @@ class InputReader:
             found.add(Dependency.CPU, "")
         executable = interpreters.executable_of(process)
         self._add_program(process, executable)
-        script = interpreters.script_of(process, executable, self._tree)
-        if script:
-            script.add_to(found)
-        if interpreters.tells_of_the_host(process):
-            found.add(Dependency.HOST, "")
-        calendar.add_use(found, process, began, is_interpreter=bool(script))
+        interpreters.add_use(found, process, executable, self._context.memo)
+        calendar.add_use(found, process)
         lookups.add_programs(found, process, self._context.system)
 
         reads = [path for path in self._paths(process, records.READ) if self._add_file(Dependency.FILE, path)]
         found.runs.append(ProgramRun(process.words, reads))
         # stat() shows the size, so the tool may depend on the content.
         statuses = [path for path in self._paths(process, records.STATUS) if self._add_file(Dependency.FILE, path)]
-        if script and script.compares_times:
-            found.add(Dependency.MODIFIED, *(path for path in statuses if path not in did[records.READ]))
         found.add(Dependency.MODIFIED, *_timed_by_clang(process, [*reads, *statuses]))
         for path in self._paths(process, records.LISTED):
-            self._add_listing(path, "" if script and script.lists_folders else os.path.basename(executable))
+            self._add_listing(path, os.path.basename(executable))
         found.add(Dependency.TYPE, *self._below_the_top(self._paths(process, records.TESTED)))
         found.add(Dependency.LINK, *self._below_the_top(self._paths(process, records.LINK)))
         for path in self._below_the_top(self._paths(process, records.RESOLVED)):

@@ -1,67 +1,26 @@
-"""What a script depends on beside the files that it opens. Only its text can tell."""
+"""Scripts and other wrappers inside a compile. An interpreter copies its whole environment, so watching can't show
+what a script depends on."""
 
 from __future__ import annotations
 
 import os
 import re
-import stat
 
+from crosstool_shim.cache import fronts
+from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.execution.observer import ignored, records
 from crosstool_shim.execution.observer.ignored import Subject
-from crosstool_shim.execution.observer.records import Process, ProcessTree
+from crosstool_shim.execution.observer.records import Process
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.dependencies import Dependency
-from crosstool_shim.util import files
-from crosstool_shim.util.script_text import MAX_SCRIPT_BYTES, variables_named, without_comments
+from crosstool_shim.model.statistics import Refusal
+from crosstool_shim.util import files, programs
 
-_INTERPRETERS = (
-    r"(ba|da|z|k|mk|a|t?c|fi)?sh|busybox|(python|pypy|perl|ruby|lua|tclsh|php)[\d.]*|node|[gmn]?awk|g?make|env|printenv"
-)
+_INTERPRETERS = r"(ba|da|z|k|mk|a|t?c|fi)?sh|busybox|(python|pypy|perl|ruby|lua|tclsh|php)[\d.]*|node|[gmn]?awk|g?make"
 #: bash reads these without any script naming them.
-_READ_BY_BASH = ("BASH_ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "CDPATH")
-_COMPARES_TIMES = r" -[no]t |-newer|mtime|\s-M\s+[$\"']|\bstat +-"
-_LISTS_FOLDERS = r"\b(listdir|scandir|iterdir|[ir]?glob|f?walk)\b"
-_NAMES_THE_HOST = r"\$\{?(HOSTNAME|E?UID)\b|\b(gethostname|getuser|getlogin)\b"
-_TELLS_OF_THE_HOST = r"(hostname|whoami|logname|id)( .*)?|uname .*-(\w*[anrv]|-all|-node|-kernel-[rv]).*"
-
-
-class Script:
-    """All the text that one interpreter ran."""
-
-    def __init__(self, process: Process, interpreter: str, tree: ProcessTree) -> None:
-        used = [process.program, *process.did[records.READ]]
-        # Python reads its own copy of a module, and only asks for the status of the text.
-        used += [path for path in process.did[records.STATUS] if path.endswith(".py")]
-        own = (path for path in dict.fromkeys(used) if not ignored.is_ignored(Subject.SCRIPT, path))
-        regular = (path for path in own if stat.S_ISREG(tree.statuses[path].mode) and not path.startswith("/proc/"))
-        texts = (os.fsdecode(files.head(path, MAX_SCRIPT_BYTES)) for path in regular)
-        self.text = "\n".join(map(without_comments, texts))
-        self._name = os.path.basename(os.path.realpath(interpreter))
-        inline = "\n".join(process.words[1:]) if process.program == interpreter else ""
-        # nvcc gives each of its commands to a shell, and their macros are no variables.
-        self._inline = "\n".join(re.findall(r"\$\{?\w+", inline)) if self._name.endswith("sh") else inline
-
-    @property
-    def lists_folders(self) -> bool:
-        return bool(re.search(_LISTS_FOLDERS, self.text + self._inline))
-
-    @property
-    def compares_times(self) -> bool:
-        return self._name.endswith("make") or bool(re.search(_COMPARES_TIMES, self.text + self._inline))
-
-    def add_to(self, found: Accesses) -> None:
-        names = variables_named(f"{self.text}\n{self._inline}")
-        if self._name == "bash" and self.text:
-            commands = dict.fromkeys(re.findall(r"(?m)(?:^|[;&|(]|\bthen|\bdo)\s*([\w.+-]+) ", self.text))
-            names += [*_READ_BY_BASH, *(f"BASH_FUNC_{command}%%" for command in commands)]
-        found.add(Dependency.VARIABLE, *(name for name in names if not ignored.is_ignored(Subject.VARIABLE, name)))
-        if re.search(_NAMES_THE_HOST, self.text):
-            found.add(Dependency.HOST, "")
-
-
-def tells_of_the_host(process: Process) -> bool:
-    """These ask the kernel, and no file."""
-    return bool(re.fullmatch(_TELLS_OF_THE_HOST, " ".join([process.name, *process.words[1:]])))
+_READ_BY_BASH = ("SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT")
+#: They start a driver, and are no one's wrapper.
+_STARTERS = rf"env|(clang|llvm)-.*|{'|'.join(programs.TRANSPARENT_LAUNCHERS)}"
 
 
 def executable_of(process: Process) -> str:
@@ -70,7 +29,34 @@ def executable_of(process: Process) -> str:
     return process.words[0] if is_script and process.words else process.program
 
 
-def script_of(process: Process, executable: str, tree: ProcessTree) -> Script | None:
-    real = os.path.realpath(executable)
-    is_interpreter = executable != process.program or re.fullmatch(_INTERPRETERS, os.path.basename(real))
-    return Script(process, executable, tree) if is_interpreter else None
+def add_use(found: Accesses, process: Process, executable: str, memo: Memo) -> None:
+    """The variables that an interpreter used where those are sure, and otherwise a refusal."""
+    name = os.path.basename(os.path.realpath(executable))
+    if executable == process.program and not re.fullmatch(_INTERPRETERS, name):
+        started = process.did[records.EXPECTED]
+        is_known = not started or re.fullmatch(_STARTERS, name) or fronts.is_driver(executable, memo)
+        if not is_known and any(fronts.is_driver(each, memo) for each in started):
+            found.refuse(Refusal.RUNS_A_WRAPPER, executable)
+        return
+    script = process.program if executable != process.program else "".join(process.words[1:2])
+    names = _variables_used(script, name, process, memo)
+    if names is None:
+        found.refuse(Refusal.RUNS_A_WRAPPER, script if os.path.isfile(script) else executable)
+    else:
+        found.add(Dependency.VARIABLE, *(name for name in names if not ignored.is_ignored(Subject.VARIABLE, name)))
+
+
+def _variables_used(script: str, interpreter: str, process: Process, memo: Memo) -> list[str] | None:
+    if script == "-c" and interpreter.endswith("sh"):
+        # nvcc and hipcc give each of their commands to a shell.
+        return re.findall(r"\$\{?(\w+)", " ".join(process.words[2:]))
+    if fronts.is_rocm_script(script, memo.system):
+        own = (path for path in (script, *process.did[records.READ]) if os.path.basename(path).startswith("hip"))
+        return [name for path in own for name in re.findall(r"\$ENV\{\W?(\w+)", os.fsdecode(files.head(path, -1)))]
+    if ignored.is_ignored(Subject.PROGRAM, os.path.basename(script)):
+        return []
+    if program := fronts.passed_to(script, memo.system):
+        if interpreter != "bash":
+            return []
+        return None if os.environ.get("BASH_ENV") else ["BASH_ENV", *_READ_BY_BASH, f"BASH_FUNC_{program}%%"]
+    return None

@@ -14,9 +14,8 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
-
-#include "next.h"
 
 #define VARIABLE "SHIM_OBSERVER"
 
@@ -142,14 +141,19 @@ static uint32_t checksum(int file) {
 }
 
 /* With the file's mode and stamp as they are now, so that a later change shows without a look at any clock. Where
- * times are whole seconds a stamp is too coarse for that, and an open `file` gets a checksum too. */
+ * times are whole seconds, or the file was written within this very tick, a stamp is too coarse for that, and an open
+ * `file` gets a checksum too. */
 static void note_file(enum Record kind, int at, const char *path, int file) {
   const int error = errno;
   struct stat status;
   char stamp[128] = "0 - 0 ";
   if (!is_watching() || !path || !*path) return;
   if (!(file < 0 ? KERNEL(SYS_newfstatat, at, path, &status, 0) : KERNEL(SYS_fstat, file, &status, 0, 0))) {
-    const bool is_coarse = file >= 0 && S_ISREG(status.st_mode) && !status.st_ctim.tv_nsec;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    const long long age = (now.tv_sec - status.st_ctim.tv_sec) * 1000000000LL + now.tv_nsec - status.st_ctim.tv_nsec;
+    const bool is_fresh = llabs(age) < 10000000 && strncmp(path, "/proc/", 6);
+    const bool is_coarse = file >= 0 && S_ISREG(status.st_mode) && (!status.st_ctim.tv_nsec || is_fresh);
     snprintf(stamp, sizeof stamp, "%o %lld:%lld:%lld:%llu %x ", (unsigned)status.st_mode, (long long)status.st_size,
              status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec,
              status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec, (unsigned long long)status.st_ino,

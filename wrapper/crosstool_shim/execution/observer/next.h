@@ -13,13 +13,14 @@ typedef char *const *Words;
 #endif
 #if defined __GLIBC__ && defined BASE_VERSION
 __asm__(".symver dlsym,dlsym@" BASE_VERSION "\n.symver dlvsym,dlvsym@" BASE_VERSION);
+#pragma weak dlvsym /* musl has none, and a static program may hand us to a program that is built on musl. */
 #endif
 
 /* The definition that ours stands in front of: another preloaded library's, or libc's. */
 static void *next(void **known, const char *name) {
   if (!*known) *known = dlsym(RTLD_NEXT, name);
 #if defined __GLIBC__ && defined BASE_VERSION
-  if (!*known) *known = dlvsym(RTLD_NEXT, name, BASE_VERSION); /* __xstat is kept only for old programs. */
+  if (!*known && dlvsym) *known = dlvsym(RTLD_NEXT, name, BASE_VERSION); /* __xstat is kept only for old programs. */
 #endif
   return *known;
 }

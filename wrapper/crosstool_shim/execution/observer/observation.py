@@ -42,7 +42,7 @@ class Observation:
     def read(self, watch: Watch) -> Accesses:
         try:
             tree, trouble = watch.finish()
-            found = inputs.InputReader(tree, self._outputs, self._context).read(watch.began)
+            found = inputs.InputReader(tree, self._outputs, self._context).read()
             found.trouble = trouble or found.trouble
         except Exception as error:
             # A tool that was killed leaves half a record, and a file may vanish under us.

@@ -4,11 +4,11 @@
 #undef _FORTIFY_SOURCE
 #include <link.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
 #include <time.h>
 
+#include "launch.h"
 #include "log.h"
 
 /* `after` sees the `result`. */
@@ -68,6 +68,13 @@ EXPORT(int, __open_2, (Path path, int flags)) { return wrap_open(path, flags, 0)
 EXPORT(int, __open64_2, (Path path, int flags)) { return wrap_open64(path, flags, 0); }
 EXPORT(int, __openat_2, (int at, Path path, int flags)) { return wrap_openat(at, path, flags, 0); }
 EXPORT(int, __openat64_2, (int at, Path path, int flags)) { return wrap_openat64(at, path, flags, 0); }
+/* `how` starts with the flags. Its other fields may change what the path means. */
+EXPORT(int, openat2, (int at, Path path, const uint64_t *how, size_t size)) {
+  if (how[2]) note(UNSEEN, "openat2");
+  before_open(at, path, (int)*how);
+  const int file = REAL(openat2) ? REAL(openat2)(at, path, how, size) : (int)KERNEL(437, at, path, how, size);
+  return opened(at, path, (int)*how, file);
+}
 WRAP_WITH_64(int, creat, (Path path, unsigned mode), (path, mode), opened(HERE, path, O_WRONLY | O_TRUNC, result))
 
 static int flags_of(const char *mode) {
@@ -120,6 +127,7 @@ WRAP(int, euidaccess, (Path path, int mode), (path, mode), asked(TESTED, HERE, p
 WRAP(int, faccessat, (int at, Path path, int mode, int flags), (at, path, mode, flags), asked(TESTED, at, path, result))
 WRAP_WITH_64(int, statfs, (Path path, void *out), (path, out), asked(TESTED, HERE, path, result))
 WRAP_WITH_64(int, statvfs, (Path path, void *out), (path, out), asked(TESTED, HERE, path, result))
+WRAP(long, pathconf, (Path path, int name), (path, name), note_path(TESTED, HERE, path))
 EXPORT(int, chdir, (Path path)) { return note_path(TESTED, HERE, path), has_moved = true, REAL(chdir)(path); }
 EXPORT(int, fchdir, (int at)) { return has_moved = true, REAL(fchdir)(at); }
 EXPORT(int, daemon, (int stays, int keeps)) { return has_moved = true, REAL(daemon)(stays, keeps); }
@@ -180,6 +188,7 @@ WRAP(int, mkdirat, (int at, Path path, unsigned mode), (at, path, mode), changed
 WRAP(int, mkfifo, (Path path, unsigned mode), (path, mode), changed(CREATED, HERE, path, result))
 WRAP(int, mkfifoat, (int at, Path path, unsigned mode), (at, path, mode), changed(CREATED, at, path, result))
 WRAP(int, mknod, (Path path, unsigned mode, dev_t device), (path, mode, device), changed(CREATED, HERE, path, result))
+WRAP(int, mknodat, (int at, Path path, unsigned mode, dev_t device), (at, path, mode, device), changed(CREATED, at, path, result))
 WRAP(int, symlink, (Path text, Path path), (text, path), changed(CREATED, HERE, path, result))
 WRAP(int, symlinkat, (Path text, int at, Path path), (text, at, path), changed(CREATED, at, path, result))
 WRAP(int, link, (Path old, Path path), (old, path), named_anew(READ, HERE, old, HERE, path, result))
@@ -200,6 +209,10 @@ WRAP(int, fchmodat, (int at, Path path, unsigned mode, int flags), (at, path, mo
 WRAP(int, chown, (Path path, int user, int group), (path, user, group), changed(UPDATED, HERE, path, result))
 WRAP(int, fchownat, (int at, Path path, int user, int group, int flags), (at, path, user, group, flags),
      changed(UPDATED, at, path, result))
+WRAP(int, lchmod, (Path path, unsigned mode), (path, mode), changed(UPDATED, HERE, path, result))
+WRAP(int, lchown, (Path path, int user, int group), (path, user, group), changed(UPDATED, HERE, path, result))
+WRAP(int, lutimes, (Path path, void *times), (path, times), changed(UPDATED, HERE, path, result))
+WRAP(int, futimesat, (int at, Path path, void *times), (at, path, times), changed(UPDATED, at, path, result))
 WRAP(int, utime, (Path path, void *times), (path, times), changed(UPDATED, HERE, path, result))
 WRAP(int, utimes, (Path path, void *times), (path, times), changed(UPDATED, HERE, path, result))
 WRAP(int, utimensat, (int at, Path path, void *times, int flags), (at, path, times, flags), changed(UPDATED, at, path, result))
@@ -225,11 +238,15 @@ WRAP(void *, ctime_r, (const time_t *moment, void *out), (moment, out), converte
 /* What can't be followed: a peer, functions that reach files inside libc, and another view of the file system. */
 
 #define UNFOLLOWED(kind, name) \
-  WRAP(long, name, (long a, long b, long c, long d, long e), (a, b, c, d, e), note(kind, #name))
+  EXPORT(long, name, (long a, long b, long c, long d, long e)) { \
+    return note(kind, #name), REAL(name) ? REAL(name)(a, b, c, d, e) : (errno = ENOSYS, -1); \
+  }
 UNFOLLOWED(SOCKET, socket)
 UNFOLLOWED(SOCKET, getaddrinfo)
 UNFOLLOWED(SOCKET, shm_open)
 UNFOLLOWED(SOCKET, mq_open)
+UNFOLLOWED(SOCKET, __mq_open_2)
+UNFOLLOWED(SOCKET, sem_open)
 UNFOLLOWED(SOCKET, msgget)
 UNFOLLOWED(SOCKET, shmget)
 UNFOLLOWED(UNSEEN, glob)
@@ -241,10 +258,35 @@ UNFOLLOWED(UNSEEN, nftw)
 UNFOLLOWED(UNSEEN, nftw64)
 UNFOLLOWED(UNSEEN, fts_open)
 UNFOLLOWED(UNSEEN, fts64_open)
+UNFOLLOWED(UNSEEN, ftok)
+UNFOLLOWED(UNSEEN, setmntent)
 UNFOLLOWED(UNSEEN, chroot)
 UNFOLLOWED(UNSEEN, mount)
 UNFOLLOWED(UNSEEN, unshare)
 UNFOLLOWED(UNSEEN, setns)
+UNFOLLOWED(UNSEEN, open_tree)
+UNFOLLOWED(UNSEEN, move_mount)
+UNFOLLOWED(UNSEEN, fsopen)
+UNFOLLOWED(UNSEEN, fspick)
+UNFOLLOWED(UNSEEN, mount_setattr)
+UNFOLLOWED(UNSEEN, name_to_handle_at)
+UNFOLLOWED(UNSEEN, open_by_handle_at)
+UNFOLLOWED(UNSEEN, pidfd_getfd)
+UNFOLLOWED(UNSEEN, getxattr)
+UNFOLLOWED(UNSEEN, lgetxattr)
+UNFOLLOWED(UNSEEN, listxattr)
+UNFOLLOWED(UNSEEN, llistxattr)
+UNFOLLOWED(UNSEEN, setxattr)
+UNFOLLOWED(UNSEEN, lsetxattr)
+UNFOLLOWED(UNSEEN, removexattr)
+UNFOLLOWED(UNSEEN, lremovexattr)
+UNFOLLOWED(UNSEEN, inotify_add_watch)
+UNFOLLOWED(UNSEEN, fanotify_mark)
+UNFOLLOWED(UNSEEN, dlmopen)
+UNFOLLOWED(UNSEEN, posix_spawn_file_actions_addchdir)
+UNFOLLOWED(UNSEEN, posix_spawn_file_actions_addchdir_np)
+UNFOLLOWED(UNSEEN, posix_spawn_file_actions_addfchdir)
+UNFOLLOWED(UNSEEN, posix_spawn_file_actions_addfchdir_np)
 
 static bool reaches_no_file(long number) {
   static const long harmless[] = {SYS_read, SYS_write, SYS_close, SYS_fstat, SYS_lseek, SYS_futex, SYS_gettid, SYS_getpid,
@@ -345,18 +387,9 @@ static Path search(Path name, char *found) {
   }
 }
 
-typedef struct {
-  Path name;
-  Words words;
-  bool searches;
-  pid_t *child; /* with what follows, for posix_spawn */
-  const void *actions, *attributes;
-} Launch;
-
-static int launch(Launch how, Words given, int (*run)(Launch, Words)) {
+static int launch(Launch how, Words given) {
   if (!is_watching() || !own_path) return run(how, given);
-  size_t count = 0;
-  while (given && given[count]) count++;
+  const size_t count = count_of(given);
   /* A child that is given a cleared environment, or another LD_PRELOAD, is watched all the same. */
   const char *others = value_in(given, "LD_PRELOAD");
   char *variables[count + 3], preload[strlen(own_path) + (others ? strlen(others) : 0) + 16], found[PATH_MAX];
@@ -369,8 +402,8 @@ static int launch(Launch how, Words given, int (*run)(Launch, Words)) {
   if (!value_in(given, VARIABLE)) *end++ = own_variable;
   *end = NULL;
 
-  Path program = how.searches ? search(how.name, found) : how.name;
-  if (!how.child) note_new_libraries();
+  Path program = how.searches ? search(how.path, found) : how.path;
+  if (!how.spawn) note_new_libraries();
   note(EXPECTED, program);
   const int result = run(how, variables);
   if (result) {
@@ -378,48 +411,6 @@ static int launch(Launch how, Words given, int (*run)(Launch, Words)) {
     note_path(TESTED, HERE, program);
   }
   return result;
-}
-
-static int execute(Launch how, Words variables), spawn(Launch how, Words variables);
-
-EXPORT(int, execve, (Path name, Words words, Words given)) { return launch((Launch){.name = name, words}, given, execute); }
-EXPORT(int, execvpe, (Path name, Words words, Words given)) { return launch((Launch){.name = name, words, true}, given, execute); }
-EXPORT(int, execv, (Path name, Words words)) { return wrap_execve(name, words, environ); }
-EXPORT(int, execvp, (Path name, Words words)) { return wrap_execvpe(name, words, environ); }
-
-#define EXECL(name, run, variables) \
-  EXPORT(int, name, (Path program, char *first, ...)) { \
-    va_list rest; \
-    size_t count = 1; \
-    va_start(rest, first); \
-    while (first && va_arg(rest, char *)) count++; \
-    va_end(rest); \
-    char *words[count + 1]; \
-    words[0] = first; \
-    va_start(rest, first); \
-    for (size_t each = 1; first && each <= count; each++) words[each] = va_arg(rest, char *); \
-    Words given = variables; \
-    va_end(rest); \
-    return run(program, words, given); \
-  }
-EXECL(execl, wrap_execve, environ)
-EXECL(execlp, wrap_execvpe, environ)
-EXECL(execle, wrap_execve, va_arg(rest, Words))
-
-#define SPAWN(name, searches) \
-  EXPORT(int, name, (pid_t * child, Path program, const void *actions, const void *attributes, Words words, Words given)) { \
-    pid_t unwanted; \
-    return launch((Launch){program, words, searches, child ? child : &unwanted, actions, attributes}, given, spawn); \
-  }
-SPAWN(posix_spawn, false)
-SPAWN(posix_spawnp, true)
-
-static int execute(Launch how, Words variables) {
-  return (how.searches ? REAL(execvpe) : REAL(execve))(how.name, how.words, variables);
-}
-
-static int spawn(Launch how, Words variables) {
-  return (how.searches ? REAL(posix_spawnp) : REAL(posix_spawn))(how.child, how.name, how.actions, how.attributes, how.words, variables);
 }
 
 /* libc opens the file itself, in the child. */

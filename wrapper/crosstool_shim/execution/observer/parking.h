@@ -15,9 +15,9 @@
 #define IDLE_SECONDS 600
 #define TICK_MS 100
 
-enum { LISTENER = 197, RECORD = 198, STAGE_FOLDER = 199 };
-/* The descriptors of a request. The last two come only if the worker is to park again, further on. */
-enum { OUT, ERR, FOLDER, CWD, VARIABLES, NEXT_LISTENER, NEXT_RECORD, MAX_PASSED };
+enum { JOB = 196, LISTENER = 197, RECORD = 198, STAGE_FOLDER = 199 };
+/* The descriptors of a request. The last three come only if the worker is to park again, further on. */
+enum { OUT, ERR, FOLDER, CWD, VARIABLES, NEXT_LISTENER, NEXT_RECORD, NEXT_JOB, MAX_PASSED };
 
 static struct {
   Path path;
@@ -25,13 +25,13 @@ static struct {
   long long position, stop;
 } input = {.file = -1};
 
-/* Of a folder in /proc/self. With `closing`, it closes each descriptor but the two of a parked process. */
+/* Of a folder in /proc/self. With `closing`, it closes each descriptor but the three of a parked process. */
 static int count_entries(Path path, bool closing) {
   DIR *folder = REAL(opendir)(path);
   int count = 0;
   for (struct dirent *entry; folder && (entry = readdir(folder)); count++) {
     const int number = *entry->d_name == '.' ? -1 : atoi(entry->d_name);
-    if (closing && number != dirfd(folder) && number != LISTENER && number != RECORD) close(number);
+    if (closing && number != dirfd(folder) && (number < JOB || number > RECORD)) close(number);
   }
   return folder && !closedir(folder) ? count - 2 : -1;
 }
@@ -46,13 +46,20 @@ static void expect_input(void) {
 
 static void leave(int status) { KERNEL(SYS_exit_group, status, 0, 0, 0); }
 
+/* The letter in a /proc/PID/stat that is open. X if the process is gone. */
+static char state_in(int file) {
+  char status[256] = "";
+  const char *end = pread(file, status, sizeof status - 1, 0) > 0 ? strrchr(status, ')') : NULL;
+  return end && end[1] ? end[2] : 'X';
+}
+
 static bool is_stopped(pid_t process) {
-  char path[32], status[256] = "";
+  char path[32];
   snprintf(path, sizeof path, "/proc/%d/stat", process);
   const int file = REAL(open)(path, O_RDONLY);
-  const char *end = read(file, status, sizeof status - 1) > 0 ? strrchr(status, ')') : NULL;
+  const char state = state_in(file);
   close(file);
-  return end && end[1] && end[2] == 'T';
+  return state == 'T';
 }
 
 /* The worker stops and ends when its caller does. The caller gets its status and its peak memory. */
@@ -84,7 +91,7 @@ static void answer(int connection, pid_t caller) {
                            .msg_control = &control, .msg_controllen = sizeof control};
   int passed[MAX_PASSED];
   sigset_t ended, mask;
-  close(LISTENER), close(RECORD);
+  close(LISTENER), close(RECORD), close(JOB);
   if (send(connection, "", 1, MSG_NOSIGNAL) != 1) leave(1);
   if (recvmsg(connection, &request, 0) != 1 || control.header.cmsg_len <= CMSG_LEN(VARIABLES * sizeof(int))) leave(1);
   const size_t count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
@@ -97,7 +104,7 @@ static void answer(int connection, pid_t caller) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     if (dup2(passed[OUT], 1) < 0 || dup2(passed[ERR], 2) < 0 || dup2(passed[FOLDER], STAGE_FOLDER) < 0 || wrap_fchdir(passed[CWD])) leave(1);
-    if (count == MAX_PASSED) dup2(passed[NEXT_LISTENER], LISTENER), dup2(passed[NEXT_RECORD], RECORD);
+    if (count == MAX_PASSED) dup2(passed[NEXT_LISTENER], LISTENER), dup2(passed[NEXT_RECORD], RECORD), dup2(passed[NEXT_JOB], JOB);
     take_variables(passed[VARIABLES]);
   }
   for (size_t each = 0; each < count; each++) close(passed[each]);
@@ -105,11 +112,12 @@ static void answer(int connection, pid_t caller) {
   close(connection);
 }
 
-/* It lasts until its record is removed, or has not been touched for a while. Returns only in a worker. */
+/* It lasts until its job ends, or its record is removed or has not been touched for a while. Returns only in a worker. */
 static void serve(void) {
   struct stat record;
   signal(SIGCHLD, SIG_IGN);
   while (!KERNEL(SYS_fstat, RECORD, &record, 0, 0) && record.st_nlink && labs(time(NULL) - record.st_mtime) < IDLE_SECONDS) {
+    if (strchr("ZX", state_in(JOB))) break;
     if (poll(&(struct pollfd){LISTENER, POLLIN, 0}, 1, TICK_MS) <= 0) continue;
     struct ucred peer;
     const int connection = accept(LISTENER, NULL, NULL);

@@ -43,7 +43,7 @@ class Status(NamedTuple):
 
     mode: int  # 0 if it was absent
     stamp: str
-    checksum: int  # Adler-32, where file times are whole seconds; otherwise 0
+    checksum: int  # Adler-32, where the stamp may not show a change; otherwise 0
 
 
 class Process:
@@ -113,6 +113,7 @@ class ProcessTree:
             process.words.append(subject)
         elif kind in (EXPECTED, NOT_STARTED):
             self._expected[subject] += 1 if kind == EXPECTED else -1
+            process.did[kind][subject] = None
         else:
             mode = 0
             if kind in _WITH_STATUS:

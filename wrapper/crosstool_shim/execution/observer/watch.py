@@ -24,7 +24,6 @@ class Watch:
         self._library = library
         self._program = program
         self._search_path = env.get("PATH") or os.environ.get("PATH", os.defpath)
-        self.began = time.time()
         #: Whether a loader refused the library, as it does for a 32-bit program or one with another libc.
         self.was_refused = False
         others = env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD"))

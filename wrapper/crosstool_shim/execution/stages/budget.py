@@ -9,13 +9,11 @@ from crosstool_shim.execution.generators import waiting
 from crosstool_shim.execution.stages import cores
 from crosstool_shim.execution.stages.jobserver import Jobserver
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import cgroup
+from crosstool_shim.util import cgroup, heartbeat
 from crosstool_shim.util.errors import say
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
 from crosstool_shim.util.startup.tuples import NamedTuple
 
-#: Those that hold the cores may have been stopped. After this long a compile goes on without one, if its memory fits.
-MAX_WAIT_SECONDS = 600
 _QUIET_SECONDS = 120
 _HEADROOM = 0.9
 
@@ -39,12 +37,11 @@ class Budget:
         self._idle_since = time.monotonic()
 
     def request(self, peak_bytes: int) -> Grant | None:
-        """A first stage runs even with no core free, as the plain compiler would. It waits for memory for good."""
+        """A first stage runs even with no core free, as the plain compiler would. It waits only for those at work."""
         first = not self._grants
-        overdue = first and (not self._lock_dir or time.monotonic() - self._idle_since > MAX_WAIT_SECONDS)
         limit = self._cores if first else min(self._cores, self._jobserver.jobs or self._cores)
-        core = cores.take(self._lock_dir, limit) if len(self._grants) < limit else None
-        if not core and not (overdue or (first and not self._is_strict)):
+        core = self._take_core(limit) if len(self._grants) < limit else None
+        if not core and (not first or (self._is_strict and self._lock_dir)):
             return None
         needs_token = any(grant.token is None for grant in self._grants)
         token = self._jobserver.take() if needs_token else None
@@ -53,7 +50,7 @@ class Budget:
         if memory or (first and not self._lock_dir):
             return grant
         if first and not self._has_spoken and time.monotonic() - self._idle_since > _QUIET_SECONDS:
-            say("waiting for memory that other compiles hold. If their build was stopped, resume it or end it.")
+            say("waiting for memory that other compiles are using.")
             self._has_spoken = True
         idle_since = self._idle_since
         self.release(grant)
@@ -63,6 +60,7 @@ class Budget:
     def wait_for(self, peak_bytes: Callable[[], int]) -> Grant:
         began = time.monotonic()
         while not (grant := self.request(peak_bytes())):
+            heartbeat.beat(is_busy=True)
             time.sleep(min(0.1, 0.005 + (time.monotonic() - began) / 50))
         return grant
 
@@ -71,7 +69,7 @@ class Budget:
         return not self._grants or (len(self._grants) < self._cores and self.has_idle_core())
 
     def has_idle_core(self) -> bool:
-        core = cores.take(self._lock_dir, self._cores)
+        core = self._take_core(self._cores)
         if core:
             core.close()
         return bool(core) or not self._lock_dir
@@ -85,13 +83,22 @@ class Budget:
             grant.core.close()
         self._idle_since = time.monotonic()
 
+    def _take_core(self, count: int) -> LockFile | None:
+        try:
+            return cores.take(self._lock_dir, count)
+        except OSError:
+            self._lock_dir = None  # No wait for it would end.
+            return None
+
     def _reserve(self, peak_bytes: int) -> LockFile | None:
         """Running stages have not all reached their peaks, so the room is what was free before they began."""
         if not self._lock_dir:
             return None
         try:
-            turn = self._lock_dir.hold(Topic.NAMES, Topic.MEMORY, wait=False)
-            others = [posted for _, posted in waiting.live(self._lock_dir, Topic.MEMORY)]
+            turn = _turn(self._lock_dir)
+            # What a stopped process has taken is no longer free, and it takes no more.
+            reserved = waiting.live(self._lock_dir, Topic.MEMORY)
+            others = [posted for each, posted in reserved if not heartbeat.has_lapsed(each.path)]
             free = cgroup.free_bytes()
             room = max([free, *(each["room"] for each in others)])
             wanted = peak_bytes + sum(each["bytes"] for each in others)
@@ -100,7 +107,10 @@ class Budget:
             lock_file = (
                 self._lock_dir.create(Topic.MEMORY, {"bytes": peak_bytes, "room": room}) if fits or not others else None
             )
-            turn.close()
+            if lock_file:
+                heartbeat.keep_alive(lock_file)
+            if turn:
+                turn.close()
         except BlockingIOError:
             return None
         except OSError:
@@ -116,3 +126,14 @@ class Budget:
             warm = pool.Pool(self._lock_dir)
             over_limit = wanted + pool.size_of(warm.holders()) - self._memory_limit if self._memory_limit else 0
             warm.give_way(int(max(lacking, over_limit)))
+
+
+def _turn(lock_dir: LockDir) -> LockFile | None:
+    """To look at the reservations. Raises BlockingIOError while another does, unless that one was stopped at it."""
+    try:
+        heartbeat.keep_alive(turn := lock_dir.hold(Topic.NAMES, Topic.MEMORY, wait=False))
+    except BlockingIOError:
+        if heartbeat.has_lapsed(lock_dir.path(Topic.NAMES, Topic.MEMORY)):
+            return None
+        raise
+    return turn

@@ -6,7 +6,7 @@ import math
 import os
 
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import cgroup
+from crosstool_shim.util import cgroup, heartbeat
 from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
 
 
@@ -18,12 +18,17 @@ def budget(settings: Settings) -> int:
 
 
 def take(lock_dir: LockDir | None, count: int) -> LockFile | None:
-    """None if all are in use. Closing it gives it back."""
-    for number in range(count if lock_dir else 0):
+    """None if all are at work. Closing it gives it back. For each whose holder does nothing, there is one more.
+
+    Raises OSError if the folder has no locks.
+    """
+    number = 0
+    while lock_dir and number < count:
         try:
-            return lock_dir.hold(Topic.CORES, str(number), wait=False) if lock_dir else None
+            heartbeat.keep_alive(core := lock_dir.hold(Topic.CORES, str(number), wait=False))
         except BlockingIOError:
-            continue
-        except OSError:
-            break
+            count += heartbeat.has_lapsed(lock_dir.path(Topic.CORES, str(number)))
+            number += 1
+        else:
+            return core
     return None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import stat
 
-from crosstool_shim.util import files
+from crosstool_shim.util import process_table
 
 _MAX_ANCESTORS = 8
 
@@ -38,19 +39,18 @@ def _connect(named: str) -> int | None:
     """Opened anew, so that reading without blocking does not change make's own end."""
     if named.startswith("fifo:"):
         return _open_pipe(named.removeprefix("fifo:"))
-    numbers = re.fullmatch(r"(\d+),(\d+)", named)
+    if not (numbers := re.fullmatch(r"(\d+),(\d+)", named)):
+        return None
     # make closes the pipe for a recipe that is not itself make, but still has it open.
-    process = "self"
-    for _ in range(_MAX_ANCESTORS if numbers else 0):
-        ends = [f"/proc/{process}/fd/{number}" for number in named.split(",")]
+    makes = (each.pid for each in itertools.islice(process_table.ancestors(), _MAX_ANCESTORS) if "make" in each.name)
+    for process in itertools.chain(["self"], makes):
+        ends = [f"/proc/{process}/fd/{number}" for number in numbers.groups()]
         try:
-            ours = process == "self" or "make" in files.read_text(f"/proc/{process}/comm")
             # Our own descriptors may have those numbers, but none of ours is inherited by children.
-            if ours and os.path.samefile(*ends) and (process != "self" or os.get_inheritable(int(named.split(",")[0]))):
+            if os.path.samefile(*ends) and (process != "self" or os.get_inheritable(int(numbers[1]))):
                 return _open_pipe(ends[0])
         except OSError:
             pass
-        process = "".join(files.read_text(f"/proc/{process}/stat").rpartition(")")[2].split()[1:2])
     return None
 
 

@@ -80,6 +80,11 @@ class Results:
 
     def _if_it_holds(self, stage: Stage, entry: Entry) -> Accesses | None:
         fits = list(entry.outputs) == _roles(stage)
+        if not entry.revision:
+            from crosstool_shim.cache import retired
+
+            entry = entry.without_stamps()
+            fits = fits and not retired.is_retired(entry, self._base_dirs, self._context.memo)
         return recording.accesses_if_it_holds(entry, self._checker(), stage.argv) if fits else None
 
     def _deliver(self, stage: Stage, entry: Entry) -> Result | None:

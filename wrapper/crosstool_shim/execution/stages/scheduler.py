@@ -22,8 +22,9 @@ from crosstool_shim.execution.warm import choice
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage, WrongGuess
 from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
+from crosstool_shim.util import heartbeat
 from crosstool_shim.util.errors import Interrupted
-from crosstool_shim.util.process import Background, Result, end_captured
+from crosstool_shim.util.process import Background, Captured, Result, end_captured
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -233,6 +234,10 @@ class Scheduler:
         while self._unsaved and self._saves_early and not (self._ready or poller.poll(0)):
             self._save(next(iter(self._unsaved)))
         readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._ready else 200)}
+        # A resumed tool is no descendant of ours. With nothing running, we wait for others that are at work.
+        heartbeat.beat(
+            is_busy=not self._running or not all(isinstance(each.process, Captured) for each in self._running)
+        )
         for each in list(self._running):
             if result := each.process.step(readable):
                 self._running.remove(each)

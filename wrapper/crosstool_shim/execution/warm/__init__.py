@@ -1,1 +1,1 @@
-"""Warm compilers: parked front ends and precompiled headers, which let a stage skip the headers of its text."""
+"""Warm compilers: parked front ends, which let a stage skip the headers of its text."""

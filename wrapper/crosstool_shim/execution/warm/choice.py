@@ -10,19 +10,17 @@ from crosstool_shim.execution.stages import runs
 from crosstool_shim.execution.stages.runs import Compile, Run
 from crosstool_shim.model.pipeline import Stage
 from crosstool_shim.model.statistics import Cold, RunsCold, Unsplittable
-from crosstool_shim.model.warm import MIN_BYTES, Parkable, WarmOffer
+from crosstool_shim.model.warm import MIN_BYTES, WarmOffer
 from crosstool_shim.util.errors import is_debugging
 from crosstool_shim.util.process import Captured
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from crosstool_shim.execution.warm.stage import WarmRun
 
 
 def run(stage: Stage, env: Mapping[str, str], compile: Compile) -> Run:
     if stage.warm and _is_worth_trying(stage.warm, compile):
         try:
-            if outcome := (yield from _warm(stage, stage.warm, compile)):
+            from crosstool_shim.execution.warm.parked import ParkedStage
+
+            if outcome := (yield from ParkedStage(stage, stage.warm.form(), compile).run()):
                 return outcome
         except Exception as error:
             if is_debugging() and not isinstance(error, RunsCold | Unsplittable | OSError):
@@ -40,13 +38,3 @@ def _is_worth_trying(offer: WarmOffer, compile: Compile) -> bool:
     if mode == "off" or compile.context.system.switched_on("SHIM_RECACHE"):
         return False
     return mode == "on" or os.path.getsize(offer.path) >= MIN_BYTES
-
-
-def _warm(stage: Stage, offer: WarmOffer, compile: Compile) -> WarmRun:
-    if isinstance(form := offer.form(), Parkable):
-        from crosstool_shim.execution.warm.parked import ParkedStage
-
-        return ParkedStage(stage, form, compile).run()
-    from crosstool_shim.execution.warm.precompiled import PrecompiledStage
-
-    return PrecompiledStage(stage, form, compile).run()

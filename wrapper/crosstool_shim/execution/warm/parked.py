@@ -8,21 +8,17 @@ from collections.abc import Mapping
 
 from crosstool_shim.cache.local import stats
 from crosstool_shim.execution.stages import runs
-from crosstool_shim.execution.warm import parking
+from crosstool_shim.execution.warm import job, parking
 from crosstool_shim.execution.warm.stage import WarmRun, WarmStage
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.statistics import Cold, RunsCold
-from crosstool_shim.model.warm import Cut, Parkable
 from crosstool_shim.util import environment, files
 from crosstool_shim.util.lock_dir import LockFile
 from crosstool_shim.util.process import Background, Captured, Result
 
 
-class ParkedStage(WarmStage[Parkable]):
-    repeats = 1
-    bytes_per_byte = 100
-
+class ParkedStage(WarmStage):
     def _run(self) -> WarmRun:
         offset, needed_at = self._wanted()
         record = self._begin(offset, needed_at)
@@ -37,8 +33,12 @@ class ParkedStage(WarmStage[Parkable]):
         """A tool that can't be parked runs to its end, and then there is a result."""
         began = time.monotonic() - (self._holder.parsed.milliseconds / 1000 if self._holder else 0)
         try:
-            with parking.listening(record.lines()[0]) as listener:
-                passed = {parking.LISTENER: listener.fileno(), parking.RECORD: record.descriptor}
+            with parking.listening(record.lines()[0]) as listener, job.opened() as owner:
+                passed = {
+                    parking.LISTENER: listener.fileno(),
+                    parking.RECORD: record.descriptor,
+                    parking.JOB: owner.fileno(),
+                }
                 result, found = yield from self._advance(offset, passed)
             if not (processes := record.lines()[1:]):
                 self._compile.counts[f"{stats.COLD}.{Cold.NOT_PARKED}"] += not result.status
@@ -47,7 +47,7 @@ class ParkedStage(WarmStage[Parkable]):
                 raise RunsCold(Cold.NOT_PARKED)
             found.update(self._inherited)
             seconds, size = time.monotonic() - began, parking.resident_bytes(processes[0])
-            self._publish(record, Cut(offset, ""), result, found, seconds, size)
+            self._publish(record, offset, result, found, seconds, size)
         finally:
             self._pool.abandon(record)
         return None

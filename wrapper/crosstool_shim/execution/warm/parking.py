@@ -17,8 +17,8 @@ from crosstool_shim.util.process import Background
 
 VARIABLE = "SHIM_PARK"
 NEVER = -1
-#: The numbers that a tool which is to park expects for its socket and its record.
-LISTENER, RECORD = 197, 198
+#: The numbers that a tool which is to park expects for its socket, its record, and the status of its job.
+LISTENER, RECORD, JOB = 197, 198, 196
 _CREDENTIALS = struct.Struct("=iII")
 _OUTCOME = struct.Struct("=qq")
 #: A parked process that was stopped accepts nothing. One that is well answers at once, or has ended.

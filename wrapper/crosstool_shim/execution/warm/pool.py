@@ -1,7 +1,7 @@
 """The warm compilers of one user, and the limit on their memory.
 
-Each is held by a process, which keeps a record locked. That process ends when the record is removed, or has not been
-touched for ten minutes, so nothing is ever killed by its id.
+Each is held by a process, which keeps a record locked. That process ends with its job, or when the record is removed
+or has not been touched for ten minutes, so nothing is ever killed by its id.
 """
 
 from __future__ import annotations
@@ -35,9 +35,8 @@ class Parsed(NamedTuple):
     digest: str  # of that much
     blocks: str  # of that much, as a sighting has them
     entry: dict[str, Any]  # what it read on the way, and what it printed
-    preamble: str
     milliseconds: int  # that it takes to parse so far
-    size: int  # in memory, or of its precompiled header
+    size: int  # in memory
 
 
 class Holder(NamedTuple):

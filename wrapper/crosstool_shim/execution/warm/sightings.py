@@ -45,8 +45,8 @@ class Sightings:
     def blocks_up_to(self, offset: int) -> str:
         return self._own.blocks[: offset // _BLOCK_BYTES * _DIGITS]
 
-    def repeated(self, times: int, warm: Sequence[Parsed]) -> tuple[int, float]:
-        """How much of the headers was parsed so often before, and when. A file that is being edited counts twice.
+    def repeated(self, warm: Sequence[Parsed]) -> tuple[int, float]:
+        """How much of the headers was parsed before, and when.
 
         A text for which one of `warm` skips more is no reason to make another. Only a whole block more shows that.
         """
@@ -55,8 +55,8 @@ class Sightings:
             shared = self._own.shared_with(each)
             longer = (parsed for parsed in warm if parsed.offset >= shared + _BLOCK_BYTES)
             if not any(each.blocks.startswith(parsed.blocks) for parsed in longer):
-                shares += [(shared, each.at)] * (2 if each.source == self._own.source else 1)
-        return sorted(shares, reverse=True)[times - 1] if len(shares) >= times else (0, 0)
+                shares.append((shared, each.at))
+        return max(shares, default=(0, 0))
 
     @property
     def has_failed(self) -> bool:

@@ -1,4 +1,4 @@
-"""What both kinds of warm compiler share: finding one that fits a stage, and deciding to make one."""
+"""Finds the warm compiler that fits a stage, and decides when to make one."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from typing import Generic, TypeVar
 
 from crosstool_shim.cache import recording
 from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.local import stats
 from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.stages.runs import Compile
-from crosstool_shim.execution.warm import pool, surroundings
+from crosstool_shim.execution.warm import job, pool, surroundings
 from crosstool_shim.execution.warm.pool import Holder, Parsed, Pool
 from crosstool_shim.execution.warm.sightings import Sightings
 from crosstool_shim.model.accesses import Accesses
@@ -22,27 +21,23 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import FOLDER, Stage
 from crosstool_shim.model.statistics import Cold, RunsCold, Uncacheable
-from crosstool_shim.model.warm import MIN_BYTES, Cut, WarmForm
+from crosstool_shim.model.warm import MIN_BYTES, Parkable
 from crosstool_shim.util import files, own_code
 from crosstool_shim.util.lock_dir import LockFile
 from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.system import System
 
-Form = TypeVar("Form", bound=WarmForm)
 #: As `runs.Run`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
 WarmRun = Generator[Background, Result, tuple[Result, Accesses] | None]
 
 #: A further warm compiler must skip this much more than the best one there is, and this share more.
 _MIN_GAIN_BYTES, _MIN_GAIN_SHARE = 256 << 10, 0.25
+#: A guess at a warm compiler's size, for each byte of text. It is from Thrust, ggml and PyTorch.
+_BYTES_PER_BYTE = 100
 
 
-class WarmStage(ABC, Generic[Form]):
-    #: How often a text must have been parsed before, under `warm: auto`.
-    repeats: int
-    #: A guess at a warm compiler's size, for each byte of text. It is from Thrust, ggml and PyTorch.
-    bytes_per_byte: int
-
-    def __init__(self, stage: Stage, form: Form, compile: Compile) -> None:
+class WarmStage(ABC):
+    def __init__(self, stage: Stage, form: Parkable, compile: Compile) -> None:
         """Raises RunsCold."""
         self._stage, self._form, self._compile = stage, form, compile
         self._context = context = compile.context
@@ -59,6 +54,7 @@ class WarmStage(ABC, Generic[Form]):
             *form.identity,
             *(f"{name}={value}" for name, value in self._env.items()),
             *surroundings.describe(context),
+            job.identity(),
             self._checker().value(Dependency.TERMINAL, ""),
             stage.cwd,
         )
@@ -123,9 +119,9 @@ class WarmStage(ABC, Generic[Form]):
     def _wanted(self) -> tuple[int, float]:
         """How far a new one should parse, and when that much was last needed."""
         if self._context.settings.text("warm") != "on":
-            offset, needed_at = self._sightings.repeated(self.repeats, self._for_other_texts)
+            offset, needed_at = self._sightings.repeated(self._for_other_texts)
             return offset if offset >= MIN_BYTES else 0, needed_at
-        offset, _ = self._sightings.repeated(1, ())
+        offset, _ = self._sightings.repeated(())
         return offset if self._holder or self._is_a_gain(offset) else self._form.headers_end, time.time()
 
     def _is_a_gain(self, offset: int) -> bool:
@@ -136,20 +132,22 @@ class WarmStage(ABC, Generic[Form]):
         """The record for a new one, if that is worth making."""
         if not self._is_a_gain(offset):
             return None
-        if not self._pool.make_room(offset * self.bytes_per_byte, needed_at):
+        if not self._pool.make_room(offset * _BYTES_PER_BYTE, needed_at):
             self._compile.counts[f"{stats.COLD}.{Cold.NO_ROOM}"] += 1
             return None
         return self._pool.begin(self._key)
 
-    def _publish(self, record: LockFile, cut: Cut, result: Result, found: Accesses, seconds: float, size: int) -> None:
+    def _publish(
+        self, record: LockFile, offset: int, result: Result, found: Accesses, seconds: float, size: int
+    ) -> None:
         if found.trouble or found.written or result.truncated:
             raise RunsCold(Cold.NOT_PARKED)
         try:
             entry = recording.entry_of(found, {}, result, self._checker(), self._context.store).to_json()
         except Uncacheable:
             raise RunsCold(Cold.STALE) from None
-        text = cut.offset, files.digest(self._form.text[: cut.offset]), self._sightings.blocks_up_to(cut.offset)
-        parsed = Parsed(self._stage.name, self._compile.source, *text, entry, cut.preamble, round(seconds * 1000), size)
+        text = offset, files.digest(self._form.text[:offset]), self._sightings.blocks_up_to(offset)
+        parsed = Parsed(self._stage.name, self._compile.source, *text, entry, round(seconds * 1000), size)
         self._holder, self._inherited = self._pool.publish(record, parsed), found
         self._peak_bytes = result.peak_bytes
         self._compile.counts[f"{stats.WARM}.made"] += 1

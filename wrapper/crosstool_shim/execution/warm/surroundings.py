@@ -12,8 +12,6 @@ from crosstool_shim.util import environment, execroot, files
 _INHERITED = r"(?m)^(?:Umask|[UG]id|Groups|SigBlk|SigIgn|Cap\w+|NoNewPrivs|Seccomp\w*|Cpus_allowed|Mems_allowed):.*"
 _OWN_FILES = ("limits", "cgroup", "oom_score_adj", "personality", "attr/current")
 _NAMESPACES = ("mnt", "pid", "user", "ipc", "net", "uts")
-#: In /proc/PID/stat, after the name.
-_START_TIME = 19
 
 
 def describe(context: Context) -> list[str]:
@@ -22,13 +20,10 @@ def describe(context: Context) -> list[str]:
     if not re.search(r"(?m)^TracerPid:\s0$", status) or execroot.is_execroot(cwd):
         raise RunsCold(Cold.SANDBOX)
     root = os.stat("/")
-    # A namespace's number is used again, so a sandbox for each command is told by when its first process began.
-    first_process = files.read_text("/proc/1/stat").rpartition(")")[2].split()
     return [
         *re.findall(_INHERITED, status),
         *(files.read_text(f"/proc/self/{name}") for name in _OWN_FILES),
         *(files.stamp(f"/proc/self/ns/{name}").rpartition(":")[2] for name in _NAMESPACES),
-        *first_process[_START_TIME : _START_TIME + 1],
         f"{root.st_dev} {root.st_ino} {os.getpriority(os.PRIO_PROCESS, 0)} {os.sched_getscheduler(0)}",
         environment.others_preloaded(os.environ.get("LD_PRELOAD", "")),
         cwd,

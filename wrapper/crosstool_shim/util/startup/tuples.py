@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import NamedTuple as NamedTuple
 else:
     #: Its fields' getters work on any tuple, and are quicker than properties.
-    _Places = namedtuple("_Places", [f"at{place}" for place in range(20)])
+    _Places = namedtuple("_Places", [f"at{place}" for place in range(24)])
 
     class _Maker(type):
         def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, object]) -> type:
