@@ -1,14 +1,42 @@
 """A project with a stand-in for ComputeCpp, which can no longer be installed."""
 
 import os
-import sys
-from pathlib import Path
 
 import pytest
 
 import support
 
-STAND_IN = Path(__file__).with_name("computecpp_stand_in.py")
+#: It enforces compute++'s documented contract, and compiles no kernel.
+STAND_IN = """fail() { echo "compute++: error: $1" >&2; exit 1; }
+[ "$*" = --version ] && exec echo "Codeplay ComputeCpp - CE VERSION Device Compiler - clang version 6.0.0"
+own= header= output= last=
+for word; do
+  shift
+  case $last in -sycl-ih) header=$word;; -o) output=$word;; esac
+  case $last,$word in
+    *,-fsycl*|*,-fcf-protection*) fail "unknown argument";;
+    *,-sycl|*,-sycl-*|*,-emit-llvm|*,-no-serial-memop) own="$own $word ";;
+    -sycl-ih,*|-sycl-target,*) ;;
+    *) set -- "$@" "$word";;
+  esac
+  last=$word
+done
+has() { case "$own" in *" $1 "*) ;; *) false;; esac; }
+case VERSION in 0.*) is_old=true;; *) is_old=false;; esac
+if $is_old && { has -sycl-ih || has -sycl-target; }; then fail "this release has no -sycl-ih or -sycl-target"; fi
+has -sycl-driver && exec g++ -DKERNEL_RESULT=KERNEL "$@"
+has -sycl || exec g++ "$@"
+case " $* " in
+  *" -E "*|*" -### "*) exec g++ -D__SYCL_DEVICE_ONLY__ "$@";;
+  *" -c "*) has -emit-llvm || fail "the device pass needs -emit-llvm";;
+  *) fail "the device pass needs -c";;
+esac
+$is_old || { has -sycl-ih && has -sycl-target; } || fail "from 1.0 the device pass needs a target and a header"
+g++ -D__SYCL_DEVICE_ONLY__ "$@" -E -dM || exit
+while read -r _ name value; do
+  [ "$name" != KERNEL ] || echo "#define KERNEL_RESULT $value" > "${header:-${output%.*}.sycl}"
+done < "$output"
+"""
 SOURCE = """#include <CL/sycl.hpp>
 #ifdef __SYCL_DEVICE_ONLY__
 #include "device.h"
@@ -21,7 +49,7 @@ int main() { return KERNEL_RESULT + OFFSET + cl::sycl::runtime(); }
 @pytest.fixture(params=["0.3.3", "2.11.0"])
 def computecpp(project, request):
     version = request.param
-    support.driver(project, "sdk/bin/compute++", f'exec {sys.executable} {STAND_IN} {version} "$@"')
+    support.driver(project, "sdk/bin/compute++", STAND_IN.replace("VERSION", version))
     project.script(
         "sdk/bin/computecpp_info", f'[ "$1" = --dump-version ] && echo "CE {version}" || echo "-O2 -sycl -emit-llvm"'
     )

@@ -361,6 +361,7 @@ def test_an_input_that_moves_during_the_compile_is_not_stored(project, compiler,
     front = support.driver(
         project, compiler.name, f'{compiler.path} "$@" || exit\n{compiles} rm once && {edit};; esac 2>&-\ntrue'
     )
+    project.env["SHIM_STAGES"] = "off"  # The stand-in makes the edit, so it must run.
     command = [front, *compiler.command("-Iearly", "-Imiddle", "-Ilate")[1:]]
     assert project.build(*command) == "uncached"
     assert project.build(*command) == "miss"

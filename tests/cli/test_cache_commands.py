@@ -27,7 +27,7 @@ def test_why_names_the_header_before_and_after_the_rebuild(built):
     ("command", "env", "reason"),
     [
         (GCC.command("-O2"), {}, "the flag -O2 was added"),
-        (GCC.command(), {"CPATH": "/opt"}, "the variable CPATH changed from unset to '/opt'"),
+        (GCC.command(), {"CPATH": "/opt"}, "the variable CPATH is now set"),
         (["clang++-15", *GCC.command()[1:]], {}, "the compiler changed from"),
         (
             GCC.command("-save-temps"),

@@ -27,7 +27,7 @@ def test_it_names_the_toolchain_and_each_change_and_builds_nothing(project):
         "-DTILE=8  ->  -DTILE=32",
     ):
         assert expected in text
-    assert f"tile ({project / 'shim.yaml'}:2): The tiles fit." in text
+    assert f"tile [setting] ({project / 'shim.yaml'}:2): The tiles fit." in text
     assert sorted(os.listdir(project.path)) == ["a.cu", "shim.yaml"]
 
 

@@ -187,9 +187,10 @@ def test_a_wrapper_scripts_flags_reach_it_as_they_were_given(project):
 
 
 def test_a_wrapper_script_still_gets_the_users_rules_and_settings(project):
-    wrapper = support.nvcc_wrapper(project.write({"shim.yaml": "rules: [{id: a, reason: b, add: [-pedantic]}]"}))
-    argv = project.argv(wrapper, "-c", "main.cpp", env={"SHIM_CUDA_ARCHS": "80"})
-    assert argv[3:] == ["-pedantic", "-gencode=arch=compute_80,code=sm_80"]
+    text = "#if !defined(RULED) || (__CUDA_ARCH__ && __CUDA_ARCH__ != 800)\n#error\n#endif\nint compiled;"
+    project.write({"shim.yaml": "rules: [{id: a, reason: b, add: [-DRULED]}]", "main.cpp": text})
+    project.run("shim", support.nvcc_wrapper(project), "-c", "main.cpp", env={"SHIM_CUDA_ARCHS": "80"})
+    assert b"compiled" in project.read("main.o")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
-"""Rules for toolchains that can't be installed. Scripts give those toolchains' answers, and compile nothing."""
+"""Rules for toolchains that can't be installed. Stand-ins give those toolchains' answers, and compile nothing."""
 
 import pytest
 
+import support
 from crosstool_shim.config import locate
 
 OLD_GUARDS = {"-D_MWAITXINTRIN_H_INCLUDED", "-D__STRICT_ANSI__"}
@@ -20,15 +21,17 @@ OLD_GUARDS = {"-D_MWAITXINTRIN_H_INCLUDED", "-D__STRICT_ANSI__"}
 def test_old_toolkits(project, cuda, gcc, glibc, expected):
     major, minor = gcc.split(".")
     macros = {"__GNUC__": major, "__GNUC_MINOR__": minor, "__GLIBC__": 2, "__GLIBC_MINOR__": glibc}
-    host = project.script("old/g++", "\n".join(f"echo '#define {name} {value}'" for name, value in macros.items()))
-    nvcc = project.script("old/nvcc", f"echo 'Cuda compilation tools, release {cuda[:3]}, V{cuda}'")
+    host = support.driver(
+        project, "old/g++", "\n".join(f"echo '#define {name} {value}'" for name, value in macros.items())
+    )
+    nvcc = support.driver(project, "old/nvcc", f"echo 'Cuda compilation tools, release {cuda[:3]}, V{cuda}'")
     project.write({"shim.yaml": "enable: [mwaitx-guard]"})
     assert {word for word in project.argv(nvcc, "-ccbin", host, "-c", "a.cu") if word.startswith("-D")} == expected
 
 
 @pytest.mark.parametrize(("version", "macro"), [("2.10.19446", 210), ("3.0.19493", 300), ("3.1.20086", None)])
 def test_old_rocm_gets_hip_version_and_its_header(project, version, macro):
-    hipcc = project.script("old/hipcc", f"echo 'HIP version: {version}'")
+    hipcc = support.driver(project, "old/hipcc", f"echo 'HIP version: {version}'")
     project.write({"shim.yaml": "enable: [hip-version-before-3.1]"})
     added = project.argv(hipcc, "--offload-arch=gfx906", "-c", "a.hip")[4:]
     if macro is None:

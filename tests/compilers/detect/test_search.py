@@ -69,7 +69,7 @@ def test_a_missing_toolchain_says_where_it_looked_and_what_to_set(bare):
 def test_facts_are_probed_once_and_renewed_when_the_tool_changes(project):
     def version_behind(real):
         if real:
-            project.script("nvcc", f'echo >> {project / "calls"}\nexec {real} "$@"')
+            support.driver(project, "nvcc", f'echo >> {project / "calls"}\nexec {real} "$@"')
         project.write({"calls": ""})
         return project.explain("./nvcc", "-c", "a.cu")["toolchain"][-1]["version"][:4], bool(project.read("calls"))
 

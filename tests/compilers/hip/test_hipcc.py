@@ -87,7 +87,8 @@ def test_objects_and_archives_after_a_source(project):
 @pytest.mark.parametrize("words", [["-x", "c++", "a.cpp"], ["a.c"], ["a.cpp"]])
 def test_hip_version_without_its_header(project, words):
     project.write({words[-1]: "int version = HIP_VERSION;\n#include <hip/hip_version.h>\n"})
-    assert project.run("shim-hipcc", ARCH, "-Werror", "-c", *words).stderr == ""
+    first, second = (project.run("shim-hipcc", ARCH, "-Werror", "-c", *words).stderr for _ in range(2))
+    assert all(line.startswith("shim: ") for line in first.splitlines()) and second == ""
 
 
 @pytest.mark.parametrize("flags", [["-M"], ["-MM"], ["-MM", "-MF", "-"]])

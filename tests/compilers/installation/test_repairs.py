@@ -97,10 +97,9 @@ def test_a_release_that_is_named_and_absent_is_not_replaced_by_another(project):
 def test_a_wheel_has_lib_for_lib64_and_only_a_name_with_a_version(project, spelling):
     root = toolchains.path("cuda-wheel") / "nvidia/cu13"
     words = ["g++", "a.cpp", f"-L{root}/lib64", *spelling]
-    repaired(project.write({"a.cpp": RUNTIME}), *words)
+    assert "toolkit-library" in repaired(project.write({"a.cpp": RUNTIME}), *words)
     assert f"[{root}/lib]" in dynamic_section(project)
     assert project.attempt("./a.out").returncode == 0
-    assert "toolkit-library" in project.fired(*words)
 
 
 @pytest.mark.parametrize("flags", [[], ["-cudart=shared"], ["-cudart=none", "-lcudart"], ["-rdc=true"]])

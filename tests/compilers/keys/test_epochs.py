@@ -35,7 +35,9 @@ def test_golden_keys(project, request):
     keys = {}
     for name, words in COMMANDS.items():
         project.build(*(word.format(root=project.path) for word in words))
-        fields = project.last("main.o").fields
+        # `shim why` keeps only a digest of a variable.
+        known = {files.digest_text("<root>/inc"): "<root>/inc"}
+        fields = {field: known.get(value, value) for field, value in project.last("main.o").fields.items()}
         roles = ["output", ".dwo"] if "-gsplit-dwarf" in words else ["output"]
         keys[name] = {
             "fields": key_fields.to_json(fields),

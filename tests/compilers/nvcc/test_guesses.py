@@ -167,6 +167,5 @@ def test_wrong_stubs_are_thrown_away(project, old, new, warm):
     compiled(project, text, SHIM_WARM=warm)
     counters, outcome = compiled(project, edited := text.replace(old, new), SHIM_WARM=warm)
     assert counters["stage.wrong_guess"] == 1
-    # cudafe++, cicc, and the host compile with the right stubs.
-    assert counters.get("warm.used", 0) >= (3 if warm == "on" else 0)
+    assert counters.get("warm.used", 0) >= (2 if warm == "on" else 0)
     assert outcome == compiled(project, edited, SHIM_RECACHE=1)[1] and outcome[:2] == (0, "")

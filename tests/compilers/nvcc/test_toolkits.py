@@ -96,7 +96,8 @@ def test_intrinsic_headers_get_only_the_workarounds_that_they_need(project, tool
 
 def test_a_clash_is_found_with_a_host_compiler_that_the_toolkit_refuses_by_default(project):
     command = [support.cuda("12.0"), "-ccbin", support.gcc("13.4"), "-allow-unsupported-compiler", "-c", "a.cu"]
-    assert "amx-tile-guard" in project.write({"a.cu": ""}).fired(*command)
+    project.write({"a.cu": "", "shim.yaml": "enable: [amx-tile-guard]"})
+    assert "amx-tile-guard" in project.fired(*command)
 
 
 def test_the_old_guard_is_not_added_where_it_would_break_code(project):
@@ -132,6 +133,6 @@ def test_a_toolkit_newer_than_the_shim_states_its_own_limits(project):
 
 def test_an_option_newer_than_the_shim_takes_its_value_along(project):
     row = "--future-mode <mode>                            (-future)"
-    front = project.script("nvcc", f'[ "$1" = --help ] && echo "{row}"\nexec {support.nvcc()} "$@"')
+    front = support.driver(project, "nvcc", f'[ "$1" = --help ] && echo "{row}"\nexec {support.nvcc()} "$@"')
     (command,) = project.explain(front, "-future", "b.cu", "-c", "a.cu")["commands"]
     assert command["argv"][1:] == ["-future", "b.cu", "-c", "a.cu"] and "newer than the shim" in command["cache"]

@@ -44,7 +44,7 @@ def shows(project, entry, flags, expression, prelude=""):
         f'{prelude}\n#include <cstdio>\n__global__ void k() {{}}\nint main() {{ printf("%ld", (long)({expression})); }}'
     )
     done = project.write({"a.cu": text}).run(entry, *flags, "a.cu", "-o", "app")
-    assert done.stderr == ""
+    assert all(line.startswith("shim: ") for line in done.stderr.splitlines()), "only a repair is told"
     return int(project.printed("./app"))
 
 

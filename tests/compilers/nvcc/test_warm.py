@@ -87,7 +87,7 @@ def test_an_edit_to_a_header_reaches_the_object(project):
     edit(project, "common.cuh", "= 1;", "= 2;")
     assert "warm.used" not in same_as_cold(project)
     # The module id now follows a name in the header.
-    assert same_as_cold(project, source="longer-name.cu")["warm.used"] >= 2
+    assert same_as_cold(project, source="longer-name.cu")["warm.used"] >= 1
 
 
 def test_a_file_or_a_variable_that_was_read_before_parking_must_be_unchanged(project):

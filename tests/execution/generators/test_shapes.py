@@ -2,6 +2,8 @@
 
 import pytest
 
+import support
+
 pytestmark = pytest.mark.toolchains
 
 SLOW = (
@@ -85,7 +87,9 @@ def test_e_two_sources_of_one_name_keep_their_files(project, tool, with_shim):
 
 @pytest.mark.parametrize("flags", [["-c"], ["-M"], ["-E"]])
 def test_e_temporary_names_never_rest_on_a_process_id(project, flags):
-    host = project.write({"k.cu": ""}).script("host/g++", f'echo "$TMPDIR" >> {project / "used"}\nexec g++ "$@"')
+    host = support.driver(
+        project.write({"k.cu": ""}), "host/g++", f'echo "$TMPDIR" >> {project / "used"}\nexec g++ "$@"'
+    )
     project.run("shim-nvcc", "-ccbin", host, "--version")
     project.explain("nvcc", "-ccbin", host, "-c", "k.cu")
     project.write({"used": ""}).run("shim-nvcc", "-ccbin", host, *flags, "k.cu", env={"SHIM_NO_CACHE": 1})

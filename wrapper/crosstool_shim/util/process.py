@@ -211,6 +211,7 @@ class HeldErrors:
     def __init__(self, *, everything: bool = False) -> None:
         """With `everything`, both streams are kept back from the start."""
         self._everything = everything
+        self._holds_all = False
         self._held = {1: bytearray(), 2: bytearray()}
 
     def __enter__(self) -> HeldErrors:
@@ -225,6 +226,7 @@ class HeldErrors:
     def discard(self) -> None:
         for held in self._held.values():
             held.clear()
+        self._holds_all = False
 
     def release(self) -> None:
         self.__exit__()
@@ -232,10 +234,15 @@ class HeldErrors:
         self.__enter__()
 
     def takes(self, descriptor: int, data: bytes) -> bool:
-        is_error = descriptor == 2 and (self._held[2] or any(start in data for start in self._STARTS))
-        if not (self._everything or is_error):
+        if not (self._everything or descriptor == 2):
             return False
-        self._held[descriptor] += data
+        (held := self._held[descriptor]).extend(data)
+        self._holds_all = self._holds_all or self._everything or any(start in held for start in self._STARTS)
+        if not self._holds_all:
+            # clang writes a line in pieces, and only its end shows that it is an error.
+            whole_lines = bytes(held[: held.rfind(b"\n") + 1])
+            del held[: len(whole_lines)]
+            _write_now(descriptor, whole_lines)
         if len(self._held[2]) > MAX_KEPT_BYTES:
             self.release()
         return True
@@ -259,10 +266,14 @@ def show_result(data: bytes) -> None:
 
 def _write(descriptor: int, data: bytes) -> None:
     if not (HeldErrors.current and HeldErrors.current.takes(descriptor, data)):
-        try:
-            files.write_all(descriptor, data)
-        except BrokenPipeError:
-            raise Interrupted(signal.SIGPIPE) from None
+        _write_now(descriptor, data)
+
+
+def _write_now(descriptor: int, data: bytes) -> None:
+    try:
+        files.write_all(descriptor, data)
+    except BrokenPipeError:
+        raise Interrupted(signal.SIGPIPE) from None
 
 
 def _run(

@@ -42,9 +42,9 @@ def _for_object(path: str, output: str, link: Link) -> Command:
 
 
 def _for_archive(path: str, output: str, link: Link) -> list[Command]:
-    scratch, ar = link.context.scratch, programs.resolve("ar", link.system) or "ar"
+    scratch, ar = link.context.scratch, programs.require("ar", "this link", "Install binutils.", link.system)
     names = [name for name, code in link.members[path] if code.cuda_in_gcc_lto]
-    commands, results = [], []
+    commands, results = list[Command](), list[str]()
     for name in names:
         member = scratch.fresh_path("member.o")
         results.append(result := scratch.fresh_path("plain.o"))
