@@ -23,7 +23,7 @@ LAYERS = [
     ["driver"],
     ["cli"],
     ["entry"],
-    ["wrapper_entry", "__main__"],
+    ["__main__"],
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 TREES = {

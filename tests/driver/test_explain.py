@@ -124,3 +124,16 @@ def test_golden_commands(project, request):
         GOLDEN.write_text(json.dumps(now, indent=2) + "\n")
     else:
         assert now == recorded
+
+
+@pytest.mark.toolchains
+def test_the_graph_of_stages_is_shown_and_nothing_is_left(project):
+    words = ["shim", "--explain", "--stages", "nvcc", "-arch=sm_80", "-c", "a.cu"]
+    assert "ptxas sm_80 (tool), after" in project.write({"a.cu": ""}).printed(*words)
+    (graph,) = project.explain(*words[2:])["stages"]
+    after = {
+        each["name"]: {graph["actions"][number - 1]["name"] for number in each["after"]} for each in graph["actions"]
+    }
+    assert after["cicc compute_80"] == {"preprocess", "module id"}
+    assert (os.listdir(project.path), os.listdir(project.temporary)) == (["a.cu"], [])
+    assert "not split" in project.printed(*words[:3], "gcc", "-c", "a.c")

@@ -1,3 +1,3 @@
 """A compiler driver for CUDA, HIP and SYCL builds."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

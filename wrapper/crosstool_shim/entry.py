@@ -34,12 +34,12 @@ def shim() -> NoReturn:
     main("shim" if name == "shim-python" else name, sys.argv[1:], record=(record, [called, *sys.argv[1:]]))
 
 
-def main(name: str, words: list[str], preset: Preset | None = None, record: Record = ("", [])) -> NoReturn:
+def main(name: str, words: list[str], record: Record = ("", [])) -> NoReturn:
     gc.disable()  # The process is short-lived, and collections slow its imports.
     environment.restore()
     try:
         signals.raise_on_stop()
-        status = _dispatch(name, words, preset, record)
+        status = _dispatch(name, words, record)
         if sys.stdout:
             sys.stdout.flush()
     except UserError as error:
@@ -57,12 +57,12 @@ def main(name: str, words: list[str], preset: Preset | None = None, record: Reco
     signals.leave(status)
 
 
-def _dispatch(name: str, words: list[str], preset: Preset | None, record: Record) -> int:
+def _dispatch(name: str, words: list[str], record: Record) -> int:
     try:
         os.getcwd()
     except OSError:
         raise UserError("the working folder no longer exists. Change to one that does.") from None
-    system = System()
+    system, preset = System(), None
     if name == "shim" and words[:1] == ["--wrapper"] and len(words) >= 4:
         from crosstool_shim.driver import wrappers
 

@@ -31,7 +31,7 @@ MAY_READ = {
     "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*)",
     "runs after a failure": "compilers/diagnosis/.*",
     "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe|wrapper_call) execution/generators/(?!guard).* "
-    "config/generator entry wrapper_entry",
+    "config/generator entry",
 }
 #: Single reads elsewhere, each with what vouches for it.
 EXCEPTIONS = {

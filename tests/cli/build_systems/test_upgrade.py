@@ -1,4 +1,4 @@
-"""The files and the entries that the release a2af619 wrote go on working once the shim is upgraded under them."""
+"""The files that the last release wrote, and the entries of any, go on working once the shim is upgraded under them."""
 
 import sys
 
@@ -23,7 +23,7 @@ def install(project, source):
 
 def test_wrappers_and_the_cmake_file(tmp_path):
     project = Project(tmp_path).example("cmake-separable").write({"k.cc": KERNEL})
-    install(project, toolchains.path("release-a2af619") / "source")
+    install(project, toolchains.path("release-40a112b") / "source")
     project.run("shim", "crosstool", "cuda", "-o", "wrapper")
     project.run("shim", "cmake", "init")
     project.run("cmake", "-GNinja", "-Bearlier", "-DCMAKE_TOOLCHAIN_FILE=shim.cmake")
@@ -36,9 +36,7 @@ def test_wrappers_and_the_cmake_file(tmp_path):
     for folder in ("earlier", "later"):
         project.run("ninja", "-C", folder)
         assert project.printed(f"{folder}/app") == "42"
-    entry_point = "import sys; from crosstool_shim.entry import shim; sys.argv[0] = 'shim'; shim()"
-    for words in (["-m", "crosstool_shim"], ["-c", entry_point]):
-        assert project.printed(tmp_path / "venv/bin/python", *words, "--version").startswith("shim ")
+    assert project.printed(tmp_path / "venv/bin/python", "-m", "crosstool_shim", "--version").startswith("shim ")
 
 
 @pytest.mark.parametrize("start", [servers.redis, servers.nginx, servers.s3, servers.buildbox, servers.shared_folder])
@@ -52,7 +50,7 @@ def test_what_it_put_on_a_server(tmp_path, start):
 
 def test_a_bazel_workspace(tmp_path):
     with workspace(tmp_path) as project:
-        install(project, release := toolchains.path("release-a2af619") / "source")
+        install(project, release := toolchains.path("release-40a112b") / "source")
         project.write({"BUILD.bazel": (release / "examples/bazel/BUILD.bazel").read_bytes()})
         project.run("shim", "bazel", "init")
         assert project.app()[0] == "1 2 3"

@@ -22,7 +22,6 @@ def device_compiles(project, words):
     return sorted(re.search(r'"-target-cpu", "(\w+)"', line)[1] for line in calls)
 
 
-@pytest.mark.matrix
 def test_only_a_new_or_changed_architecture_is_compiled(project):
     project.write({"a.hip": '#ifdef __gfx908__\n#include "one.h"\n#endif\n' + HIP_KERNEL, "one.h": ""})
     assert device_compiles(project, command(["gfx906"])) == ["gfx906"]

@@ -6,8 +6,6 @@ import pytest
 
 import support
 from crosstool_shim.cache.local import journal
-from crosstool_shim.execution.stages.peaks import Peaks
-from crosstool_shim.model.base_dirs import ROOT
 from crosstool_shim.util import files
 from warm_sources import counted
 
@@ -69,15 +67,6 @@ def test_cicc_parses_beside_cudafe_in_a_first_compile(project, text, warm, flags
     assert not has_waited(project) and "stage.wrong_guess" not in counters
     assert_no_fallback(counters)
     assert outcome == compiled(project, text, *flags, nvcc=nvcc, SHIM_RECACHE=1)[1] and outcome[0] == 0
-
-
-def test_an_early_cicc_gives_way_to_the_stage_that_it_waits_for(project):
-    project.write({".git": ""}).store.prepare()
-    Peaks(project.store).remember(f"{ROOT}/a.cu cudafe++ with a lasting id", 1 << 50)
-    counters, outcome = compiled(project, NO_EXTERNAL_SYMBOL, SHIM_WARM="off")
-    assert has_waited(project)
-    assert_no_fallback(counters)
-    assert outcome == compiled(project, NO_EXTERNAL_SYMBOL, SHIM_RECACHE=1)[1]
 
 
 def test_an_early_cicc_is_dropped_for_a_stored_result(project):

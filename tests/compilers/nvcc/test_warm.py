@@ -5,7 +5,7 @@ import pytest
 import support
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.warm import WarmOffers
-from crosstool_shim.model.pipeline import FOLDER, Stage
+from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Cold, RunsCold
 from warm_sources import COMMON, FILES, ON, counted, edit, same_as_cold
 
@@ -171,9 +171,8 @@ def test_check_holds_a_warm_compile_against_plain_nvcc(project):
 @pytest.mark.parametrize("version", ["11.8.89", "13.6.1", "14.0", ""])
 def test_an_untested_toolkit_runs_cold(version):
     line = Line(Pass.FRONT_END, ["cudafe++", f"{FOLDER}/a.cpp4.ii"])
-    WarmOffers(None, lambda: version).add_to_front_end(stage := Stage("cudafe++"), line)
     with pytest.raises(RunsCold) as raised:
-        stage.warm.form()
+        WarmOffers(None, lambda: version).offer_for(line).form()
     assert raised.value.reason == Cold.UNTESTED
 
 

@@ -23,7 +23,7 @@ from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.execution.farm import checkup
 from crosstool_shim.execution.farm.farm import Farm
 from crosstool_shim.execution.stages import folder
-from crosstool_shim.model.pipeline import FOLDER, RemoteCommand, Stage
+from crosstool_shim.model.pipeline import FOLDER, Action, RemoteCommand
 from faulty_proxy import altering, refusing
 from machines import build, machine, trouble
 from support import REPOSITORY
@@ -104,12 +104,11 @@ def copy(project, proxy, monkeypatch):
         for name, value in {"SHIM_REMOTE_TIMEOUT": "30", **env}.items():
             monkeypatch.setenv(name, value)
         project.write({"in": (data := os.urandom(size)), "out": ""})
-        stage = Stage("cp")
-        stage.outputs = [f"{FOLDER}/out"]
-        stage.remote_command = lambda: RemoteCommand([["cp", f"{FOLDER}/in", *stage.outputs]], [f"{FOLDER}/in"])
+        command = RemoteCommand([["cp", f"{FOLDER}/in", f"{FOLDER}/out"]], [f"{FOLDER}/in"])
+        action = Action("cp", writes=[f"{FOLDER}/out"], remote_command=lambda: command)
         stats.zero(project.store)
         executor = Farm(Context(load_settings()), {}, afresh=False)
-        result = (remote := executor.send(stage)) and remote.wait()
+        result = (remote := executor.start(action)) and remote.wait()
         executor.server.close()
         assert project.read("out") == (data if result else b"")
         return bool(result), trouble(project)

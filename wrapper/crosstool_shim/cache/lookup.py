@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from crosstool_shim.cache import history, recording
 from crosstool_shim.cache.checker import Checker, OutputNames
 from crosstool_shim.cache.launcher.recorder import Recorder
+from crosstool_shim.cache.launcher.replays import Stored
 from crosstool_shim.cache.local import layout, stats
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
@@ -43,6 +44,7 @@ class StepResult(NamedTuple):
     summary: str
     notes: dict[str, Any]  # for the journal
     is_recalled: bool = False  # a failure from the cache, for which nothing ran
+    stored: Stored | None = None  # only where the launcher could use it
 
 
 def refused(step: Step, refusal: Uncacheable, store: Store, base_dirs: BaseDirs) -> StepResult:
@@ -95,7 +97,9 @@ class CachedStep:
         self._tried: list[str] = []
         self._unconfirmed = ""
         self._shared: SharedCache | None = None
-        self._records = True
+        self._wants_record = recorder.is_on and not self._afresh
+        self._was_built_here = True
+        self._stored: Stored | None = None
 
     def run(
         self,
@@ -104,9 +108,12 @@ class CachedStep:
         observe: Callable[[], Ask] | None = None,
     ) -> StepResult:
         """`observe` gives the means to confirm an entry of the first epoch."""
+        return self._run(execute, open_shared, observe)._replace(stored=self._stored)
+
+    def _run(
+        self, execute: Execute, open_shared: Callable[[], SharedCache | None], observe: Callable[[], Ask] | None
+    ) -> StepResult:
         afresh = self._afresh
-        if afresh:
-            self._recorder.forget()
         if not afresh and (hit := guarded(self._replay)):
             return hit
         guarded(self.store.prepare)
@@ -138,8 +145,7 @@ class CachedStep:
         variants = get_json(self.store, self.index) or []
         # The variant that this output had last time is the likeliest.
         last = history.last(self.store, self.step.name)
-        # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
-        self._records = last is not None
+        self._was_built_here = last is not None
         others = self._checker()
         for number, name in enumerate(sorted(variants, key=lambda name: not last or name != last.entry)):
             entry = None if name in self._tried else self._entry(name)
@@ -250,22 +256,18 @@ class CachedStep:
     def _deliver(self, name: str, entry: Entry, checker: Checker) -> bool:
         if delivery := delivery_of(entry, self.step, self.store, self.base_dirs):
             delivery.make()
-            self._leave_record(name, entry, delivery, checker)
+            # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
+            if self._wants_record and self._was_built_here:
+                self._stored = self._as_stored(name, entry, delivery, checker)
             self._conclude(Outcome.HIT, [], name, {Outcome.HIT: 1, stats.SAVED_MS: entry.milliseconds})
         return bool(delivery)
 
-    def _leave_record(self, name: str, entry: Entry, delivery: Delivery | None, checker: Checker) -> None:
+    def _as_stored(self, name: str, entry: Entry, delivery: Delivery, checker: Checker) -> Stored:
         """`checker` has found that the entry holds."""
-        if delivery and self._records and self._recorder.is_on:
-            as_hit = history.name_for(self.step.name), self._build(Outcome.HIT, [], name).encoded()
-            reads = [self._system, checker.system]
-            decided_by = [*self.fields.values(), *(value for _, _, value, _ in entry.dependencies)]
-            decided_by += [word for command in self.step.commands for word in (*command.argv, *command.env.values())]
-            names = [self.index, name]
-            try:
-                self._recorder.write_hit(self.store, reads, delivery, names, as_hit, entry.milliseconds, decided_by)
-            except OSError:
-                pass  # With no record, the next call starts Python too.
+        as_hit = history.name_for(self.step.name), self._build(Outcome.HIT, [], name).encoded()
+        decided_by = [*self.fields.values(), *(value for _, _, value, _ in entry.dependencies)]
+        decided_by += [word for command in self.step.commands for word in (*command.argv, *command.env.values())]
+        return Stored(delivery, self.index, name, checker.system, as_hit, entry.milliseconds, decided_by)
 
     def _why_missed(self) -> list[Difference]:
         why = list(itertools.islice(dict.fromkeys(self._differences()), MAX_REASONS))
@@ -305,7 +307,6 @@ class CachedStep:
             yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
 
     def _compile(self, execute: Execute, why: list[Difference]) -> StepResult:
-        self._records = True
         commands = guarded(lambda: self.recipe.before_miss(self.step.commands))
         began = time.monotonic()
         result, found = execute(commands)
@@ -363,8 +364,9 @@ class CachedStep:
             raise Uncacheable(Refusal.INPUT_CHANGED, "the source")
         entry = entry._replace(milliseconds=milliseconds, depfile_target=self._names.target)
         name = self._publish(entry)
-        if self._recorder.is_on and not any(checker.changes(entry)):
-            self._leave_record(name, entry, delivery_of(entry, self.step, self.store, self.base_dirs), checker)
+        holds = self._wants_record and not any(checker.changes(entry))
+        if holds and (delivery := delivery_of(entry, self.step, self.store, self.base_dirs)):
+            self._stored = self._as_stored(name, entry, delivery, checker)
         return name
 
     def _publish(self, entry: Entry) -> str:

@@ -22,6 +22,7 @@ compilers:
 
 with --explain:
   --json                print JSON
+  --stages              print the graph of actions that a miss would be split into
   --flag FLAG           say whether a flag reaches the compiler, and which passes
   --rule ID             say why a rule fired or did not
   [-p BUILD] SOURCE     in place of a command: that source's entry in compile_commands.json
@@ -118,7 +119,6 @@ COMMANDS = {
                 "and push sends every result to the shared cache",
             ),
             argument("size", nargs="?", metavar="SIZE", help="for trim: another size than the limit, such as 2GB"),
-            argument("--max-size", metavar="SIZE", help="the same as SIZE"),
             argument("--since", metavar="TIME", help=f"keep, or push, only what was used since then: {_TIMES}"),
         ),
     ),

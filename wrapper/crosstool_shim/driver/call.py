@@ -60,7 +60,7 @@ def go_on_after(invocation: Invocation, failure: str) -> int:
         return status  # Something changed under the step, and its own messages stand.
     runner.note_repair(step, result, repair, planner.context)
     try:
-        return runner.run(repair.steps, planner.context, lambda *_: None)
+        return runner.run(repair.steps, planner.context, lambda *_: None).status
     finally:
         planner.context.scratch.remove()
 
@@ -104,14 +104,7 @@ class Call:
         process.show(1, os.fsencode(shown))
         if is_all:
             return 0
-        if (
-            len(plan) > 1
-            or shown
-            or context.trace.warnings
-            or context.trace.show_commands
-            or context.settings.text("log")
-        ):
-            self._recorder.give_up()
+        prints_more = shown or context.trace.warnings or context.trace.show_commands or context.settings.text("log")
         for warning in context.trace.warnings:
             say(warning)
         if context.trace.show_commands:
@@ -120,15 +113,23 @@ class Call:
             say("\n".join(shlex.join(command.argv) for step in plan for command in step.commands))
         try:
             if plan[0].commands[0].compilers and (wrapper := self._planner.wrapper_call()) and wrapper.needs_witness:
-                return self._run_wrapper(wrapper, self._planner, report)
-            return runner.run(plan, context, report)
+                ending = runner.Ending(self._run_wrapper(wrapper, self._planner, report))
+            else:
+                ending = runner.run(plan, context, report)
         finally:
             context.scratch.remove()
+        self._recorder.keep(None if prints_more else ending.replay, context.store, context.system)
+        if evicted := context.store.settle():
+            stats.add(context.store, {stats.EVICTED: evicted})
+        if command := ending.hand_over:
+            process.replace_self(command.argv, dict(command.env), command.called)
+        return ending.status
 
     @staticmethod
     def _run_wrapper(wrapper: WrapperCall, planner: Planner, report: Callable[[list[Step], list[str]], None]) -> int:
         if (witnessed := wrapper.run_witnessed()) is not None:
             return witnessed
-        if not (status := runner.run(planner.plan(), planner.context, report)):
+        steps = [step._replace(hands_over=False) for step in planner.plan()]
+        if not (status := runner.run(steps, planner.context, report).status):
             wrapper.note_no_compiler()
         return status

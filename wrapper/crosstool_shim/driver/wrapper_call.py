@@ -50,7 +50,6 @@ class WrapperCall:
     def run_witnessed(self) -> int | None:
         """Its status. None if it started no compiler that we know, and what it printed is then not shown."""
         context = self._context
-        context.recorder.give_up()
         context.scratch.make()
         (command,) = self.step.commands
         witness = context.scratch.path("witness")

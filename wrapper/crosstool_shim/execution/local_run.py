@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from crosstool_shim.cache import lookup
+from crosstool_shim.cache.launcher.replays import Locks
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.model.accesses import Accesses
@@ -27,6 +28,8 @@ class LocalRun:
         self._context = context
         #: Whether the generators that it needs have run.
         self.is_admitted = False
+        #: Set if the launcher could keep out of their way by itself.
+        self.locks: Locks | None = None
         #: Set once its outputs are in place, or it has failed.
         self.result: Result | None = None
 

@@ -7,10 +7,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.cache import lookup, recording
+from crosstool_shim.cache.launcher.replays import Locks, Replay
 from crosstool_shim.cache.local import journal, stats
 from crosstool_shim.cache.lookup import CachedStep, StepResult
 from crosstool_shim.config.context import Context
-from crosstool_shim.execution import uncached
+from crosstool_shim.execution import replayable
 from crosstool_shim.execution.generators.guard import Guard
 from crosstool_shim.execution.local_run import LocalRun
 from crosstool_shim.model.accesses import Accesses
@@ -22,15 +23,27 @@ from crosstool_shim.util.errors import UserError, is_debugging, own_fault, say
 from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
+from crosstool_shim.util.startup.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache
 
 
-def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], list[str]], None]) -> int:
-    """The exit status. `report` gets the steps, and a line for each that ran, before the process ends."""
+class Ending(NamedTuple):
+    status: int
+    replay: Replay | None = None  # if the launcher could repeat the plan
+    hand_over: Command | None = None  # if nothing has run, and this is to replace our process
+
+
+class _Repaired(NamedTuple):
+    steps: Sequence[Step]
+    is_checked: bool  # the failure came from a cache entry, whose checks a record would have too
+
+
+def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], list[str]], None]) -> Ending:
+    """`report` gets the steps, and a line for each that ran, before the process ends."""
     pending, done, summaries = list(plan), list[Step](), list[str]()
-    status = 0
+    status, replay, is_repeatable = 0, None, True
     while pending and status >= 0 and (not status or pending[0].after_failure):
         step = pending.pop(0)
         if step.replan:
@@ -38,14 +51,17 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], li
             continue
         local = LocalRun(step._replace(repair=step.repair and functools.cache(step.repair)), context)
         try:
-            if len(plan) == 1 and step.hands_over:
-                _hand_over(step, context, report)
+            if len(plan) == 1 and step.hands_over and isinstance(step.caching, Uncacheable):
+                return _handing_over(step, step.caching, context, report)
             outcome = _run_noted(local, context)
+            is_repeatable &= not (done or pending) and (isinstance(outcome, StepResult) or outcome.is_checked)
+            if is_repeatable and isinstance(outcome, StepResult) and local.locks is not None:
+                replay = _replay_of(step, outcome, local.locks, context)
         except (UserError, BrokenPipeError):
             raise
         except Exception as error:
             outcome = StepResult(_after_fault(error, local, context), "not cached: the shim met a fault of its own", {})
-        if isinstance(outcome, Repair):
+        if isinstance(outcome, _Repaired):
             pending[:0] = _in_place_of(step, outcome.steps)
             continue
         done.append(step)
@@ -54,7 +70,14 @@ def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], li
             advise(step, outcome.result)
             status = outcome.result.status
     _whatever_happens(lambda: report([*done, *pending], summaries))
-    return status
+    return Ending(status, replay)
+
+
+def _replay_of(step: Step, outcome: StepResult, locks: Locks, context: Context) -> Replay | None:
+    try:
+        return replayable.after_step(step, outcome, locks, context)
+    except OSError:
+        return None
 
 
 def foreseen(plan: Sequence[Step], context: Context) -> Iterator[Step]:
@@ -92,44 +115,44 @@ def _after_fault(error: Exception, local: LocalRun, context: Context) -> Result:
     return local.result or local.run_bare()
 
 
-def _hand_over(step: Step, context: Context, report: Callable[[list[Step], list[str]], None]) -> None:
-    if isinstance(step.caching, Uncacheable):
-        command = step.commands[0]
-        if command.compilers:
-            from crosstool_shim.execution.observer import interposition
+def _handing_over(
+    step: Step, refusal: Uncacheable, context: Context, report: Callable[[list[Step], list[str]], None]
+) -> Ending:
+    (command,) = step.commands
+    if command.compilers:
+        from crosstool_shim.execution.observer import interposition
 
-            command = interposition.for_wrapper(command, context)
-        uncached.leave_hand_over(command, context)
         # The compiler below a wrapper is counted in its place.
-        if not command.compilers:
-            report([step], [_refuse(step, step.caching, context).summary])
-        context.scratch.remove()
-        process.replace_self(command.argv, dict(command.env), command.called)
+        command = interposition.for_wrapper(command, context)
+    else:
+        context.recorder.end_planning()
+        report([step], [_refuse(step, refusal, context).summary])
+    try:
+        return Ending(0, replayable.before_hand_over(command, context), command)
+    except OSError:
+        return Ending(0, None, command)
 
 
-def _run_noted(local: LocalRun, context: Context) -> StepResult | Repair:
+def _run_noted(local: LocalRun, context: Context) -> StepResult | _Repaired:
     step = local.step
     context.activity = _begin(step, context)
     outcome = _run_unless_repaired(local, context)
-    if isinstance(outcome, Repair):
+    if isinstance(outcome, _Repaired):
         return outcome
     local.result = outcome.result
     if context.shared_cache and outcome.result.status >= 0:
         _whatever_happens(context.shared_cache.close)
-        if context.shared_cache.is_behind:
-            context.recorder.forget()  # The next hit then starts Python, which tries again.
     if step.outputs or step.possible_inputs:
         context.activity.fields.update(outcome.notes)
         journal.append(context.store if context.caching else None, context.activity)
     return outcome
 
 
-def _run_unless_repaired(local: LocalRun, context: Context) -> StepResult | Repair:
+def _run_unless_repaired(local: LocalRun, context: Context) -> StepResult | _Repaired:
     """A failure that a change waits for is not shown."""
     step = local.step
     if step.repair and (known := _recalled(step, context)) and (repair := step.repair(known)):
-        context.recorder.give_up()
-        return repair
+        return _Repaired(repair.steps, is_checked=False)
     with process.HeldErrors(everything=step.holds_output) as errors:
         outcome = _run_guarded(local, context)
         if not (outcome.result.status > 0 and step.repair and (repair := step.repair(outcome.result))):
@@ -137,14 +160,11 @@ def _run_unless_repaired(local: LocalRun, context: Context) -> StepResult | Repa
         errors.discard()
     if not outcome.is_recalled:
         note_repair(step, outcome.result, repair, context)
-    if len(repair.steps) > 1:
-        context.recorder.give_up()
-    return repair
+    return _Repaired(repair.steps, is_checked=outcome.is_recalled)
 
 
 def note_repair(step: Step, result: Result, repair: Repair, context: Context) -> None:
     """For a failure that has just been seen."""
-    context.recorder.give_up()
     if repair.told:
         say(f"{step.title} was repaired, as {repair.told}")
     if step.evidence:
@@ -164,7 +184,7 @@ def _recalled(step: Step, context: Context) -> Result | None:
 def _begin(step: Step, context: Context) -> journal.Activity:
     activity, trace = journal.Activity(), context.trace
     fired = [*(verdict.rule for verdict in trace.verdicts if verdict.fired), *(each.rule for each in trace.changes)]
-    activity.fields = {
+    activity.about_step = {
         "cwd": outside_sandbox(context.base_dirs.cwd),
         "root": outside_sandbox(context.base_dirs.root or ""),
         "title": step.title,
@@ -174,14 +194,14 @@ def _begin(step: Step, context: Context) -> journal.Activity:
         "output": step.name,
         "rules": list(dict.fromkeys(fired)),
     }
-    context.recorder.journal_fields = dict(activity.fields)
+    activity.fields = dict(activity.about_step)
     return activity
 
 
 def _run_guarded(local: LocalRun, context: Context) -> StepResult:
     step = local.step
     if step.possible_inputs is None or context.is_nested:
-        local.is_admitted = True
+        local.is_admitted, local.locks = True, Locks()
         return _run_step(local, context)
     guard = Guard(step.possible_inputs, context)
     try:
@@ -193,6 +213,7 @@ def _run_guarded(local: LocalRun, context: Context) -> StepResult:
             outcome = _run_step(local, context)
         if not outcome.result.status:
             guard.extend_depfile()
+            local.locks = guard.locks_for_launcher()
         return outcome
     finally:
         guard.leave()
@@ -223,7 +244,6 @@ def _run_step(local: LocalRun, context: Context) -> StepResult:
     depfile = step.possible_inputs.depfile if step.possible_inputs else ""
     mark = file_clock.new_file_in(os.path.dirname(depfile) or ".") if depfile else None
     result = local.run()
-    uncached.leave_run(step, result, context)
     if mark:
         from crosstool_shim.execution.generators import undeclared
 
@@ -268,7 +288,7 @@ def _report_changed(find: Callable[[], list[str]]) -> None:
 def _refuse(step: Step, refusal: Uncacheable, context: Context) -> StepResult:
     counted = refusal if context.caching else Uncacheable(Refusal.CACHE_OFF)
     refused = lookup.refused(step, counted, context.store, context.base_dirs)
-    # A link is a link to the journal, with the cache on or off.
+    # The journal gets the step's own reason, such as `link`, even with the cache off.
     return (
         refused._replace(notes={**refused.notes, "reason": step.caching.reason})
         if isinstance(step.caching, Uncacheable)

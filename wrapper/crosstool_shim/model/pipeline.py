@@ -35,60 +35,59 @@ class RemoteCommand(NamedTuple):
     found: Accesses | None = None  # what its commands follow from, beside the files that are sent
 
 
-class LateInput(NamedTuple):
-    """A file that a tool opens only after much of its work. So it can start early, and the observer holds it there."""
+class Guess(NamedTuple):
+    """Few edits change some small files, so their readers may start on the copy from the last compile."""
 
-    path: str  # the stage's `prepare` must put it in place in one step
-    writer: Stage  # the tool starts beside this one
-    settling: Stage  # the one in the stage's `after` that it need not wait for
-
-
-class Stage:
-    def __init__(self, name: str, argv: Sequence[str] = (), after: Sequence[Stage] = ()) -> None:
-        self.name = name
-        #: For `shim report`.
-        self.tool, self.arch = name, ""
-        self.argv = list(argv)
-        self.after = list(after)
-        self.outputs: list[str] = []
-        #: The intermediate files that its key covers, and that its command does not name.
-        self.also_reads: list[str] = []
-        self.is_stored = True
-        self.cwd = ""
-        #: Variables that only make its tool quicker. They are no part of its key.
-        self.tuning: Mapping[str, str] = {}
-        #: Runs in process once all before it is done. If it returns False, there is no tool to run.
-        self.prepare: Callable[[], bool] = lambda: bool(self.argv)
-        self.inputs: Callable[[], StageInputs] | None = None
-        #: Given what it read and its outputs, whether those hold no path that a search would miss.
-        self.is_portable: Callable[[Accesses, Sequence[bytes]], bool] = lambda found, outputs: True
-        #: For a stage that is worth sending away. It gives None for one that must stay.
-        self.remote_command: Callable[[], RemoteCommand | None] | None = None
-        #: For a stage that can skip headers which were parsed before.
-        self.warm: WarmOffer | None = None
-        self.late_input: LateInput | None = None
-        #: Set once it is over.
-        self.result = Result(0)
-        #: Applied to what it prints.
-        self.shown: Callable[[bytes], bytes] = bytes
-        #: Those with the most work behind them start first.
-        self.urgency = 0
-        #: Whether one of its inputs is a guess that has not been confirmed yet.
-        self.is_guessing = False
-        #: A guess at its peak memory, until one has been measured.
-        self.likely_bytes: Callable[[], int] = lambda: 0
+    #: What tells this compile's file from another's. None if a guess is not worth its risk.
+    question: Callable[[], Sequence[str] | None]
+    #: The files that must be there before the question is asked.
+    needs: Sequence[str] = ()
+    #: Its readers open it only after much of their work. With no guess they start all the same, and are held there.
+    is_opened_late: bool = False
 
 
-class WrongGuess(Exception):
-    """From a stage's `prepare`: these later stages had a wrong input. They run again, with all that follows."""
+class Action(NamedTuple):
+    """One part of a compile. It has one of `argv`, `work`, `expand` and `guess`.
 
-    def __init__(self, stages: Sequence[Stage]) -> None:
-        super().__init__()
-        self.stages = stages
+    It waits for each earlier action that writes a file which it reads.
+    """
+
+    name: str
+    reads: Sequence[str] = ()
+    writes: Sequence[str] = ()
+    #: A tool to run.
+    argv: Sequence[str] = ()
+    #: Or something to do in this process.
+    work: Callable[[], None] | None = None
+    #: Or the actions that take its place, once they can be known. It is given the result of each read file's writer.
+    expand: Callable[[Mapping[str, Result]], Sequence[Action]] | None = None
+    #: Or a copy of the one file that it reads, which the scheduler may guess.
+    guess: Guess | None = None
+
+    #: For `shim report`.
+    tool: str = ""
+    arch: str = ""
+    cwd: str = ""
+    #: Variables that only make its tool quicker. They are no part of its key.
+    tuning: Mapping[str, str] = {}
+    #: Applied to what it prints.
+    shown: Callable[[bytes], bytes] = bytes
+    #: Its usual time, as a multiple of a preprocessor's. The longest chain of actions starts first.
+    cost: float = 0
+    #: A guess at its peak memory, until one has been measured.
+    likely_bytes: Callable[[], int] = lambda: 0
+    #: For one whose result is cached. It covers every file of `reads`.
+    inputs: Callable[[], StageInputs] | None = None
+    #: Given what it read and its outputs, whether those hold no path that a search would miss.
+    is_portable: Callable[[Accesses, Sequence[bytes]], bool] = lambda found, outputs: True
+    #: For one that is worth sending away. It gives None if it must stay.
+    remote_command: Callable[[], RemoteCommand | None] | None = None
+    #: For one that can skip headers which were parsed before.
+    warm: WarmOffer | None = None
 
 
 class Pipeline(NamedTuple):
-    stages: list[Stage]  # in the driver's order, which is that of the diagnostics
+    actions: Sequence[Action]  # in the driver's order, which is that of the diagnostics
     env: Mapping[str, str]
     prelude: bytes  # the driver's own warnings
     #: Whether a failed stage's message is all that the driver would say. If not, the plain command runs.

@@ -81,7 +81,6 @@ class Refusal(Statistic):
     SHELL_EXPANSION = "shell_expansion", "the compiler's shell would expand an argument"
     DEPENDENCY_VARIABLE = "dependency_variable", "DEPENDENCIES_OUTPUT or the like is set"
     TIME_MACRO = "time_macro", "it uses __TIME__, __TIMESTAMP__ or the clock"
-    ASSEMBLER_INCLUDE = "assembler_include", "an older release met .incbin or .include"
     UNCONFIRMED = "unconfirmed", "an older release's result could not be confirmed"
     NO_OBSERVER = "no_observer", "the observer could not be built or started"
     ESCAPED = "escaped", "a process escaped the observer"

@@ -24,6 +24,8 @@ class Activity:
     def __init__(self) -> None:
         self.began = time.time()
         self.fields: dict[str, Any] = {}
+        #: Those of the fields that are known before the step runs, and hold for a replay of it too.
+        self.about_step: dict[str, Any] = {}
 
     def add_stage(self, tool: str, arch: str, how: StageOutcome, began: float, peak_bytes: int = 0) -> None:
         """For a stage that has just ended."""

@@ -60,6 +60,12 @@ class Store:
         shard = int(name[:2], 16)
         self._growth[shard] = self._growth.get(shard, 0) + len(sealed) - replaced
 
+    def remove(self, name: str) -> None:
+        if os.path.isfile(path := self.path(name)):
+            shard = int(name[:2], 16)
+            self._growth[shard] = self._growth.get(shard, 0) - os.path.getsize(path)
+            files.remove(path)
+
     def sealed(self, name: str, data: bytes) -> bytes:
         # The launcher has no BLAKE3, and relies on the frame's own checksum.
         return layout.seal(name, zstd.compress(data, 3 if name.endswith(layout.BLOB) else 1))

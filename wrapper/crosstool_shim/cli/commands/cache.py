@@ -24,7 +24,7 @@ _PUSHED_AT_ONCE = 16
 def run(options: Namespace) -> int:
     settings = load_settings()
     store = open_store(settings)
-    size = options.size or options.max_size
+    size = options.size
     if size and options.action != "trim":
         raise UserError(f"`shim cache {options.action}` takes no size.", status=2)
     if options.since is not None and options.action not in ("trim", "push"):

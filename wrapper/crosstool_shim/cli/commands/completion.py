@@ -20,6 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     """The commands' parser, and the words that are taken out before a command reaches it."""
     top, commands = syntax.parsers()
     top.add_argument("--explain", action="store_true", help="show what a compile would run, and why")
+    top.add_argument("--stages", action="store_true", help="with --explain: print the graph of actions")
     top.add_argument("--json", action="store_true", help="with --explain: print JSON")
     top.add_argument("--flag", help="with --explain: say whether a flag reaches the compiler")
     top.add_argument("--rule", help="with --explain: say why a rule fired or did not")

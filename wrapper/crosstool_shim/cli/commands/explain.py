@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from crosstool_shim.cli import output
 from crosstool_shim.driver import bypass, invocation
 from crosstool_shim.driver import call as driver
-from crosstool_shim.driver.explanation import compile_commands, generators, questions, record, text
+from crosstool_shim.driver.explanation import compile_commands, generators, questions, record, stages, text
 from crosstool_shim.execution import runner
 from crosstool_shim.model import languages
 from crosstool_shim.model.command import Command
@@ -20,7 +21,7 @@ from crosstool_shim.util.system import System
 
 class _Request:
     def __init__(self) -> None:
-        self.json = False
+        self.json = self.stages = False
         self.flags: list[str] = []
         self.rules: list[str] = []
         self.databases: list[str] = []
@@ -29,10 +30,11 @@ class _Request:
         """Reads our own options from the front, and returns the rest."""
         lists = {"--flag": self.flags, "--rule": self.rules}
         lists.update(dict.fromkeys(("-p", "--compile-commands") if databases else (), self.databases))
-        while words and words[0].partition("=")[0] in ("--explain", "--json", *lists):
+        while words and words[0].partition("=")[0] in ("--explain", "--json", "--stages", *lists):
             name, equals, value = words[0].partition("=")
             words = words[1:]
             self.json |= name == "--json"
+            self.stages |= name == "--stages"
             if name in lists:
                 if not equals and not words:
                     raise UserError(f"{name} needs a value, as in --flag=-DNDEBUG, --rule=hip-cxx14 or -p build.", 2)
@@ -50,7 +52,7 @@ def from_shim_words(words: list[str]) -> int:
         return _from_database(request, rest[0])
     if not rest or rest[0].startswith("-") or request.databases:
         raise UserError(
-            "--explain takes --json, --flag FLAG and --rule ID, then a command or one source:\n"
+            "--explain takes --json, --stages, --flag FLAG and --rule ID, then a command or one source:\n"
             "shim --explain nvcc -c a.cu, or shim --explain -p build a.cu",
             2,
         )
@@ -78,7 +80,9 @@ def from_compiler_words(name: str, words: list[str], preset: Preset | None) -> i
 
 def _explain(request: _Request, words: list[str], preset: Preset | None = None) -> int:
     called = invocation.read(words, System(), preset)
-    planner = driver.planner_class(called)(called, shown_only=True, bare=bypass.is_bypassed(called.system))
+    # A dry run needs a real folder for its files.
+    is_bare = bypass.is_bypassed(called.system)
+    planner = driver.planner_class(called)(called, shown_only=not request.stages, bare=is_bare)
     if bypass.runs_plain(called):
         plan = [
             Step(
@@ -90,6 +94,8 @@ def _explain(request: _Request, words: list[str], preset: Preset | None = None) 
     else:
         plan = list(runner.foreseen(driver.plan_of(planner), planner.context))
     context = planner.context
+    if request.stages:
+        return _show_stages([stages.of(step, context) for step in plan], as_json=request.json)
     explained = record.of(called, context, plan, [record.prospect(step, context) for step in plan])
     explained["generators"] = generators.of(plan, context)
     flags = [questions.about_flag(flag, planner.args, plan, context, explained) for flag in request.flags]
@@ -102,4 +108,12 @@ def _explain(request: _Request, words: list[str], preset: Preset | None = None) 
         output.print_lines(line for answer in rules for line in questions.rule_lines(answer))
     else:
         output.print_lines(text.lines(explained))
+    return 0
+
+
+def _show_stages(graphs: list[dict[str, Any]], *, as_json: bool) -> int:
+    if as_json:
+        output.print_json({"stages": graphs})
+    else:
+        output.print_lines(line for graph in graphs for line in stages.lines(graph))
     return 0

@@ -16,7 +16,7 @@ from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.base_dirs import mentions
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.key_fields import FieldKind
-from crosstool_shim.model.pipeline import FOLDER, Stage, StageInputs
+from crosstool_shim.model.pipeline import FOLDER, Action, StageInputs
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 
@@ -27,6 +27,7 @@ _BANNER = (
 _DEPFILE_OPTIONS, _DEPFILE_FLAGS = ("-dependency-file", "-MT"), ("-sys-header-deps", "-MP")
 #: Peak memory, until it has been measured.
 _COMPILE_BYTES = 400 << 20
+_COMPILE_COST = 10
 
 
 class ClangExpansion:
@@ -63,32 +64,32 @@ class ClangExpansion:
         commands = gcc_preprocessing.listed_commands(result.text)
         return [[re.sub(re.escape(temporary) + "/[^,]*", lasting, word) for word in argv] for argv in commands]
 
-    def _words(self, stage: Stage) -> list[str]:
-        return [*stage.argv, *self._keyed]
-
-    def _key_on_sources(self, stage: Stage, reads: Sequence[str] = ()) -> None:
+    def _keyed_on_sources(self, action: Action, reads: Sequence[str] = ()) -> Action:
         """clang preprocesses as it compiles, so the headers are dependencies, which the observer finds."""
         source = self._recipe.job.sources[0].words[0]
         # Bitcode packs its strings, and compressed debug information hides them.
         hides_paths = self._recipe.job.any_has(Trait.RAW_PATHS) or any(
-            re.match("-emit-llvm|-+compress", word) for word in stage.argv
+            re.match("-emit-llvm|-+compress", word) for word in action.argv
         )
         # The key has made each path portable. One that is left, as in a macro's value, is text.
         keyed = os.fsencode(
             "\0".join([*self._recipe.keyed(FieldKind.FLAGS).values(), *self._recipe.keyed(FieldKind.VARIABLE).values()])
         )
         macros = os.fsencode(
-            "\0".join(word for before, word in itertools.pairwise(stage.argv) if "-D" in (before, word[:2]))
+            "\0".join(word for before, word in itertools.pairwise(action.argv) if "-D" in (before, word[:2]))
         )
         hides_paths |= any(
             mentions(keyed + b"\0" + macros, folder) for folder in self._context.base_dirs.bases.values()
         )
-        stage.inputs = lambda: StageInputs(
-            [*self._words(stage), *map(files.digest_file, (source, *reads))], portable=not hides_paths
+        return action._replace(
+            inputs=lambda: self._inputs(action, [source, *reads])._replace(portable=not hides_paths),
+            is_portable=self._names_no_files,
+            likely_bytes=lambda: _COMPILE_BYTES,
+            cost=_COMPILE_COST,
         )
-        stage.is_portable = self._names_no_files
-        stage.likely_bytes = lambda: _COMPILE_BYTES
-        stage.urgency = 1
+
+    def _inputs(self, action: Action, paths: Sequence[str]) -> StageInputs:
+        return StageInputs([*action.argv, *self._keyed, *map(files.digest_file, paths)])
 
     def _names_no_files(self, found: Accesses, outputs: Sequence[bytes]) -> bool:
         texts = texts_read(found)

@@ -10,7 +10,7 @@ from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.command import Ask, Command
-from crosstool_shim.model.pipeline import Pipeline, Stage, StageInputs
+from crosstool_shim.model.pipeline import Action, Pipeline
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 
@@ -32,46 +32,31 @@ class HipExpansion(ClangExpansion):
         self._id = [] if given else [f"-cuid={staging.unit_id(recipe, unique=unique)[:16]}"]
 
     def pipeline(self, ask: Ask) -> Pipeline:
-        stages: list[Stage] = []
-        writers: dict[str, Stage] = {}
+        actions: list[Action] = []
         for argv in self._commands(self._reference(), ask):
-            is_device = "-fcuda-is-device" in argv
-            if argv[1:2] != ["-cc1"] and not re.fullmatch(_TOOLS, os.path.basename(argv[0])):
-                raise Unsplittable(Unsplit.UNKNOWN_LINE)
+            is_known = argv[1:2] == ["-cc1"] or re.fullmatch(_TOOLS, os.path.basename(argv[0]))
             writes = outputs_in(argv)
-            reads = [path for path in intermediates_in(argv) if path not in writes]
-            if len(writes) != 1 or writes[0] in writers or not writers.keys() >= set(reads):
+            if not is_known or len(writes) != 1 or any(each.writes == writes for each in actions):
                 raise Unsplittable(Unsplit.UNKNOWN_LINE)
-            stage = Stage(
-                os.path.basename(writes[0]),
-                without_depfile(argv) if is_device else argv,
-                [writers[path] for path in reads],
-            )
-            stage.outputs = writes
-            stage.tool = "device" if is_device else "host" if "-cc1" in argv else os.path.basename(argv[0])
-            stage.arch = "".join(re.findall(r"gfx[0-9a-f]+", stage.name)[-1:])
-            if is_device:
-                self._key_on_sources(stage)
-            elif "lld" in os.path.basename(argv[0]):
-                self._key_on_objects(stage, reads)
-            writers[writes[0]] = stage
-            stages.append(stage)
+            actions.append(self._action(argv, writes[0]))
         if not self._may_export_id:
-            stages.append(self._checking_id(stages[-1]))
-        return Pipeline(stages, self._command.env, b"", lambda _: False, self._reference)
+            (output,) = actions[-1].writes
+            actions.append(Action("check of the id", [output], work=lambda: self._check_id(output)))
+        return Pipeline(actions, self._command.env, b"", lambda _: False, self._reference)
 
-    def _checking_id(self, last: Stage) -> Stage:
-        def check() -> bool:
-            staging.check_unexported(self._recipe, files.read(last.outputs[0]))
-            return False
+    def _action(self, argv: list[str], output: str) -> Action:
+        name, program = os.path.basename(output), os.path.basename(argv[0])
+        reads = [path for path in intermediates_in(argv) if path != output]
+        arch = "".join(re.findall(r"gfx[0-9a-f]+", name)[-1:])
+        action = Action(name, reads, [output], argv, tool="host" if "-cc1" in argv else program, arch=arch)
+        if "-fcuda-is-device" in argv:
+            return self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"))
+        if "lld" in program:
+            return action._replace(inputs=lambda: self._inputs(action, reads), likely_bytes=lambda: _LINK_BYTES)
+        return action
 
-        stage = Stage("check of the id", after=[last])
-        stage.prepare = check
-        return stage
+    def _check_id(self, output: str) -> None:
+        staging.check_unexported(self._recipe, files.read(output))
 
     def _reference(self) -> Command:
         return self._command._replace(argv=[*self._command.argv, *self._id])
-
-    def _key_on_objects(self, stage: Stage, reads: list[str]) -> None:
-        stage.inputs = lambda: StageInputs([*self._words(stage), *map(files.digest_file, reads)])
-        stage.likely_bytes = lambda: _LINK_BYTES

@@ -62,6 +62,12 @@ class Line(NamedTuple):
         writes = self.writes
         return [path for path in named if path not in writes]
 
+    @property
+    def text(self) -> str:
+        """The preprocessed file that a front end reads."""
+        (path,) = (each for each in self.reads if each.endswith(".ii"))
+        return path
+
     def with_value(self, option: str, value: str) -> Line:
         pairs = zip(["", *self.argv], self.argv, strict=False)
         words = (value if before == option else word for before, word in pairs)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json, get_json
@@ -20,8 +20,9 @@ from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, words_of
 from crosstool_shim.model.command import Command
-from crosstool_shim.model.pipeline import FOLDER, Stage, StageInputs
+from crosstool_shim.model.pipeline import FOLDER, Action, StageInputs
 from crosstool_shim.util import files
+from crosstool_shim.util.process import Result
 
 _MACRO_OPTIONS = ("-D", "-U")
 PREPROCESSED, _PREPROCESSED_AS_BEFORE = f"{FOLDER}/host.i", f"{FOLDER}/host-as-before.i"
@@ -33,11 +34,11 @@ _FOR_NVRTC = "/crt/common_functions.h"
 
 
 class HostKey:
-    def __init__(self, stage: Stage, sources: Sequence[str], key: CompileKey, variables: Sequence[str]) -> None:
+    def __init__(self, argv: Sequence[str], sources: Sequence[str], key: CompileKey, variables: Sequence[str]) -> None:
         """`sources` are cudafe++'s output, and then the intermediate files that it includes."""
-        self._stage, self._sources, self._key, self._variables = stage, sources, key, variables
+        self._argv, self._sources, self._key, self._variables = argv, sources, key, variables
         self._context = context = key.context
-        args = gcc_parser.parse_plain(stage.argv[1:])
+        args = gcc_parser.parse_plain(argv[1:])
         self._macros = words_of(arg for arg in args if arg.name in _MACRO_OPTIONS)
         self._other_words = words_of(arg for arg in args if arg.name not in _MACRO_OPTIONS)
         self._hides_paths = any(arg.has(Trait.RAW_PATHS) or arg.text.startswith("-gz") for arg in args)
@@ -50,49 +51,46 @@ class HostKey:
         self._is_by_text = is_shared and not records_macros
         self._remembers = not (is_shared or records_macros or context.system.switched_on("SHIM_RECACHE"))
         self._earlier: list[str] | None = get_json(context.store, self._memo_name) if self._remembers else None
-        #: The stages that must come before it.
-        self.scans: list[Stage] = []
+        #: The runs of the preprocessor that must come before the compile.
+        self.scans: list[Action] = []
         if self._is_by_text:
-            self._add_scan(self._macros, PREPROCESSED)
-        elif self._earlier not in (None, self._macros):
-            self._add_scan(self._macros, PREPROCESSED)
-            self._add_scan(self._earlier or [], _PREPROCESSED_AS_BEFORE)
+            self.scans = [self._scan(self._macros, PREPROCESSED)]
+        elif self._earlier is not None and self._earlier != self._macros:
+            self.scans = [self._scan(self._macros, PREPROCESSED), self._scan(self._earlier, _PREPROCESSED_AS_BEFORE)]
 
     def _with(self, macros: Sequence[str]) -> list[str]:
-        return [self._stage.argv[0], *macros, *self._other_words]
+        return [self._argv[0], *macros, *self._other_words]
 
-    def _add_scan(self, macros: Sequence[str], output: str) -> None:
+    def _scan(self, macros: Sequence[str], output: str) -> Action:
         words = gcc_preprocessing.preprocessing(Command(self._with(macros))).argv
-        scan = Stage("host preprocessing", [*(word for word in words if word != "-w"), "-o", output])
-        scan.shown = lambda _: b""
-        self.scans.append(scan)
+        argv = [*(word for word in words if word != "-w"), "-o", output]
+        return Action("host preprocessing", self._sources, [output], argv, shown=lambda _: b"", cost=1)
 
-    @property
-    def is_sendable(self) -> bool:
+    def is_sendable(self, results: Mapping[str, Result]) -> bool:
         """Whether PREPROCESSED has its text. A worker would not repeat the preprocessor's warnings."""
-        return self._is_by_text and not self.scans[0].result.text
+        return self._is_by_text and not results[PREPROCESSED].text
 
-    def prepare(self) -> bool:
-        """Gives the stage the earlier macros if they make the same text, so that an earlier result can serve."""
-        if self._remembers:
-            is_silent = bool(self.scans) and not any(scan.result.text for scan in self.scans)
-            is_same = is_silent and files.read(PREPROCESSED) == files.read(_PREPROCESSED_AS_BEFORE)
-            macros = self._earlier if is_same and self._earlier is not None else self._macros
-            self._stage.argv = self._with(macros)
-            if macros != self._earlier:
-                with contextlib.suppress(OSError):
-                    self._context.store.put(self._memo_name, encode_json(macros))
-        return True
+    def command(self, results: Mapping[str, Result]) -> Sequence[str]:
+        """With the earlier macros if they make the same text, so that an earlier result can serve."""
+        if not self._remembers:
+            return self._argv
+        is_silent = bool(self.scans) and not any(results[scan.writes[0]].text for scan in self.scans)
+        is_same = is_silent and files.read(PREPROCESSED) == files.read(_PREPROCESSED_AS_BEFORE)
+        macros = self._earlier if is_same and self._earlier is not None else self._macros
+        if macros != self._earlier:
+            with contextlib.suppress(OSError):
+                self._context.store.put(self._memo_name, encode_json(macros))
+        return self._with(macros)
 
-    def inputs(self) -> StageInputs:
+    def inputs(self, argv: Sequence[str], *, is_sendable: bool) -> StageInputs:
         source, *included = map(files.read, self._sources)
         texts = [_without_device_bodies(source), *included]
-        macros = words_of(arg for arg in gcc_parser.parse_plain(self._stage.argv[1:]) if arg.name in _MACRO_OPTIONS)
-        if self.is_sendable:
+        macros = words_of(arg for arg in gcc_parser.parse_plain(argv[1:]) if arg.name in _MACRO_OPTIONS)
+        if is_sendable:
             texts.append(files.read(PREPROCESSED))
             macros = []
         # A path in a macro does not move with the checkout.
-        words = [self._stage.argv[0], files.digest_text(*macros), *self._other_words, *self._variables]
+        words = [argv[0], files.digest_text(*macros), *self._other_words, *self._variables]
         if self._key.has_debug_information:
             words += [self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd]
         return StageInputs(words, texts, not self._hides_paths and not any(map(asks_for_file_names, texts)))

@@ -48,8 +48,7 @@ class Embedding:
 
     def __init__(self, line: Line, *, keep_size: bool) -> None:
         self._keep_size = keep_size
-        self._included = line.value("--embedded-fatbin")
-        self.image = line.value("--create")
+        self.included = line.value("--embedded-fatbin")
         self.real = self.early = line.with_value("--embedded-fatbin", f"{FOLDER}/real-fatbin.c")
         if not keep_size:
             empty = line._replace(argv=[word for word in line.argv if not word.startswith(("--image", "--ident"))])
@@ -57,11 +56,11 @@ class Embedding:
             self.early = empty.with_value("--create", f"{FOLDER}/empty-fatbin")
 
     def write_placeholder(self) -> None:
-        files.write(self._included, self._made_by(self.early).without_code)
+        files.write(self.included, self._made_by(self.early).without_code)
 
     def put_into(self, host_object: bytes) -> bytes:
         fatbin = self._made_by(self.real)
-        if fatbin.without_code != files.read(self._included):
+        if fatbin.without_code != files.read(self.included):
             raise Unsplittable(Unsplit.UNKNOWN_FATBIN)
         return fatbin.put_into(host_object)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc.dry_run import Line
-from crosstool_shim.model.pipeline import Stage
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.model.warm import Parkable, WarmOffer
 from crosstool_shim.util import versions
@@ -22,7 +21,7 @@ class WarmOffers:
     def has_tested_toolkit(self) -> bool:
         return _FIRST_TOOLKIT <= versions.parse(self._version())[:2] <= _LAST_TOOLKIT
 
-    def add_to_front_end(self, stage: Stage, line: Line) -> None:
+    def offer_for(self, line: Line) -> WarmOffer:
         def form() -> Parkable:
             from crosstool_shim.compilers.nvcc import warm_front_ends
 
@@ -30,8 +29,6 @@ class WarmOffers:
                 raise RunsCold(Cold.UNTESTED)
             key = self._key
             named = key.has_debug_information or key.embeds_device_paths or key.job.relocatable or "-olto" in line.argv
-            made = warm_front_ends.form_of(Line(line.tool, stage.argv), names_reach_output=named)
-            stage.also_reads += made.argv
-            return made
+            return warm_front_ends.form_of(line, names_reach_output=named)
 
-        stage.warm = WarmOffer(next(path for path in line.reads if path.endswith(".ii")), form)
+        return WarmOffer(line.text, form)

@@ -29,7 +29,7 @@ _ENTERING_OR_LEAVING = re.compile(rb'(#(?<=\n#) \d+ "[^\n]*") [12]')
 
 
 def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
-    (path,) = (each for each in line.reads if each.endswith(".ii"))
+    path = line.text
     text = files.read(path)
     names = [line.value(option) for option in ("--orig_src_file_name", "--orig_src_path_name")]
     can_share = (

@@ -12,7 +12,7 @@ from crosstool_shim.cache.remote.server import Server
 from crosstool_shim.cache.remote.shared_cache import SharedCache
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.farm.farm import Farm
-from crosstool_shim.model.pipeline import RemoteCommand, Stage
+from crosstool_shim.model.pipeline import Action, RemoteCommand
 from crosstool_shim.model.statistics import RemoteTrouble, Trouble
 
 _GREETING = "from the farm"
@@ -43,9 +43,7 @@ def try_farm(context: Context) -> Server | None:
     executor = Farm(context, {}, afresh=True)
     server = executor.server
     server.health[Use.EXECUTING].worked()
-    stage = Stage("echo")
-    stage.remote_command = lambda: RemoteCommand([["echo", _GREETING]], [])
-    remote = executor.send(stage)
+    remote = executor.start(Action("echo", remote_command=lambda: RemoteCommand([["echo", _GREETING]], [])))
     result = remote.wait() if remote else None
     if not result or _GREETING not in result.text:
         server.note(

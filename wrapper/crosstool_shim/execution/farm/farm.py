@@ -7,15 +7,16 @@ import os
 import select
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from crosstool_shim.cache.remote.health import Use
-from crosstool_shim.cache.remote.server import Server, open_server
+from crosstool_shim.cache.remote.server import open_server
 from crosstool_shim.config.context import Context
+from crosstool_shim.execution.stages.executor import Observed
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import RemoteCommand, Stage
-from crosstool_shim.model.statistics import RemoteTrouble, Trouble, Uncacheable, Unsplittable
+from crosstool_shim.model.pipeline import Action, RemoteCommand
+from crosstool_shim.model.statistics import RemoteTrouble, StageOutcome, Trouble, Uncacheable, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
 
@@ -26,15 +27,17 @@ if TYPE_CHECKING:
 
 
 class RemoteStage:
-    """A stage on the farm. `descriptor` becomes readable once it is over. Only `collect` writes files."""
+    """An action on the farm. Only `step` writes files."""
+
+    is_our_descendant = False
 
     def __init__(
-        self, stage: Stage, command: RemoteCommand, execution: Execution, server: Server, found: Accesses
+        self, action: Action, command: RemoteCommand, execution: Execution, farm: Farm, found: Accesses
     ) -> None:
-        self.stage = stage
-        #: Its inputs are what was sent.
-        self.found = found
-        self.began = time.time()
+        """`found` is what was sent, and so what its result rests on."""
+        self._action, self._found = action, found
+        self.observed: Observed | None = None
+        server, self._has_idle_core = farm.server, farm.has_idle_core
         self._command = command
         self._execution = execution
         self._server = server
@@ -42,7 +45,8 @@ class RemoteStage:
         self._latest_end = time.monotonic() + server.settings.number("remote.stage_timeout")
         self._outcome: tuple[Result, dict[str, bytes]] | None = None
         self._is_wanted = True
-        self.descriptor, writer = os.pipe()
+        reader, writer = os.pipe()
+        self.descriptors = [reader]
         threading.Thread(target=self._work, args=(writer,), daemon=True).start()
 
     def _work(self, writer: int) -> None:
@@ -59,14 +63,14 @@ class RemoteStage:
         finally:
             os.close(writer)
 
-    def is_overdue(self, has_idle_core: Callable[[], bool]) -> bool:
+    def _is_overdue(self) -> bool:
         """Waiting in the farm's queue costs nothing while this machine is busy."""
         queued = self._execution.queued_since
         if time.monotonic() > self._latest_end:
             self._server.note(
                 Use.EXECUTING, RemoteTrouble(Trouble.REMOTE_TIMEOUT, "a stage passed remote.stage_timeout")
             )
-        elif queued and time.monotonic() - queued > self._queue_seconds and has_idle_core():
+        elif queued and time.monotonic() - queued > self._queue_seconds and self._has_idle_core():
             self._server.note(
                 Use.EXECUTING, RemoteTrouble(Trouble.REMOTE_QUEUED, "no worker took a stage while we were idle")
             )
@@ -74,29 +78,36 @@ class RemoteStage:
             return False
         return True
 
-    def wait(self) -> Result | None:
-        while not select.select([self.descriptor], [], [], 0.2)[0]:
-            if self.is_overdue(lambda: True):
-                self.end()
-                return None
-        return self.collect()
+    def step(self, readable: Collection[int]) -> bool:
+        if self.descriptors[0] not in readable:
+            return self._is_overdue() and self.end()
+        os.close(self.descriptors.pop())
+        if result := self._collect():
+            self.observed = result, self._found
+        return True
 
-    def end(self) -> None:
+    def wait(self) -> Result | None:
+        while not self.step(select.select(self.descriptors, [], [], 0.2)[0]):
+            pass
+        return self.observed[0] if self.observed else None
+
+    def end(self, signal_number: int = 0) -> bool:
         self._is_wanted = False
         self._execution.cancel()
-        os.close(self.descriptor)
+        while self.descriptors:
+            os.close(self.descriptors.pop())
+        return True
 
-    def collect(self) -> Result | None:
+    def _collect(self) -> Result | None:
         """None if it must run here. A failure may be the worker's, so only a local one is believed."""
         from crosstool_shim.execution.farm.packing import NOT_STARTED, inside
 
-        os.close(self.descriptor)
         if self._outcome is None:
             return None
         result, made = self._outcome
-        outputs = [made.get(inside(path)) for path in self.stage.outputs]
+        outputs = [made.get(inside(path)) for path in self._action.writes]
         if result.status in NOT_STARTED or (not result.status and None in outputs):
-            detail = f"a worker could not run {self.stage.name}, or returned no output: {result.text}"
+            detail = f"a worker could not run {self._action.name}, or returned no output: {result.text}"
             self._server.note(Use.EXECUTING, RemoteTrouble(Trouble.REMOTE_UNFIT, detail))
             return None
         self._server.health[Use.EXECUTING].worked()
@@ -105,32 +116,42 @@ class RemoteStage:
         if result.status or (result.text and os.isatty(2)) or not self._command.is_exact(result, contents):
             self._server.traffic["stages_redone"] += 1
             return None
-        for path, data in zip(self.stage.outputs, contents, strict=True):
+        for path, data in zip(self._action.writes, contents, strict=True):
             files.write(path, data)
         return result
 
 
 class Farm:
-    def __init__(self, context: Context, env: Mapping[str, str], *, afresh: bool) -> None:
+    outcome = StageOutcome.REMOTE
+
+    def __init__(
+        self,
+        context: Context,
+        env: Mapping[str, str],
+        has_idle_core: Callable[[], bool] = lambda: True,
+        *,
+        afresh: bool,
+    ) -> None:
+        self.has_idle_core = has_idle_core
         self.server = open_server("remote.executor", context.settings, context.store)
         self._context = context
         self._env = env
         self._afresh = afresh
 
-    def send(self, stage: Stage) -> RemoteStage | None:
+    def start(self, action: Action) -> RemoteStage | None:
         """None if it must run here."""
-        if not (stage.remote_command and self.server.admits(Use.EXECUTING)):
+        if not (action.remote_command and self.server.admits(Use.EXECUTING)):
             return None
         try:
-            command = stage.remote_command()
+            command = action.remote_command()
         except (Uncacheable, Unsplittable):
             command = None
         found = Accesses()
         execution = command and self.server.attempt(
-            Use.EXECUTING, lambda: self._execution(command, stage.outputs, found)
+            Use.EXECUTING, lambda: self._execution(command, action.writes, found)
         )
         if command and execution:
-            return RemoteStage(stage, command, execution, self.server, found)
+            return RemoteStage(action, command, execution, self, found)
         self.server.traffic["stages_kept"] += 1
         return None
 

@@ -27,7 +27,7 @@ _NOT_YET_RUNNING = (1, 2)  # CACHE_CHECK and QUEUED
 _MAX_QUIET_SECONDS = 30
 
 
-class Action(NamedTuple):
+class RemoteAction(NamedTuple):
     argv: Sequence[str]
     env: Mapping[str, str]
     inputs: Mapping[str, tuple[str, Digest]]  # by its path in the input root, each file's path here
@@ -38,7 +38,9 @@ class Action(NamedTuple):
 class Execution:
     """`run` blocks. Another thread may watch `queued_since`, and cancel."""
 
-    def __init__(self, action: Action, channel: Channel, deadline: Deadline, store: Store, *, afresh: bool) -> None:
+    def __init__(
+        self, action: RemoteAction, channel: Channel, deadline: Deadline, store: Store, *, afresh: bool
+    ) -> None:
         self._action = action
         self._channel = channel
         self._deadline = deadline
@@ -162,7 +164,7 @@ def _relay(stream: Any, updates: queue.Queue[Any]) -> None:
         updates.put(RpcFailure.of_call(stream))
 
 
-def _describe(action: Action, upload: Upload) -> dict[str, Any]:
+def _describe(action: RemoteAction, upload: Upload) -> dict[str, Any]:
     """In the canonical form: every list is sorted. Older servers read the fields that newer ones ignore."""
     platform = {"properties": [{"name": name, "value": value} for name, value in sorted(map(tuple, action.platform))]}
     command = messages.Command(

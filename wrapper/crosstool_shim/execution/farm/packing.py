@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.cache.remote.reapi.blobs import Digest
-from crosstool_shim.execution.farm.operation import Action
+from crosstool_shim.execution.farm.operation import RemoteAction
 from crosstool_shim.model.accesses import Accesses, ProgramRun
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.pipeline import FOLDER, RemoteCommand
@@ -37,7 +37,7 @@ class Packer:
         self._env = {**os.environ, **env}
         self._platform = platform
 
-    def action(self, command: RemoteCommand, outputs: Sequence[str], found: Accesses) -> Action:
+    def action(self, command: RemoteCommand, outputs: Sequence[str], found: Accesses) -> RemoteAction:
         """`found` gets what is sent, as the dependencies of the result. Raises Unsendable."""
         if environment.others_preloaded(self._env.get("LD_PRELOAD", "")) or self._env.get("LD_AUDIT"):
             raise Unsendable
@@ -59,7 +59,7 @@ class Packer:
             "".join([*argv, *inputs, *outputs, *env.values()]).encode()
         except UnicodeError:
             raise Unsendable from None  # The protocol's strings are UTF-8.
-        return Action(argv, env, inputs, list(map(inside, outputs)), self._platform)
+        return RemoteAction(argv, env, inputs, list(map(inside, outputs)), self._platform)
 
     def _tool(self, name: str, top: str, inputs: dict[str, tuple[str, Digest]], found: Accesses) -> list[str]:
         """Adds a program to `inputs`, and returns the words that start it."""

@@ -67,7 +67,9 @@ class Coordinator:
         exempt = [each.id for each in self.declared if each.only_for and each.id not in ids]
         while True:
             ignored = [*exempt, *self._passed_over]
-            lock_file = self.lock_dir.create(Topic.COMPILES, {"reach": inputs.fields, "needs": ids, "ignores": ignored})
+            lock_file = self.lock_dir.create(
+                Topic.COMPILES, {"inputs": inputs.fields, "needs": ids, "ignores": ignored}
+            )
             obstacle = next(self._obstacles(inputs, needed, ignored), None)
             if obstacle is None:
                 return lock_file
@@ -161,7 +163,7 @@ class Coordinator:
     def _wait_for_readers(self, generator: Generator) -> None:
         """Compiles that start from now on see our claim, and wait."""
         for lock_file, reader in waiting.live(self.lock_dir, Topic.COMPILES):
-            inputs = PossibleInputs(self.context.system, **reader["reach"])
+            inputs = PossibleInputs(self.context.system, **reader["inputs"])
             ignored = {generator.id, generator.source} & set(reader["ignores"])
             if not ignored and (generator.id in reader["needs"] or inputs.may_read(generator.outputs)):
                 what = f"`{inputs.title}` in {inputs.cwd}, which may be reading {generator.name}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from crosstool_shim.cache.launcher.replays import Locks
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.possible_inputs import PossibleInputs, settled
 from crosstool_shim.util import depfiles, files, process
@@ -26,28 +27,23 @@ class Guard:
         self._locks: list[LockFile] = []
         self._coordinator: Coordinator | None = None
         self.needed: list[Generator] = []
+        self._for_launcher: Locks | None = None
 
     def enter(self, shared_names: Sequence[str]) -> None:
         """`shared_names` are intermediate files that another compile may write too."""
         declared = self._context.settings.generators
         needs_some = self._inputs.needs_any(declared)
-        recorder = self._context.recorder
         lock_dir = open_lock_dir(self._context)
-        if lock_dir:
-            recorder.exempt += (lock_dir.folder,)
-            recorder.needs_empty(f"{lock_dir.folder}/{Topic.GENERATORS}")
-            recorder.vetoes.append(lambda: bool(self._read_unforeseen()))
-        else:
-            recorder.give_up()
-        try:
-            if lock_dir and not needs_some:
-                ignores = [each["source"] for each in declared if each["only_for"]]
-                fields = {"reach": self._inputs.fields, "needs": [], "ignores": ignores}
+        if lock_dir and not needs_some:
+            ignores = [each["source"] for each in declared if each["only_for"]]
+            fields = {"inputs": self._inputs.fields, "needs": [], "ignores": ignores}
+            try:
                 self._locks.append(lock_dir.create(Topic.COMPILES, fields))
-                recorder.lock_file = f"{lock_dir.folder}/{Topic.COMPILES}", line_of(fields)
-        except OSError:
-            recorder.give_up()
-            return
+            except OSError:
+                return
+            top = lock_dir.folder
+            self._context.recorder.exempt += (top,)
+            self._for_launcher = Locks(f"{top}/{Topic.GENERATORS}", f"{top}/{Topic.COMPILES}", line_of(fields))
         if needs_some or (lock_dir and lock_dir.names(Topic.GENERATORS)):
             self._coordinate(lock_dir, needs_some)
         for name in sorted(set(shared_names)) if lock_dir else ():
@@ -56,8 +52,6 @@ class Guard:
     def _coordinate(self, lock_dir: LockDir | None, needs_some: bool) -> None:
         from crosstool_shim.execution.generators.coordinator import Coordinator
 
-        if needs_some:
-            self._context.recorder.give_up()
         if self._locks:
             self._locks.pop(0).remove()
         self._coordinator = Coordinator(self._context, lock_dir)
@@ -94,6 +88,10 @@ class Guard:
             if not each["only_for"] and each["source"] not in foreseen
         )
         return [each for each in others if self._inputs.depfile_names(settled(each["outputs"], self._context.system))]
+
+    def locks_for_launcher(self) -> Locks | None:
+        """For a finished compile. None if it needs a generator, which only Python can see to."""
+        return None if self.needed or self._read_unforeseen() else self._for_launcher
 
     def must_run_again(self) -> bool:
         """Ninja deletes depfiles, so what one names may be learnt only after the compile."""

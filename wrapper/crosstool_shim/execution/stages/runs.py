@@ -7,14 +7,14 @@ from collections.abc import Callable, Generator, Mapping
 
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.observer.observation import Observation
-from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.execution.stages.executor import Observed
 from crosstool_shim.model.pipeline import Pipeline
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Yields each tool that it starts, and is sent that tool's result. Returns the stage's, and what it rests on.
-Run = Generator[Background, Result, tuple[Result, Accesses]]
+Tools = Generator[Background, Result, Observed]
 
 
 class Compile(NamedTuple):
@@ -29,7 +29,7 @@ class Compile(NamedTuple):
 
 def observed(
     observation: Observation, program: str, env: Mapping[str, str], start: Callable[[Mapping[str, str]], Background]
-) -> Run:
+) -> Tools:
     """`start` is given `env` with the observer's own variables."""
     watch = observation.watch(program, env)
     result = yield start(watch.env)

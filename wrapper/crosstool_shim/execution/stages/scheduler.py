@@ -1,4 +1,4 @@
-"""Runs a pipeline's stages as their inputs become ready and the budget allows."""
+"""Runs a graph of actions: the longest chain first, within the budget, and ahead on a guess where a core is idle."""
 
 from __future__ import annotations
 
@@ -7,297 +7,251 @@ import os
 import select
 import signal
 import time
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
-from crosstool_shim.cache.local import stats
-from crosstool_shim.config.context import Context
-from crosstool_shim.execution.generators.guard import open_lock_dir
-from crosstool_shim.execution.observer.observation import Observation
 from crosstool_shim.execution.stages.budget import Budget, Grant
-from crosstool_shim.execution.stages.peaks import Peaks
+from crosstool_shim.execution.stages.executor import Executor, Observed, Run
+from crosstool_shim.execution.stages.graph import Graph, Task
+from crosstool_shim.execution.stages.guesses import Guesses
 from crosstool_shim.execution.stages.results import Results, StageKeys
-from crosstool_shim.execution.stages.runs import Compile, Run
-from crosstool_shim.execution.warm import choice
-from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import FOLDER, Pipeline, Stage, WrongGuess
-from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
-from crosstool_shim.util import heartbeat
+from crosstool_shim.model.pipeline import Action
+from crosstool_shim.model.statistics import StageOutcome, Unsplit, Unsplittable
+from crosstool_shim.util import files, heartbeat
 from crosstool_shim.util.errors import Interrupted
-from crosstool_shim.util.process import Background, Captured, Result, end_captured
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
+from crosstool_shim.util.process import Result, end_captured
 from crosstool_shim.util.startup.tuples import NamedTuple
 
-if TYPE_CHECKING:
-    from crosstool_shim.execution.farm.farm import Farm, RemoteStage
+_RETRY_MS, _IDLE_MS = 25, 200
 
-_RETRY_MS = 25
+#: Is told of each tool's result, how it was got, and when that began.
+Listener = Callable[[Action, Observed, StageOutcome, float], None]
 
 
 class _Running(NamedTuple):
-    stage: Stage
     run: Run
-    process: Background
-    grant: Grant
+    executors: Sequence[Executor]  # the first runs it, and the rest would take over
+    grant: Grant | None
     began: float
 
 
 class Scheduler:
-    def __init__(self, pipeline: Pipeline, observation: Observation, context: Context, source: str) -> None:
-        """`source` tells this compile's stages from another's, for their peak memory."""
-        self._pipeline = pipeline
-        self._source = source
-        self._env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
-        self._observation = observation
-        self._results = Results(context)
-        self._budget = Budget(open_lock_dir(context), context.settings, is_strict=context.system.is_under_run())
-        self._peaks = Peaks(context.store)
-        self._waiting = sorted(pipeline.stages, key=lambda stage: -stage.urgency)
-        self._ready: dict[Stage, int] = {}  # with its likely peak
-        self._running: list[_Running] = []
-        #: Those that were started before their late input was there, while they were still waiting.
-        self._started_early: set[Stage] = set()
-        self._remote: list[RemoteStage] = []
-        self._activity = context.activity
-        self._farm: Farm | None = None
-        if context.settings.text("remote.executor") and any(stage.remote_command for stage in pipeline.stages):
-            from crosstool_shim.execution.farm import farm as executor
+    def __init__(
+        self,
+        actions: Sequence[Action],
+        executors: Sequence[Executor],
+        budget: Budget,
+        results: Results,
+        guesses: Guesses,
+        listener: Listener,
+    ) -> None:
+        """Each action goes to the first of `executors` that takes it. The last takes any."""
+        self._graph = Graph(actions)
+        self._executors = executors
+        self._budget = budget
+        self._results = results
+        self._guesses = guesses
+        self._listener = listener
+        #: Those that have missed the cache, with the executors that are left to try.
+        self._queued: dict[Task, Sequence[Executor]] = {}
+        #: One that has not begun was started early, and its tool is held where it opens a guessed file.
+        self._running: dict[Task, _Running] = {}
+        self._started_early: set[Task] = set()
+        self._keys: dict[Task, StageKeys] = {}
+        self._unsaved: dict[Task, Observed] = {}
+        self.wrong_guesses = 0
 
-            self._farm = executor.Farm(context, pipeline.env, afresh=context.system.switched_on("SHIM_RECACHE"))
-        self._keys: dict[Stage, StageKeys] = {}
-        self._done: dict[Stage, Result] = {}
-        self._unsaved: dict[Stage, Accesses] = {}
-        #: Under `check`, nothing is stored until the whole has been compared.
-        self._saves_early = context.settings.text("stages") != "check"
-        #: By their names in the statistics.
-        self.counts: Counter[str] = Counter()
-        self._compile = Compile(source, pipeline, observation, context, self.counts)
-
-    def run(self) -> Result:
-        """As the driver would end: with what each stage printed, up to the first that failed."""
+    def run(self, *, saves_early: bool = True) -> Result:
+        """As the driver would end: with what each action printed, up to the first that failed."""
         try:
             while self._advance():
-                while not self._collect() and not (self._ready and self._budget.may_have_room()):
+                while not self._collect(saves_early) and not (self._queued and self._budget.may_have_room()):
                     pass
         except BaseException as error:
             signal_number = error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL
-            for each in list(self._running):
-                self._end(each, signal_number)
+            for task in list(self._running):
+                self._end(task, signal_number)
             end_captured(signal_number)
             raise
-        finally:
-            for remote in self._remote:
-                remote.end()
-            if self._farm:
-                self._farm.server.close()
-        total = Result(0, b"", self._pipeline.prelude)
-        for stage in self._wanted():
-            result = self._done[stage]
-            printed = stage.shown(result.stdout), stage.shown(result.stderr)
-            total = Result(
-                result.status, total.stdout + printed[0], total.stderr + printed[1], total.truncated or result.truncated
-            )
+        total = Result(0)
+        for task in self._graph.wanted():
+            assert task.result
+            stdout, stderr = map(task.action.shown, (task.result.stdout, task.result.stderr))
+            is_truncated = total.truncated or task.result.truncated
+            total = Result(task.result.status, total.stdout + stdout, total.stderr + stderr, is_truncated)
         return total
 
-    def _end(self, running: _Running, signal_number: int) -> bool:
-        """False if its tool may live on."""
-        has_ended = running.process.end(signal_number)
-        self._running.remove(running)
-        running.run.close()
-        self._budget.release(running.grant)
-        return has_ended
-
-    def _end_surely(self, running: _Running) -> None:
-        """For a stage whose outputs will be written again."""
-        if not self._end(running, signal.SIGKILL):
-            raise Unsplittable(Unsplit.STAGE_FAILED)
-
-    def _start_over(self, wrong: Iterable[Stage]) -> None:
-        void = set(wrong)
-        for stage in self._pipeline.stages:
-            if not void.isdisjoint(stage.after):
-                void.add(stage)
-        for each in [each for each in self._running if each.stage in void]:
-            self._end_surely(each)
-        for stage in void:
-            for table in (self._ready, self._done, self._unsaved):
-                table.pop(stage, None)
-        waiting = (stage for stage in self._pipeline.stages if stage in void or stage in self._waiting)
-        self._waiting = sorted(waiting, key=lambda stage: -stage.urgency)
-        self.counts[f"{stats.STAGE}.wrong_guess"] += 1
-
-    def _wanted(self) -> list[Stage]:
-        """Up to the first that failed."""
-        stages = self._pipeline.stages
-        failed = [stages.index(stage) for stage, result in self._done.items() if result.status]
-        return stages[: min(failed) + 1] if failed else stages
+    def save(self) -> None:
+        """Stores the results that `run` had no idle moment for."""
+        for task in list(self._unsaved):
+            self._save(task)
 
     def _advance(self) -> bool:
-        """Starts all that can start. False once there is nothing left to wait for."""
+        """Does all that can be done now. False once nothing is left to wait for."""
+        is_full = False
         while True:
-            wanted = self._wanted()
-            for each in [each for each in self._running if each.stage not in wanted]:
-                self._end(each, signal.SIGKILL)  # The driver would have stopped before it.
-            unblocked = (stage for stage in self._waiting if all(each in self._done for each in stage.after))
-            following = next((stage for stage in unblocked if stage in wanted), None)
-            for stage in sorted(self._ready, key=lambda stage: -stage.urgency):
-                # A core is kept for a more urgent stage that is yet to be looked up.
-                if following and following.urgency > stage.urgency:
-                    break
-                if stage in wanted:
-                    if not self._start(stage, self._ready[stage]):
-                        break
-                    del self._ready[stage]
-            if following:
-                self._waiting.remove(following)
-                self._look_up(following)
-            elif self._running and all(each.stage in self._waiting for each in self._running):
-                # It holds the core or the memory of the very stage that it waits for.
-                self._end_surely(self._running[0])
+            wanted = self._graph.wanted()
+            for task in [task for task in self._running if task not in wanted]:
+                self._end_surely(task)
+                task.has_begun = False  # The failure may yet prove to come from a wrong guess.
+            self._place_guesses(wanted)
+            due = [task for task in wanted if not task.has_begun and task.is_unblocked]
+            due += [task for task in wanted if task in self._queued and not (is_full and self._is_for_here(task))]
+            if due:
+                # A guess is confirmed before more is built on it.
+                task = min(due, key=lambda task: (not task.action.guess, task.is_speculative, -task.path_cost))
+                if not task.has_begun:
+                    self._begin(task)
+                elif self._start(task, self._queued[task]):
+                    del self._queued[task]
+                else:
+                    is_full = True
+            elif self._running and not any(task.has_begun for task in self._running):
+                # One that is held has the core or the memory of the very action that it waits for.
+                self._end_surely(next(iter(self._running)))
+                is_full = False
             else:
-                self._start_early()
-                pending = (*self._ready, *(remote.stage for remote in self._remote))
-                return bool(self._running) or any(stage in wanted for stage in pending)
+                self._start_early(wanted)
+                return any(task in self._running or task in self._queued for task in wanted)
 
-    def _start_early(self) -> None:
-        """Gives idle cores to the stages that lack only a late input."""
-        for stage in self._waiting:
-            late = stage.late_input
-            if not late or self._ready or stage in self._started_early or stage not in self._wanted():
+    def _is_for_here(self, task: Task) -> bool:
+        return self._queued[task][0].outcome is StageOutcome.RAN
+
+    def _begin(self, task: Task) -> None:
+        action, task.has_begun = task.action, True
+        if action.argv:
+            self._look_up(task)
+            return
+        if action.work:
+            action.work()
+        elif action.expand:
+            results = {path: each.result for each in task.after for path in each.action.writes if each.result}
+            self._graph.expand(task, action.expand(results))
+        else:
+            self._settle_guess(task)
+        task.result = Result(0)
+
+    def _look_up(self, task: Task) -> None:
+        action, began = task.action, time.time()
+        if action.inputs:
+            keys = self._keys[task] = self._results.keys(action.inputs())
+            reused = self._results.restore(action, keys)
+            if reused and task in self._running:
+                self._end_surely(task)  # It may have written over what was restored.
+                reused = self._results.restore(action, keys)
+            if reused:
+                self._finish(task, reused, StageOutcome.REUSED, began)
+                return
+        if task not in self._running:
+            self._queued[task] = self._executors
+
+    def _start(self, task: Task, executors: Sequence[Executor]) -> bool:
+        """False if it must wait for the budget."""
+        for position, executor in enumerate(executors):
+            is_here = executor.outcome is StageOutcome.RAN
+            grant = self._budget.request(self._results.likely_peak(task.action)) if is_here else None
+            if is_here and not grant:
+                if task in self._queued:
+                    self._queued[task] = executors[position:]
+                return False
+            began, run = time.time(), None
+            try:
+                run = executor.start(task.action)
+            finally:
+                if grant and not run:
+                    self._budget.release(grant)
+            if run:
+                self._running[task] = _Running(run, executors[position:], grant, began)
+                return True
+        raise Unsplittable(Unsplit.STAGE_FAILED)
+
+    def _collect(self, saves_early: bool) -> bool:
+        """Waits a moment. Whether an action has ended."""
+        poller = select.poll()
+        for descriptor in (each for running in self._running.values() for each in running.run.descriptors):
+            poller.register(descriptor, select.POLLIN)
+        # While no action waits for a core, one may be idle. Otherwise the saving would come after the last tool.
+        while self._unsaved and saves_early and not (self._queued or poller.poll(0)):
+            self._save(next(iter(self._unsaved)))
+        readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._queued else _IDLE_MS)}
+        # With nothing running, we wait for others that are at work.
+        runs = [running.run for running in self._running.values()]
+        heartbeat.beat(is_busy=not (runs and all(run.is_our_descendant for run in runs)))
+        has_news = False
+        for task, (run, executors, _, began) in list(self._running.items()):
+            if not run.step(readable):
                 continue
-            lacking = [each for each in stage.after if each not in self._done]
-            if lacking == [late.settling] and self._running_of(late.writer) and self._budget.may_have_room():
+            self._release(task)
+            has_news = True
+            # One that ended while it was held, as after an error, runs again in its turn.
+            if task.has_begun and run.observed:
+                self._finish(task, run.observed, executors[0].outcome, began)
+            elif task.has_begun:
+                self._queued[task] = executors[1:]
+        return has_news
+
+    def _finish(self, task: Task, observed: Observed, how: StageOutcome, began: float) -> None:
+        task.result = observed[0]
+        self._listener(task.action, observed, how, began)
+        if task.action.inputs and how is not StageOutcome.REUSED:
+            self._unsaved[task] = observed
+
+    def _save(self, task: Task) -> None:
+        observed = self._unsaved.pop(task)
+        self._results.remember_peak(task.action, observed[0])
+        if not self._graph.is_overwritten(task):
+            self._results.save(task.action, self._keys[task], *observed)
+
+    def _release(self, task: Task) -> None:
+        if grant := self._running.pop(task).grant:
+            self._budget.release(grant)
+
+    def _end(self, task: Task, signal_number: int) -> bool:
+        has_ended = self._running[task].run.end(signal_number)
+        self._release(task)
+        return has_ended
+
+    def _end_surely(self, task: Task) -> None:
+        """For one whose outputs will be written again."""
+        if not self._end(task, signal.SIGKILL):
+            raise Unsplittable(Unsplit.STAGE_FAILED)
+
+    # Speculation.
+
+    def _place_guesses(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            if task.action.guess and task.can_guess and not self._guesses.is_asked(task.action):
+                guessed = self._guesses.recall(task.action)
+                if guessed is not None:
+                    files.write_atomically(task.action.writes[0], guessed)
+                    task.guessed = guessed
+
+    def _settle_guess(self, task: Task) -> None:
+        """The real file is there. If the guess was wrong, all that was built on it is done again."""
+        real, guessed, task.guessed = files.read(task.action.reads[0]), task.guessed, None
+        self._guesses.remember(task.action, real)
+        if real == guessed:
+            return
+        if guessed is not None and (void := [each for each in self._graph.downstream_of(task) if each.has_begun]):
+            self.wrong_guesses += 1
+            for each in self._graph.downstream_of(task):
+                if each in self._running:
+                    self._end_surely(each)
+                self._queued.pop(each, None)
+                self._unsaved.pop(each, None)
+            self._graph.reset(void)
+        files.write_atomically(task.action.writes[0], real)
+
+    def _start_early(self, tasks: Sequence[Task]) -> None:
+        """Gives idle cores to the actions that lack only a file which they open late, while its writer is at work."""
+        for task in tasks if self._guesses.are_wanted and not self._queued else ():
+            lacking = [each for each in task.after if not each.result]
+            if task.has_begun or task in self._started_early or len(lacking) != 1:
+                continue
+            late, (path, *_) = lacking[0].action.guess, lacking[0].action.writes
+            is_being_written = any(each in self._running for each in lacking[0].after)
+            if late and late.is_opened_late and is_being_written and self._budget.may_have_room():
                 # The observer waits at a dangling link. It may be there already, and some file systems have none.
                 with contextlib.suppress(OSError):
-                    os.symlink("not yet written", late.path)
-                if os.path.islink(late.path) and self._start(stage, self._likely_peak(stage)):
-                    self._started_early.add(stage)
-
-    def _running_of(self, stage: Stage) -> _Running | None:
-        return next((each for each in self._running if each.stage is stage), None)
-
-    def _look_up(self, stage: Stage) -> None:
-        began = time.time()
-        try:
-            has_tool = stage.prepare()
-        except WrongGuess as wrong:
-            self._start_over(wrong.stages)
-            has_tool = False
-        if not has_tool:
-            self._done[stage] = Result(0)
-            return
-        if stage.inputs:
-            self._keys[stage] = self._results.keys(stage.inputs())
-            reused = self._results.restore(stage, self._keys[stage])
-            if reused and (early := self._running_of(stage)):
-                self._end_surely(early)  # It may have written over what was restored.
-                reused = self._results.restore(stage, self._keys[stage])
-            if reused:
-                self._observation.found.update(reused[1])
-                self._finish(stage, *reused, StageOutcome.REUSED, began)
-                return
-        if self._running_of(stage):
-            return
-        if remote := self._farm and self._farm.send(stage):
-            self._remote.append(remote)
-        else:
-            self._make_ready(stage)
-
-    def _make_ready(self, stage: Stage) -> None:
-        self._ready[stage] = self._likely_peak(stage)
-
-    def _likely_peak(self, stage: Stage) -> int:
-        remembered = self._peaks.of(f"{self._source} {stage.name}") if stage.inputs else 0
-        return remembered or stage.likely_bytes()
-
-    def _start(self, stage: Stage, peak_bytes: int) -> bool:
-        grant = self._budget.request(peak_bytes)
-        if grant is None:
-            return False
-        try:
-            run = choice.run(stage, {**self._env, **stage.tuning}, self._compile)
-            began = time.time()
-            self._running.append(_Running(stage, run, next(run), grant, began))
-        except BaseException:
-            self._budget.release(grant)
-            raise
-        return True
-
-    def _collect(self) -> bool:
-        """Waits a moment. Whether a tool has ended."""
-        before = [*self._running, *self._remote]
-        poller = select.poll()
-        local = (descriptor for each in self._running for descriptor in each.process.descriptors)
-        for descriptor in (*local, *(remote.descriptor for remote in self._remote)):
-            poller.register(descriptor, select.POLLIN)
-        # While no stage waits for a core, one may be idle. Otherwise the saving would come after the last tool.
-        while self._unsaved and self._saves_early and not (self._ready or poller.poll(0)):
-            self._save(next(iter(self._unsaved)))
-        readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._ready else 200)}
-        # A resumed tool is no descendant of ours. With nothing running, we wait for others that are at work.
-        heartbeat.beat(
-            is_busy=not self._running or not all(isinstance(each.process, Captured) for each in self._running)
-        )
-        for each in list(self._running):
-            if result := each.process.step(readable):
-                self._running.remove(each)
-                self._go_on(each, result)
-        for remote in list(self._remote):
-            self._collect_remote(remote, is_over=remote.descriptor in readable)
-        return before != [*self._running, *self._remote]
-
-    def _go_on(self, running: _Running, result: Result) -> None:
-        """One of a stage's tools has ended."""
-        try:
-            self._running.append(running._replace(process=running.run.send(result)))
-        except StopIteration as end:
-            self._budget.release(running.grant)
-            if running.stage in self._waiting:
-                return  # It ended without its late input, as after an error, and runs again in its turn.
-            result, found = end.value
-            self._observation.found.update(found)
-            self._finish(running.stage, result, found, StageOutcome.RAN, running.began)
-        except BaseException:
-            self._budget.release(running.grant)
-            raise
-
-    def _collect_remote(self, remote: RemoteStage, *, is_over: bool) -> None:
-        if not is_over and not remote.is_overdue(self._budget.has_idle_core):
-            return
-        self._remote.remove(remote)
-        if not is_over:
-            remote.end()
-        if is_over and (result := remote.collect()):
-            self._observation.found.update(remote.found)
-            self._finish(remote.stage, result, remote.found, StageOutcome.REMOTE, remote.began)
-        else:
-            self._make_ready(remote.stage)
-
-    def _finish(self, stage: Stage, result: Result, found: Accesses, how: StageOutcome, began: float) -> None:
-        stage.result = self._done[stage] = result
-        self._activity.add_stage(stage.tool, stage.arch, how, began, result.peak_bytes)
-        if stage.inputs:
-            self.counts[f"{stats.STAGE}.{how}"] += 1
-            if how != StageOutcome.REUSED:
-                self._unsaved[stage] = found
-
-    def save(self) -> None:
-        for stage in list(self._unsaved):
-            self._save(stage)
-
-    def _save(self, stage: Stage) -> None:
-        result, found = self._done[stage], self._unsaved.pop(stage)
-        # It runs again next time.
-        with contextlib.suppress(OSError, Uncacheable):
-            if result.peak_bytes:
-                # A stage that was killed needed more than it got.
-                peak = result.peak_bytes * (2 if result.status < 0 else 1)
-                self._peaks.remember(f"{self._source} {stage.name}", peak)
-            is_known = not (found.trouble or found.written) and self._read_only_its_own(stage, found)
-            if stage.is_stored and is_known and not result.status and not result.truncated:
-                self._results.save(stage, self._keys[stage], result, found)
-
-    def _read_only_its_own(self, stage: Stage, found: Accesses) -> bool:
-        """Its key covers the intermediate files that its command names, and those that its back end knows of."""
-        words = " ".join([*stage.argv, *stage.also_reads])
-        return all(os.path.basename(path) in words for path in found.intermediates if path.startswith(FOLDER))
+                    os.symlink("not yet written", path)
+                if os.path.islink(path) and self._start(task, self._executors[-1:]):
+                    self._started_early.add(task)

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections import Counter
 
 from crosstool_shim.cache.local import stats
 from crosstool_shim.config.context import Context
+from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.observer.observation import Observation
 from crosstool_shim.execution.stages import folder
+from crosstool_shim.execution.stages.budget import Budget
+from crosstool_shim.execution.stages.executor import Executor, Observed
+from crosstool_shim.execution.stages.guesses import Guesses
+from crosstool_shim.execution.stages.local import LocalExecutor
+from crosstool_shim.execution.stages.results import Results
+from crosstool_shim.execution.stages.runs import Compile
 from crosstool_shim.execution.stages.scheduler import Scheduler
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import Pipeline
+from crosstool_shim.model.pipeline import Action, Pipeline
 from crosstool_shim.model.plan import Expansion, Step
-from crosstool_shim.model.statistics import Uncacheable, Unsplit, Unsplittable
+from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
 from crosstool_shim.util import elf, files, process
 from crosstool_shim.util.errors import UserError, is_debugging, say
 from crosstool_shim.util.process import Result
@@ -25,7 +34,7 @@ class Split:
         self._context = context
         self._output = next(iter(step.outputs.values()))
         self._observation = observation
-        self._counts: dict[str, int] = {}
+        self._counts = Counter[str]()
 
     def run(self) -> Result | None:
         """None if the plain command must run. Nothing has been printed then."""
@@ -45,7 +54,7 @@ class Split:
                 raise
             reason = Unsplit.INTERNAL_ERROR
         else:
-            stats.add(self._context.store, self._counts)
+            stats.add(self._context.store, +self._counts)
             process.show(1, result.stdout)
             process.show(2, result.stderr)
             return result
@@ -61,19 +70,46 @@ class Split:
         source = (
             context.base_dirs.project_path(self._step.possible_inputs.sources[0]) if self._step.possible_inputs else ""
         )
-        scheduler = Scheduler(pipeline, self._observation, context, source)
-        result = scheduler.run()
-        if context.settings.text("stages") == "check" and not result.status:
+        is_checked = context.settings.text("stages") == "check"
+        with contextlib.ExitStack() as servers:
+            scheduler = self._scheduler(pipeline, source, servers)
+            # Under `check`, nothing is stored until the whole has been compared.
+            result = scheduler.run(saves_early=not is_checked)
+        result = result._replace(stderr=pipeline.prelude + result.stderr)
+        if is_checked and not result.status:
             self._check(pipeline)
         scheduler.save()
         if result.status and not (result.status > 0 and pipeline.is_final(result.stderr)):
             raise Unsplittable(Unsplit.STAGE_FAILED)
         # Some of them are written in this process, where the observer does not look.
         self._observation.found.written.update(map(files.in_real_folder, self._step.paths_by_role.values()))
-        self._counts.update(+scheduler.counts)
-        if saved_ms := scheduler.counts[f"{stats.WARM}.{stats.SAVED_MS}"]:
-            context.activity.fields.update(warm_stages=scheduler.counts[f"{stats.WARM}.used"], warm_ms=saved_ms)
+        self._counts[f"{stats.STAGE}.wrong_guess"] = scheduler.wrong_guesses
+        if saved_ms := self._counts[f"{stats.WARM}.{stats.SAVED_MS}"]:
+            context.activity.fields.update(warm_stages=self._counts[f"{stats.WARM}.used"], warm_ms=saved_ms)
         return result
+
+    def _scheduler(self, pipeline: Pipeline, source: str, servers: contextlib.ExitStack) -> Scheduler:
+        context = self._context
+        afresh, has_farm = context.system.switched_on("SHIM_RECACHE"), context.settings.text("remote.executor")
+        budget = Budget(open_lock_dir(context), context.settings, is_strict=context.system.is_under_run())
+        env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
+        compile = Compile(source, pipeline, self._observation, context, self._counts)
+        executors: list[Executor] = [LocalExecutor(compile, env)]
+        if has_farm and any(action.remote_command for action in pipeline.actions):
+            from crosstool_shim.execution.farm.farm import Farm
+
+            executors.insert(0, farm := Farm(context, pipeline.env, budget.has_idle_core, afresh=afresh))
+            servers.callback(farm.server.close)
+        # An action that was sent away may still be uploading its files when a guess is replaced.
+        guesses = Guesses(context.store, are_wanted=not (afresh or has_farm))
+        return Scheduler(pipeline.actions, executors, budget, Results(context, source), guesses, self._note)
+
+    def _note(self, action: Action, observed: Observed, how: StageOutcome, began: float) -> None:
+        result, found = observed
+        self._observation.found.update(found)
+        self._context.activity.add_stage(action.tool or action.name, action.arch, how, began, result.peak_bytes)
+        if action.inputs:
+            self._counts[f"{stats.STAGE}.{how}"] += 1
 
     def _check(self, pipeline: Pipeline) -> None:
         reference = pipeline.reference()

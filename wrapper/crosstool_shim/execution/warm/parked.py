@@ -57,7 +57,7 @@ class ParkedStage(WarmStage):
         has_written = any(files.head(path, 1) for path in found.intermediates_written)
         return found.intermediates <= {self._form.path} and not has_written
 
-    def _advance(self, offset: int, passed: Mapping[int, int]) -> runs.Run:
+    def _advance(self, offset: int, passed: Mapping[int, int]) -> runs.Tools:
         """From the start, or from where the holder stands. The result has all that was printed since the start."""
         argv, holder, cwd = self._form.argv, self._holder, self._stage.cwd
 

@@ -19,7 +19,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.pipeline import FOLDER, Stage
+from crosstool_shim.model.pipeline import FOLDER, Action
 from crosstool_shim.model.statistics import Cold, RunsCold, Uncacheable
 from crosstool_shim.model.warm import MIN_BYTES, Parkable
 from crosstool_shim.util import files, own_code
@@ -27,7 +27,7 @@ from crosstool_shim.util.lock_dir import LockFile
 from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.system import System
 
-#: As `runs.Run`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
+#: As `runs.Tools`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
 WarmRun = Generator[Background, Result, tuple[Result, Accesses] | None]
 
 #: A further warm compiler must skip this much more than the best one there is, and this share more.
@@ -37,7 +37,7 @@ _BYTES_PER_BYTE = 100
 
 
 class WarmStage(ABC):
-    def __init__(self, stage: Stage, form: Parkable, compile: Compile) -> None:
+    def __init__(self, stage: Action, form: Parkable, compile: Compile) -> None:
         """Raises RunsCold."""
         self._stage, self._form, self._compile = stage, form, compile
         self._context = context = compile.context
@@ -74,16 +74,14 @@ class WarmStage(ABC):
         if self._sightings.has_failed:
             raise RunsCold(Cold.DOUBT)
         self._find()
-        found_one, outcome = self._holder, None
+        found_one = self._holder
         try:
             if not (outcome := (yield from self._run())):
                 return None
             result, found = self._form.restored(outcome[0]), outcome[1]
         except (RunsCold, OSError) as error:
             reason = error.reason if isinstance(error, RunsCold) else Cold.CRASHED
-            # An error may come from a wrong guess, and then says nothing of the next compile.
-            is_excused = self._stage.is_guessing and outcome and outcome[0].status
-            if reason in (Cold.DOUBT, Cold.NOT_PARKED) and not is_excused:
+            if reason in (Cold.DOUBT, Cold.NOT_PARKED):
                 self._sightings.note_failure()
             elif reason == Cold.CRASHED and self._holder:
                 pool.end([self._holder.record])
@@ -95,6 +93,9 @@ class WarmStage(ABC):
             saved = {f"{stats.WARM}.used": 1, f"{stats.WARM}.{stats.SAVED_MS}": found_one.parsed.milliseconds}
             self._compile.counts.update(saved)
         found.update(self._inherited)
+        # The form's own files are made from those that the stage's key covers.
+        own = " ".join(self._form.argv)
+        found.intermediates = {path for path in found.intermediates if os.path.basename(path) not in own}
         return result._replace(peak_bytes=max(self._peak_bytes, result.peak_bytes)), found
 
     def _checker(self) -> Checker:

@@ -1,0 +1,42 @@
+"""What the scheduler needs of a place that runs actions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.pipeline import Action
+from crosstool_shim.model.statistics import StageOutcome
+from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import Protocol
+
+#: An action's result, and what that rests on.
+Observed = tuple[Result, Accesses]
+
+
+class Run(Protocol):
+    """An action at work."""
+
+    #: Set when it has ended. It stays None if the next executor must run the action.
+    observed: Observed | None
+
+    @property
+    def descriptors(self) -> Collection[int]:
+        """One becomes readable when there is news."""
+
+    @property
+    def is_our_descendant(self) -> bool: ...
+
+    def step(self, readable: Collection[int]) -> bool:
+        """Whether it has ended."""
+
+    def end(self, signal_number: int) -> bool:
+        """False if its tool may live on, and write files."""
+
+
+class Executor(Protocol):
+    #: `ran` for one that takes this machine's cores and memory.
+    outcome: StageOutcome
+
+    def start(self, action: Action) -> Run | None:
+        """None if the next executor must run it."""

@@ -1,0 +1,34 @@
+"""The last compile's copy of each file that may be guessed."""
+
+from __future__ import annotations
+
+import contextlib
+
+from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.store import Store
+from crosstool_shim.model.pipeline import Action
+from crosstool_shim.util import files
+
+
+class Guesses:
+    def __init__(self, store: Store, *, are_wanted: bool) -> None:
+        """Unless they are wanted, the files are only kept for the next compile."""
+        self._store = store
+        self.are_wanted = are_wanted
+        self._last: dict[str, tuple[str, bytes | None]] = {}
+
+    def is_asked(self, action: Action) -> bool:
+        return action.writes[0] in self._last
+
+    def recall(self, action: Action) -> bytes | None:
+        assert action.guess
+        (path,), question = action.writes, action.guess.question()
+        name = f"{files.digest_text('guess', path, *question)}.{layout.MEMO}" if question is not None else ""
+        self._last[path] = name, self._store.get(name) if name else None
+        return self._last[path][1] if self.are_wanted else None
+
+    def remember(self, action: Action, real: bytes) -> None:
+        name, last = self._last.get(action.writes[0], ("", None))
+        if name and real != last:
+            with contextlib.suppress(OSError):
+                self._store.put(name, real)
