@@ -434,3 +434,10 @@ def test_a_timestamp_follows_a_file_whose_time_was_source_date_epoch(project):
         os.utime(project / "main.cpp", (seconds, seconds))
         project.run("shim", *GCC.command())
         assert year in project.read("main.o")
+
+
+def test_transliteration_follows_the_locale(project):
+    project.write({"main.cpp": 'char text[] = "é€";'})
+    for locale, text in (("C", b"?EUR"), ("C.UTF-8", b"eEUR")):
+        project.run("shim", *GCC.command("-fexec-charset=ASCII//TRANSLIT"), env={"LC_ALL": locale})
+        assert text in project.read("main.o")

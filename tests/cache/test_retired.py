@@ -46,7 +46,7 @@ def test_cmakes_cuda_compile_hits_although_its_flags_are_no_longer_rewritten(upg
 
 
 def test_one_behind_a_script_that_passes_its_words_on_hits(upgraded):
-    front = upgraded.project.script("../cxx", 'exec g++ "$@"')
+    front = upgraded.project.script(upgraded.project.top / "cxx", 'exec g++ "$@"')
     assert upgraded({"main.cpp": ""}, lambda _: [front, *GCC.command()[1:]]) == "hit"
 
 

@@ -37,6 +37,14 @@ def test_no_stored_file_holds_a_variables_value(project, reader):
     assert project.build(*command) == ("hit" if reader == "a script" else "miss")
 
 
+@pytest.mark.toolchains
+def test_nor_a_flag_that_came_from_a_variable(project):
+    for flag in ("-DKEY=another", f"-DKEY={SECRET}"):
+        project.write({"main.cu": ""}).build(*support.NVCC.command(), env={"NVCC_APPEND_FLAGS": f"-O2 {flag}"})
+    assert holders(project) == []
+    assert "of NVCC_APPEND_FLAGS was added" in project.printed("shim", "why", "main.o")
+
+
 @pytest.mark.matrix
 def test_an_earlier_releases_records_are_removed(project):
     project.write({"main.cpp": "int a;"}).env["LICENSE_TOKEN"] = SECRET

@@ -1,5 +1,7 @@
 """A command that works is left alone, and one that has failed does not fail again."""
 
+import os
+
 import pytest
 
 import support
@@ -106,3 +108,55 @@ def test_every_name_that_the_shim_lists_can_be_disabled(project):
     assert {"nvcc-no-pedantic", "host-flag", "device-link"} <= set(names)
     project.write({"shim.yaml": f"disable: [{', '.join(names)}]"})
     assert "  on  " not in project.printed("shim", "rules")
+
+
+APART = {
+    "a.c": "#ifdef LINKING\nint f(void) { return 1; }\n#else\nint f(void) { return 7; }\n#endif\n",
+    "m.c": "int f(void);\nint main(void) { return f(); }\n",
+    "z.c": "int main() { return sizeof(1 == 1); }\n",
+    "s.s": ".text\n",
+    "s.specs": "*cc1_options:\n+ %{static:-DLINKING}\n\n",
+}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["gcc", "-shared", "a.c", "-o", "./a.c"],
+        ["g++", "-x", "c", "a.c", "z.c"],
+        ["g++", "-x", "c", "-c", "a.c", "m.c"],
+        ["gcc", "-static", "-specs=s.specs", "a.c", "m.c"],
+        pytest.param(["clang-15", "-Werror", "-DX", "-c", "a.c", "s.s"], marks=pytest.mark.toolchains),
+        pytest.param(["clang-15", "-c", "a.c", "m.c", "-lm"], marks=pytest.mark.toolchains),
+        pytest.param(["clang-15", "-Werror", "-fsyntax-only", "-pie", "a.c", "m.c"], marks=pytest.mark.toolchains),
+    ],
+    ids=" ".join,
+)
+def test_a_command_is_taken_apart_only_where_that_changes_nothing(tmp_path, words):
+    outcomes = []
+    for name, front in (("plain", []), ("ours", ["shim"])):
+        project = support.Project(tmp_path, name).write(APART)
+        done = project.attempt(*front, *words)
+        outcomes.append(
+            (done.returncode, done.stderr, {path.name: path.read_bytes() for path in project.path.iterdir()})
+        )
+    assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.toolchains
+def test_a_source_is_not_overwritten_where_the_shim_chose_the_compiler(project):
+    assert "one of the sources" in project.write({"a.cu": KERNEL}).fail("shim-c++", "a.cu", "-o", "a.cu")
+    assert project.read("a.cu") == KERNEL.encode()
+
+
+@pytest.mark.toolchains
+def test_an_output_that_is_meant_for_hipccs_shell(project):
+    project.write({"a.c": "int a;"}).run("shim", "hipcc", "-c", "a.c", "-o", "$PWD/b.o", env={"HIP_PLATFORM": "amd"})
+    assert (project / "b.o").exists()
+
+
+def test_a_depfile_that_is_a_named_pipe(project):
+    os.mkfifo(project.write({"a.c": "int a;"}) / "a.d")
+    with project.start("cat", "a.d") as reader:
+        project.run("timeout", "60", "shim", "gcc", "-MD", "-c", "a.c")
+        assert reader.communicate()[0].startswith("a.o: a.c")

@@ -207,7 +207,7 @@
 
 - rule: avx512-bf16-guard
   files: {b.cu: '#include <immintrin.h>'}
-  command: ['{cuda-12.0}/bin/nvcc', -ccbin, '{gcc-12.4}/bin/x86_64-conda-linux-gnu-g++', -D_AMXTILEINTRIN_H_INCLUDED, -c, b.cu]
+  command: ['{cuda-12.2}/bin/nvcc', -ccbin, '{gcc-12.4}/bin/x86_64-conda-linux-gnu-g++', -D_AMXTILEINTRIN_H_INCLUDED, -c, b.cu]
 
 - rule: avx512-fp16-overlay
   files: {b.cu: "#include <cuda_fp16.h>\n#include <cuda/std/type_traits>\n#include <immintrin.h>\n"}

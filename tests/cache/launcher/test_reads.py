@@ -36,6 +36,7 @@ MAY_READ = {
 #: Single reads elsewhere, each with what vouches for it.
 EXCEPTIONS = {
     ("cache/retired", "files.head"): "an entry's dependencies, which have just been checked",
+    ("cache/retired", "os.access"): "an entry's dependencies, which have just been checked",
     ("cache/retired", "files.stamp"): "an entry's dependencies, which have just been checked",
     ("util/errors", "os.environ"): "SHIM_DEBUG only shows a fault",
     ("execution/generators/guard", "os.path.isfile"): "a depfile that this call has written",

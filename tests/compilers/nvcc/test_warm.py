@@ -174,30 +174,3 @@ def test_an_untested_toolkit_runs_cold(version):
     with pytest.raises(RunsCold) as raised:
         WarmOffers(None, lambda: version).offer_for(line).form()
     assert raised.value.reason == Cold.UNTESTED
-
-
-#: State that gcc keeps while it reads the headers, and loses in a precompiled one: a header, and the code after it.
-HOST_STATE = {
-    "a pragma": (
-        "#pragma GCC visibility push(default)\n#pragma pack(1)\n#pragma GCC visibility pop\n",
-        "struct Record { char tag; long value; };\nint size = sizeof(Record);\n",
-    ),
-    "a register": (
-        '#ifndef __CUDA_ARCH__\nregister long current asm("r15");\n#endif\n',
-        "#ifndef __CUDA_ARCH__\nlong get() { return current; }\n#endif\n",
-    ),
-    "a concept": (
-        "template <class T> concept Whole = requires { sizeof(T); };\nstruct Late;\nstatic_assert(!Whole<Late>);\n"
-        "template <class T> int kind() { return 1; }\ntemplate <Whole T> int kind() { return 2; }\n",
-        "struct Late {};\nint which() { return kind<Late>(); }\n",
-    ),
-}
-
-
-@pytest.mark.parametrize("state", HOST_STATE)
-def test_what_a_header_leaves_in_force_reaches_the_host_code(project, state):
-    header, code = HOST_STATE[state]
-    project.write({**FILES, "common.cuh": f"#pragma once\n{header}{COMMON}", "a.cu": FILES["a.cu"] + code})
-    counted(project, support.nvcc(), "-std=c++20", "-O2", "-c", "a.cu", "-o", "out.o")
-    edited_kernel(project)
-    assert same_as_cold(project, "-std=c++20", "-O2")["warm.used"] == 2

@@ -42,6 +42,7 @@ def merged(old: Entry, new: Entry) -> Entry:
     return old._replace(
         dependencies=[(*what, value, stamp or stamps.get(what, "")) for what, (value, stamp) in checks.items()],
         names=sorted({*old.names, *new.names}),
+        revision=new.revision,
         missing={
             folder: sorted({*old.missing.get(folder, ()), *new.missing.get(folder, ())})
             for folder in {**old.missing, **new.missing}

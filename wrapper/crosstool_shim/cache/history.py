@@ -41,11 +41,20 @@ class Build(NamedTuple):
 
 
 def without_values(fields: Fields) -> Fields:
-    """A variable may hold a secret, so only a digest of it is kept."""
-    return {
-        field: files.digest_text(value) if field.kind is FieldKind.VARIABLE else value
-        for field, value in fields.items()
-    }
+    """A variable may hold a secret, so only a digest of it is kept. So it is with a flag that came from one."""
+    named = (field.subject for field in fields if field.kind is FieldKind.VARIABLE)
+    origins = {word: name for name in named for word in os.environ.get(name, "").split() if word[:2] != "-X"}
+
+    def noted(flag: str) -> str:
+        name = next(filter(None, map(origins.get, flag.replace("\\", "").split())), "")
+        return f"{files.digest_text(flag)[:8]} of {name}" if name else flag
+
+    def without_value(kind: FieldKind, value: str) -> str:
+        if kind is FieldKind.FLAGS and origins:
+            return "\0".join(map(noted, value.split("\0")))
+        return files.digest_text(value) if kind is FieldKind.VARIABLE else value
+
+    return {field: without_value(field.kind, value) for field, value in fields.items()}
 
 
 def last(store: Store, output: str) -> Build | None:

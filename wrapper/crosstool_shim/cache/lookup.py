@@ -234,7 +234,7 @@ class CachedStep:
             f"{key_of(layout.FIRST_EPOCH, list(self.step.outputs), self.recipe.released_key_fields())}.{layout.INDEX}"
         )
         local = filter(None, map(self._entry, get_json(self.store, index) or []))
-        for entry in itertools.chain(local, shared.variants(index) if shared else ()):
+        for entry in map(Entry.without_stamps, itertools.chain(local, shared.variants(index) if shared else ())):
             if paths_of(entry, self.step) and checker.holds(entry):
                 blobs = entry.outputs.values()
                 if all(map(self.store.is_sound, blobs)) or (shared and shared.bring(blobs)):

@@ -20,6 +20,9 @@ from crosstool_shim.util import depfiles, file_clock, files
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import Any
 
+#: iconv's `//TRANSLIT` follows the locale.
+_TRANSLITERATING = r"-f[\w-]+-charset=.*//"
+
 
 def printed_listing(depfile: Depfile, found: Accesses, result: Result) -> dict[str, bytes]:
     """The one output of a step that prints its depfile."""
@@ -64,7 +67,7 @@ def entry_of(
     for_absences: Checker | None = None,
 ) -> Entry:
     """Stores the outputs, and returns the entry that names them. `for_absences` checks the missing paths."""
-    if result.stdout or result.stderr:
+    if result.stdout or result.stderr or any(re.match(_TRANSLITERATING, word) for word in found.words):
         found.add(Dependency.TERMINAL, "")
     base_dirs = checker.base_dirs
     checks = checks_of(found, checker)

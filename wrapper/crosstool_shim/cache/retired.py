@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 
 from crosstool_shim.cache import fronts
@@ -30,10 +31,12 @@ def is_retired(entry: Entry, base_dirs: BaseDirs, memo: Memo, fields: Fields | N
     has_moved = any(base_dirs.bases.get(name, folder) != folder for name, folder in entry.bases.items())
     return (
         # Scripts were scanned for the variables that they use.
-        any(not _is_program(path) and fronts.is_wrapper(path, memo) for path in tools)
+        any(_is_script(path) and fronts.is_wrapper(path, memo) for path in tools)
         or _used_precompiled_header(entry, tools)
         # A file's time was missed where it equalled SOURCE_DATE_EPOCH.
         or any(b"__TIMESTAMP__" in text for text in sources)
+        # The locale was missed where iconv follows it.
+        or bool(re.search(r"-charset=[^\0]*//", words))
         # clang's stages were shared between checkouts although a macro held the checkout's path.
         or (
             _has_tool(tools, "offload-bundler")
@@ -78,3 +81,8 @@ def _has_tool(tools: Iterable[str], name: str) -> bool:
 
 def _is_program(path: str) -> bool:
     return files.head(path, 4) == b"\x7fELF"
+
+
+def _is_script(path: str) -> bool:
+    """The first epoch took a toolkit's data files for tools too."""
+    return os.access(path, os.X_OK) and b"\0" not in files.head(path, 256)

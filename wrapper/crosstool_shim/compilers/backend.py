@@ -110,6 +110,10 @@ class Backend(Facts):
         are_files = all(self.system.is_file(arg.words[0]) and self.is_cacheable(arg, job) for arg in job.sources)
         return are_files and self._refusal_of_any_job(job) is None
 
+    def runs_the_same_apart(self, job: Job, parts: Mapping[str, Sequence[Arg]]) -> bool:
+        """`parts` has the arguments of each source's own compile."""
+        return True
+
     def flags_for_a_part(self) -> list[str]:
         """For each command that a compile-and-link is taken apart into."""
         return []

@@ -28,6 +28,7 @@ from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.trace import Role
+from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.execroot import BAZEL_PWD
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
@@ -161,12 +162,24 @@ class Planner:
 
     def _is_split_for_the_cache(self, job: Job, backends: Sequence[Backend]) -> bool:
         has_parts = len(backends) > (0 if job.phase is Phase.LINK else 1)
-        return (
-            has_parts
-            and self.context.caching
-            and self.gate.is_open(changes.COMPILE_APART)
-            and backends[0].can_compile_apart(job)
-        )
+        is_wanted = has_parts and self.context.caching and self.gate.is_open(changes.COMPILE_APART)
+        if not (is_wanted and backends[0].can_compile_apart(job)) or self._overwrites_a_source(job):
+            return False
+        part = self._for_a_link if job.phase is Phase.LINK else self._for_one
+        with self.context.trace.undone():
+            parts = {source.words[0]: part(source, backends[0]) for source in job.sources}
+        return backends[0].runs_the_same_apart(job, parts)
+
+    def _overwrites_a_source(self, job: Job) -> bool:
+        paths = [job.output or "", *(source.words[0] for source in job.sources)]
+        output, *sources = self.context.system.same_files(paths)
+        return output in sources and self.context.system.exists(paths[0])
+
+    def _for_a_link(self, source: Arg, backend: Backend) -> list[Arg]:
+        """The compile of one of a link's sources, without its outputs' names."""
+        flags = self._for_one(source, backend)
+        kept = [arg for arg in flags if not arg.has(Trait.LINK) and arg.name not in ("-o", "-dlink")]
+        return [*kept, *gcc_parser.parse([*backend.flags_for_a_part(), "-c"], origin="the shim")]
 
     def _for_one(self, source: Arg, backend: Backend) -> list[Arg]:
         """The command with one source left, and the -x that governs it."""
@@ -194,18 +207,15 @@ class Planner:
         from crosstool_shim.compilers.link import planning
         from crosstool_shim.compilers.link.link import Link
 
+        if self._overwrites_a_source(job):
+            raise UserError(f"the output {job.output} is one of the sources. Give -o another name.")
         steps: list[Step] = []
         compiled: list[tuple[str, Backend, Job]] = []
         objects: dict[int, Arg] = {}
         names: list[str] = []
         for source, backend in zip(job.sources, backends, strict=True):
             path = self._object_for(source, job)
-            flags = [
-                arg
-                for arg in self._for_one(source, backend)
-                if not arg.has(Trait.LINK) and arg.name not in ("-o", "-dlink")
-            ]
-            words = [*backend.flags_for_a_part(), "-c", "-o", path]
+            flags, words = self._for_a_link(source, backend), ["-o", path]
             if job.depfile:
                 words += ["-MF", job.depfile]
                 if not job.names & {"-MT", "-MQ"}:

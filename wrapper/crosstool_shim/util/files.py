@@ -53,11 +53,8 @@ def head(path: str, size: int) -> bytes:
 
 
 def read_text(path: str) -> str:
-    """A file's text, or nothing if it can't be read."""
-    try:
-        return os.fsdecode(read(path))
-    except OSError:
-        return ""
+    """A regular file's text, or nothing if it can't be read."""
+    return os.fsdecode(head(path, -1))
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -198,6 +198,13 @@ class GccLike(Backend):
 
         return expand
 
+    def runs_the_same_apart(self, job: Job, parts: Mapping[str, Sequence[Arg]]) -> bool:
+        from crosstool_shim.compilers.gcc import apart
+
+        with self.trace.undone():
+            whole, *each = ([self.tool.path, *self.words(Job(args))] for args in (job.args, *parts.values()))
+        return apart.is_same(whole, dict(zip(parts, each, strict=True)), self.flags_for_a_part(), self.implied_env())
+
     def flags_for_a_part(self) -> list[str]:
         """clang would warn of each flag that only the other part uses."""
         return [] if self.kind.is_gnu else ["-Wno-unused-command-line-argument"]

@@ -112,11 +112,14 @@ class Hip(GccLike):
                 if self.gate.makes(changes.HIP_OBJECT_AFTER_SOURCE, [arg], [*ending.words, *arg.words]):
                     args.append(ending)
             implied = arg.is_source if arg.is_input else implied and arg.name != "-x"
-            # Only an output's name is changed in silence. A backslash there shows that the caller has quoted it.
-            is_lost = arg.name == "-o" and "\\" not in (arg.value or "")
+            is_lost = arg.name == "-o" and self._is_literal(arg.value or "")
             words = self.gate.words_for(changes.HIPCC_QUOTING, arg, self._protected(arg), certain=is_lost)
             args.append(arg._replace(words=tuple(words)))
         return super().words(Job(args))
+
+    def _is_literal(self, output: str) -> bool:
+        """Only an output's name is changed in silence. A backslash, or a folder like `$PWD`, is meant for the shell."""
+        return "\\" not in output and ("$" not in output or self.system.is_folder(output.rpartition("/")[0] or "."))
 
     def _protected(self, arg: Arg) -> Sequence[str]:
         value = arg.value or ""
