@@ -1,8 +1,6 @@
 import pytest
 
-import support
 import toolchains
-from crosstool_shim.util import bundles
 from support import KERNEL
 
 pytestmark = pytest.mark.matrix
@@ -31,15 +29,3 @@ def test_an_embedded_file(project, clang):
     command = [project.env["SHIM_NVCC"], "-x", "c", "-w", "-c", "a.c", "-o", "a.o"]
     outcomes = [project.write({"data": text}).build(*command) for text in ("first", "first", "other")]
     assert outcomes == ["miss", "hit", "miss"] and b"other" in project.read("a.o")
-
-
-@pytest.mark.matrix
-def test_a_path_inside_a_compressed_bundle_keeps_the_object_to_its_checkout(tmp_path):
-    text = "#define assert(x) x\n__attribute__((device)) char name[999] = assert(__FILE__);\n"
-    outcomes = []
-    for name in ("first", "first", "second"):
-        project = support.Project(tmp_path, name).write({"shim.yaml": "project: one", "a.hip": text})
-        flags = ["--offload-arch=gfx906", "-nogpulib", "-nogpuinc", "--offload-compress", "--no-offload-new-driver"]
-        outcomes.append(project.build(support.clang_22()[0], *flags, "-c", project / "a.hip", "-o", "a.o"))
-        assert f"/{name}/a.hip".encode() in bundles.unpacked(project.read("a.o"))
-    assert outcomes == ["miss", "hit", "miss"]

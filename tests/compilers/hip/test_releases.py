@@ -18,7 +18,7 @@ ENTER = """root=$1; shift
 while [ "$1" != -- ]; do mkdir -p "$root$1" && mount --rbind "$1" "$root$1" || exit; shift; done; shift
 exec chroot "$root" "$@"
 """
-SELECTION = "(hip or Hip) and not (clang_as or device_library or ordinary_objects or standard_for or advice or script_in or releases or retired or gold or path_in_a_macro or named_linkers or clang++-15 or hip-device-libraries)"
+SELECTION = "(hip or Hip) and not (clang_as or device_library or ordinary_objects or standard_for or advice or script_in or test_releases or the_releases or retired or gold or path_in_a_macro or named_linkers or clang++-15 or hip-device-libraries)"
 
 
 def test_hip_6_4(tmp_path):
@@ -27,6 +27,7 @@ def test_hip_6_4(tmp_path):
     files = [
         "compilers/hip/test_hipcc.py",
         "compilers/hip/test_stages.py",
+        "compilers/hip/only_newer_releases.py",
         "compilers/link/test_links.py",
         "compilers/nvcc/test_translation.py",
         "cache",
