@@ -37,6 +37,11 @@ advice:
       undefined reference to `cudaGetDeviceProperties_v2'
     say: ${finding}
 
+  - id: utf-16-response-file
+    error: '(\udcff\udcfe|\udcfe\udcff|\\377\\376|\\376\\377)[^\n]*(No such file|not found)|(cannot find|what to do with) .?(\udcff\udcfe|\udcfe\udcff)'
+    example: "gcc: error: \\377\\376-: No such file or directory"
+    say: A response file is saved as UTF-16, which this compiler can't read. Save it as UTF-8.
+
   - id: missing-package
     error: &missing "No such file|not found|cannot find|unable to find library|cannot open source file|doesn't exist|libdevice"
     confirm: missing-package

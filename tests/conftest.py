@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("markers", "machines", "nvcc_help", "overlap", "support")
 
 from computecpp_sdk import computecpp  # noqa: E402, F401
-from support import GCC, HIPCC, ICPX, Compiler, Project  # noqa: E402
+from support import GCC, HIPCC, ICPX, NVCC, Compiler, Project, has_history  # noqa: E402
 
 HAZARDS = ("test_hazards.py", "test_observed.py", "test_checkouts.py", "test_outputs.py", "test_real_builds.py")
 
@@ -37,6 +37,11 @@ def pytest_collection_modifyitems(items):
         compiler = getattr(item, "callspec", None) and item.callspec.params.get("compiler")
         if compiler and compiler != GCC:
             item.add_marker(pytest.mark.toolchains)
+        if item.get_closest_marker("releases"):
+            item.add_marker(pytest.mark.toolchains)
+            item.add_marker(pytest.mark.skipif(not has_history(), reason="a shallow clone"))
+            if compiler not in (None, GCC, NVCC):
+                item.add_marker(pytest.mark.matrix)
         # A hazard that every compiler meets in the same way is left to the matrix for the two slowest.
         if item.path.name in HAZARDS and compiler in (HIPCC, ICPX) and "pass_alone" not in item.name:
             item.add_marker(pytest.mark.matrix)

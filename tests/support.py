@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import re
@@ -271,6 +272,12 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 """
 
 
+@functools.cache
+def has_history():
+    """An earlier release is built from it, and a shallow clone has none."""
+    return not subprocess.run(["git", "-C", REPOSITORY, "cat-file", "-e", "a2af619"], capture_output=True).returncode
+
+
 def copy_of_the_repository(project, target):
     """As a clone would have it."""
     for name in project.printed("git", "-C", REPOSITORY, "ls-files", "-co", "--exclude-standard").splitlines():
@@ -317,6 +324,17 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def wait_for_retries(process, name, count=3):
+    """Until the process has tried a lock file that many more times, which shows that it waits there."""
+    calls = ("-e", "trace=flock", "-e", "status=failed")
+    with subprocess.Popen(
+        ["strace", "-qy", *calls, "-p", str(process.pid)], stderr=subprocess.PIPE, text=True
+    ) as trace:
+        tries = list(itertools.islice((line for line in trace.stderr if name in line), count))
+        trace.terminate()
+    assert len(tries) == count, "it ended without waiting"
 
 
 def is_running(pid):

@@ -18,7 +18,7 @@ made-%:
 #: The feature's whole share of a call: its imports, the plan's part, and the guard.
 COST = """
 import os, sys, time
-import crosstool_shim.cache.lookup
+import crosstool_shim.cache.steps
 from crosstool_shim.compilers.gcc import parser
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.settings import load_settings

@@ -9,7 +9,7 @@ import toolchains
 from support import COMPILERS, GCC, NVCC, Project
 from warm_sources import FILES
 
-pytestmark = pytest.mark.matrix
+pytestmark = pytest.mark.releases
 
 
 @pytest.fixture(params=["local", "shared"])
@@ -50,6 +50,7 @@ def test_one_behind_a_script_that_passes_its_words_on_hits(upgraded):
     assert upgraded({"main.cpp": ""}, lambda _: [front, *GCC.command()[1:]]) == "hit"
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(("warm", "outcome"), [("on", "miss"), ("off", "hit")])
 def test_a_cuda_object_is_retired_only_if_a_precompiled_header_was_used(upgraded, warm, outcome):
     command = NVCC.command(source="a.cu")

@@ -45,7 +45,7 @@ def test_nor_a_flag_that_came_from_a_variable(project):
     assert "of NVCC_APPEND_FLAGS was added" in project.printed("shim", "why", "main.o")
 
 
-@pytest.mark.matrix
+@pytest.mark.releases
 def test_an_earlier_releases_records_are_removed(project):
     project.write({"main.cpp": "int a;"}).env["LICENSE_TOKEN"] = SECRET
     command = [project.script("cxx", LICENSED), *GCC.command()[1:]]

@@ -132,7 +132,7 @@ def test_nested_files_and_their_origins(inside):
     assert words_of(nvcc_parser.parse(["-optf=own"], system=System())) == ["-DA", "-DB", "-DB"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_as_windows_saves_it(inside, encoding):
     inside.write({"flags": "-DA=é\r\n-DB\r\n".encode(encoding)})
     assert (
@@ -140,6 +140,14 @@ def test_a_file_as_windows_saves_it(inside, encoding):
         == words_of(nvcc_parser.parse(["-optf", "flags"], system=System()))
         == ["-DA=é", "-DB"]
     )
+
+
+@pytest.mark.toolchains
+def test_a_file_in_utf_16_is_left_to_the_compiler(project):
+    project.write({"flags": "-DA=1\r\n".encode("utf-16"), "a.c": "int a = A;"})
+    project.run("shim", "clang-15", "@flags", "-c", "a.c")
+    for words in (["shim", "gcc", "@flags"], ["shim-cc", "@flags"], ["shim", "nvcc", "-optf", "flags"]):
+        assert "Save it as UTF-8" in project.fail(*words, "-c", "a.c")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ SOURCE = "#ifdef RULED\nint with_rule;\n#else\nint without_rule;\n#endif\n"
 WORDS = ["gcc", "-c", "a.c", "-o", "a.o"]
 BEFORE_THE_PLAN = ["config.load.load", "driver.planner.Planner.plan", "config.rules.engine.apply"]
 AFTER_THE_PLAN = [
-    *("execution.generators.guard.Guard.enter", "cache.lookup.CachedStep.run", "cache.lookup.CachedStep._conclude"),
+    *("execution.generators.guard.Guard.enter", "cache.steps.CachedStep.run", "cache.steps.CachedStep._conclude"),
     *("util.process.run_shown", "execution.observer.inputs.InputReader.read", "cache.local.journal.append"),
 ]
 

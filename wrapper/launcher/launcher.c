@@ -46,8 +46,8 @@ typedef struct {
 typedef struct {
   char kind;
   Text first, second;
-  Text output, rivals, lock_folder, lock_text; /* of a run */
-  Text assignments;                            /* of a hand-over */
+  Text output, claims, lock_folder, lock_text, scopes; /* of a run */
+  Text assignments;                                    /* of a hand-over */
 } Action;
 
 /* Reading a record. Past its end, everything reads as empty and the reader is broken. */
@@ -252,13 +252,18 @@ static bool find_file(Text path, struct stat *status, int flags) {
   return !fstatat(is_short ? folder : AT_FDCWD, path.data + (is_short ? start.size : 0), status, flags);
 }
 
-static bool is_empty(const char *path) {
-  DIR *folder = opendir(path);
+/* Whether no generator claims a place where the step may read. util/lock_dir.py describes scopes. */
+static bool is_unclaimed(const char *claims, Text scopes) {
+  DIR *folder = opendir(claims);
   if (!folder) return errno == ENOENT;
-  int entries = 0;
-  while (entries < 3 && readdir(folder)) entries++;
+  bool overlaps = false;
+  for (const struct dirent *claim; !overlaps && (claim = readdir(folder));) {
+    const char *claimed = strchrnul(claim->d_name, '|');
+    for (const char *scope = scopes.data; *claim->d_name != '.' && scope < scopes.data + scopes.size; scope += strlen(scope) + 1)
+      overlaps |= !strncmp(scope, claimed, strnlen(scope, strlen(claimed)));
+  }
   closedir(folder);
-  return entries < 3;
+  return !overlaps;
 }
 
 /* Names that must be absent from a folder. While the folder is unchanged, they are. */
@@ -333,7 +338,7 @@ static bool holds(char kind, Text subject, Reader *reader) {
     case 'D': return still_lacks(reader, subject.data);
     case 'N': return still_without(reader, subject.data);
     case 'R': return lstat(subject.data, &status) ? errno == ENOENT : S_ISREG(status.st_mode);
-    case 'E': return is_empty(subject.data);
+    case 'E': return is_unclaimed(subject.data, text(reader));
     case 'U': return !getenv(subject.data);
     case 'V': return (value = getenv(subject.data)) && (content = text(reader)).size == 32 && has_digest(value, content.data);
     case 'W': return number(reader) == (!isatty(2) ? 0 : ioctl(2, TIOCGWINSZ, &window) ? 1 : 1u + window.ws_col);
@@ -372,12 +377,12 @@ static uint64_t changed_at(const char *path) {
   return lstat(path, &status) ? 0 : nanoseconds(status.st_ctim);
 }
 
-/* Creates a lock file, as util/lock_dir.py does. */
+/* Creates a lock file, as util/locks.py does. */
 static bool create_lock(const char *folder, Text lock_text, char *path) {
   if (snprintf(path, PATH_MAX, "%s/%x-%llx", folder, getpid(), (unsigned long long)nanoseconds(began)) >= PATH_MAX) return false;
   const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) *path = 0;
-  return file > STDERR_FILENO && !flock(file, LOCK_EX) && write_text(file, lock_text);
+  return file > STDERR_FILENO && !flock(file, LOCK_EX) && !access(path, F_OK) && write_text(file, lock_text);
 }
 
 /* How a tool that we ran ended. If it failed, Python is asked for advice. */
@@ -393,7 +398,7 @@ static bool run(const Action *action) {
   const int size = asprintf(&active, "SHIM_ACTIVE=%s", action->first.data);
   char **variables = size > 0 ? list_of((Text){active, (size_t)size}, environ) : NULL;
   if (!argv || !variables) return false;
-  if (!action->lock_text.size || (create_lock(action->lock_folder.data, action->lock_text, lock_path) && is_empty(action->rivals.data)))
+  if (!action->lock_text.size || (create_lock(action->lock_folder.data, action->lock_text, lock_path) && is_unclaimed(action->claims.data, action->scopes)))
     ran = supervise(action->first.data, argv, variables);
   unlink(lock_path);
   struct stat status;
@@ -431,9 +436,10 @@ static bool perform(const Action *action) {
 static bool load(Action *action, Reader *reader) {
   if (action->kind == 'r' || action->kind == 'q') {
     action->output = text(reader);
-    action->rivals = text(reader);
+    action->claims = text(reader);
     action->lock_folder = text(reader);
     action->lock_text = text(reader);
+    action->scopes = text(reader);
   }
   if (action->kind == 'x') action->assignments = text(reader);
   if (action->kind != 'b') return strchr("okucjpwqrx", action->kind);

@@ -26,8 +26,8 @@ READS = (
 MAY_READ = {
     "the interface, and what it is built on": "util/(?!errors).* cache/launcher/.*",
     "the cache's own files": "cache/local/.* cache/(history|replay)",
-    "runs after a miss": "execution/(?!generators/).* cache/remote/.* cache/recording model/(pipeline|command) "
-    "compilers/keys/(migration|recipe) compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages "
+    "runs after a miss": "execution/(?!generators/).* cache/remote/.* cache/recording model/(accesses|pipeline|command) "
+    "compilers/keys/recipe compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages "
     "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*)",
     "runs after a failure": "compilers/diagnosis/.*",
     "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe|wrapper_call) execution/generators/(?!guard).* "
@@ -35,9 +35,12 @@ MAY_READ = {
 }
 #: Single reads elsewhere, each with what vouches for it.
 EXCEPTIONS = {
-    ("cache/retired", "files.head"): "an entry's dependencies, which have just been checked",
-    ("cache/retired", "os.access"): "an entry's dependencies, which have just been checked",
-    ("cache/retired", "files.stamp"): "an entry's dependencies, which have just been checked",
+    ("cache/migration", "files.head"): "an entry's dependencies, which have just been checked",
+    ("cache/migration", "os.access"): "an entry's dependencies, which have just been checked",
+    ("cache/migration", "files.stamp"): "an entry's dependencies, which have just been checked",
+    ("cache/migration", "files.listing"): "the cache's own files",
+    ("cache/migration", "os.environ"): "a confirmation, which runs the preprocessor",
+    ("cache/migration", "os.path.isfile"): "a confirmation, which runs the preprocessor",
     ("util/errors", "os.environ"): "SHIM_DEBUG only shows a fault",
     ("execution/generators/guard", "os.path.isfile"): "a depfile that this call has written",
     ("config/locate", "os.path.isdir"): "how the shim is installed",

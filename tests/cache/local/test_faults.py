@@ -6,7 +6,6 @@ import resource
 import shutil
 import signal
 import stat
-import time
 
 import pytest
 
@@ -192,8 +191,15 @@ entry.main("shim", sys.argv[1:])
 
 
 def test_identical_compiles_at_once_run_once(project, expected):
-    front = support.driver(project, "cxx", COMPILING.format("sleep 1"))
-    clients = [project.start("shim", front, *GCC.command(output=f"{number}.o")[1:]) for number in range(6)]
+    # It computes while it waits, since no one waits for a holder that does nothing.
+    front = support.driver(project, "cxx", COMPILING.format("mkdir held 2>&- && until [ -e go ]; do :; done"))
+    clients = []
+    try:
+        for number in range(6):
+            clients.append(project.start("shim", front, *GCC.command(output=f"{number}.o")[1:]))
+            support.wait_for_retries(clients[-1], "/v1/locks/") if number else wait_until((project / "held").exists)
+    finally:
+        project.write({"go": ""})
     assert all("look" in client.communicate()[1] and client.returncode == 0 for client in clients)
     assert project.counters()["hit"] == 5
     assert {project.read(f"{number}.o") for number in range(6)} == {expected}
@@ -213,7 +219,7 @@ def test_a_killed_holder_releases_those_who_wait(project, expected):
     with project.start(*command, stdout=None, stderr=None) as holder:
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
         with project.start(*command) as waiter:
-            time.sleep(0.5)
+            support.wait_for_retries(waiter, "/v1/locks/")
             holder.kill()
             waiter.communicate(timeout=60)
     assert waiter.returncode == 0 and project.read("main.o") == expected

@@ -10,7 +10,7 @@ from bazel_workspace import workspace
 from machines import build, compile_words, machine
 from support import KERNEL, REPOSITORY, Project
 
-pytestmark = pytest.mark.matrix
+pytestmark = pytest.mark.releases
 
 
 def install(project, source):
@@ -39,6 +39,7 @@ def test_wrappers_and_the_cmake_file(tmp_path):
     assert project.printed(tmp_path / "venv/bin/python", "-m", "crosstool_shim", "--version").startswith("shim ")
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize("start", [servers.redis, servers.nginx, servers.s3, servers.buildbox, servers.shared_folder])
 def test_what_it_put_on_a_server(tmp_path, start):
     with start(tmp_path) as server:
@@ -48,6 +49,7 @@ def test_what_it_put_on_a_server(tmp_path, start):
         assert build(machine(tmp_path, "later", server)) == "hit"
 
 
+@pytest.mark.matrix
 def test_a_bazel_workspace(tmp_path):
     with workspace(tmp_path) as project:
         install(project, release := toolchains.path("release-40a112b") / "source")

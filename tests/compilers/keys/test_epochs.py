@@ -9,10 +9,11 @@ import pytest
 
 import support
 import toolchains
-from crosstool_shim.cache import lookup
+from crosstool_shim.cache.keys import key_of
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json
 from crosstool_shim.model import key_fields
+from crosstool_shim.model.statistics import Miss
 from crosstool_shim.util import files
 from markers import NEW, OLD, SHOW
 from support import CLANG, COMPILERS, GCC, HIPCC, NEW_DRIVER, NVCC, OPENMP, WRAPPER, Project
@@ -41,7 +42,7 @@ def test_golden_keys(project, request):
         roles = ["output", ".dwo"] if "-gsplit-dwarf" in words else ["output"]
         keys[name] = {
             "fields": key_fields.to_json(fields),
-            "keys": [lookup.key_of(epoch, roles, fields) for epoch in (layout.FIRST_EPOCH, layout.EPOCH)],
+            "keys": [key_of(epoch, roles, fields) for epoch in (layout.FIRST_EPOCH, layout.EPOCH)],
         }
         assert project.store.get(f"{keys[name]['keys'][-1]}.index")
     if request.config.getoption("--regenerate"):
@@ -57,10 +58,20 @@ def test_a_first_epoch_entry_is_served_only_if_it_names_every_header(project, na
     entry["conditions"] = [["file", path, files.digest(project.read(path)), ""] for path in named]
     for path in project.cache.rglob("*.index"):
         path.unlink()
+    os.unlink(f"{store.folder}/{layout.FRESH}")
     store.put(name := f"{files.digest(encode_json(entry))}.entry", encode_json(entry))
-    store.put(f"{lookup.key_of(layout.FIRST_EPOCH, ['output'], last.fields)}.index", encode_json([name]))
+    store.put(f"{key_of(layout.FIRST_EPOCH, ['output'], last.fields)}.index", encode_json([name]))
     assert project.build(*GCC.command("-nostdinc")) == outcome
     assert project.write({"value.h": NEW}).build(*GCC.command("-nostdinc")) == "miss"
+
+
+def test_a_cache_with_no_old_entries_pays_nothing_for_them(project):
+    project.write({"main.cpp": ""})
+    program = "import sys; from crosstool_shim import entry; entry.main('shim', sys.argv[1:])"
+    program = f"from crosstool_shim.compilers.keys.key import CompileKey; del CompileKey.released_fields; {program}"
+    done = project.run(support.BIN / "python", "-X", "importtime", "-c", program, *GCC.command())
+    assert project.last("main.o").reasons == [Miss.FIRST_BUILD.meaning]
+    assert "cache.steps" in done.stderr and "migration" not in done.stderr
 
 
 def released(project, *words, **options):
@@ -70,7 +81,7 @@ def released(project, *words, **options):
     (project / "main.o").unlink()
 
 
-@pytest.mark.matrix
+@pytest.mark.releases
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("route", ["local", "shared"])
 def test_the_releases_ordinary_entries_hit_after_one_preprocessing(tmp_path, compiler, route):
@@ -104,7 +115,7 @@ def test_the_releases_entry_of_a_compile_with_threads_hits(project):
     assert project.build(*words) == "hit"
 
 
-@pytest.mark.matrix
+@pytest.mark.releases
 def test_the_releases_counters_journal_and_generated_files_open(project):
     script = project.write({"main.cpp": ""}).script("gen.sh", "echo >> runs; : > a.h")
     project.write({"shim.yaml": f"generate: [{{outputs: a.h, command: [{script}], deterministic: true}}]"})

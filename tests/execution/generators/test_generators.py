@@ -1,6 +1,5 @@
 import os
 import signal
-import time
 
 import pytest
 
@@ -191,9 +190,7 @@ def with_a_waiter(project, first, script, **options):
     holder = project.start(*first, **options)
     waits_for(project, "pid")
     waiter = project.start(*COMPILE[:-1], "waiter.s", env={"SHIM_LOCK_TIMEOUT": 60})
-    # It has the generator's notice open while it waits.
-    wait_until(lambda: "/holders/" in project.attempt("ls", "-l", f"/proc/{waiter.pid}/fd").stdout)
-    time.sleep(0.2)
+    support.wait_for_retries(waiter, "/holders/")
     return holder, waiter
 
 
@@ -228,8 +225,8 @@ def test_an_orphan_does_not_write_into_the_next_runs_header(project, first):
     holder, waiter = with_a_waiter(project, first, orphan, stdout=None, stderr=None)
     holder.kill()
     holder.wait()
-    time.sleep(0.6)
-    assert waiter.poll() is None
+    # Long enough for it to see that the generator has outlived the shim.
+    support.wait_for_retries(waiter, "/generators/", count=30)
     project.write({"go": ""})
     assert finish(waiter)[0][0] == 0 and b"42" in project.read("waiter.s") and runs(project) == 2
 
@@ -357,3 +354,18 @@ def test_patterns_and_an_interpreters_script_are_inputs(project, pattern, edited
 
 def test_a_redirection_is_named_as_the_cause(project):
     assert "redirection" in project.fail("sh", "-c", "shim generate --out a.h -- echo > a.h")
+
+
+@pytest.mark.parametrize(("flags", "is_affected"), [([], False), (["-I../other"], True), (["-I../link"], True)])
+def test_a_killed_generator_concerns_only_the_compiles_that_may_read_it(project, flags, is_affected):
+    other = support.Project(project.top, "other").write({"in": ""})
+    (project.top / "link").symlink_to("other")
+    project.write({"a.c": "int a;"})
+    words = ["gcc", *flags, "-c", "a.c"]
+    wait_until(lambda: not support.starts_python(project, *words)[0])
+    script = "if mkdir once; then : > up; exec sleep 60; fi; : > v.h"
+    command = ["shim", "generate", "--out", "v.h", "--in", "in", "--", "sh", "-c", script]
+    with other.start(*command, start_new_session=True) as generator:
+        wait_until((other / "up").exists)
+        os.killpg(generator.pid, signal.SIGKILL)
+    assert support.starts_python(project, *words)[0] == is_affected == (other / "v.h").exists()

@@ -6,9 +6,10 @@ import support
 
 pytestmark = pytest.mark.toolchains
 
-SLOW = (
-    'echo >> runs\nmkdir -p gen\nprintf "#define VALUE (4" > gen/value.h\n: > begun\nsleep 1\necho "2)" >> gen/value.h'
-)
+#: Its header stays half written until a rival has ended, or says that it waits.
+SLOW = """echo >> runs; mkdir -p gen; printf "#define VALUE (4" > gen/value.h; : > begun
+until [ "$(wc -l < runs)" = 2 ] || [ -e open ] || grep -qs "shim: waiting" said; do sleep 0.02; done
+echo "2)" >> gen/value.h; : > open"""
 MAIN = '#include "value.h"\nint main(void) { return VALUE; }\n'
 DECLARED = "generate: [{outputs: [gen/value.h], inputs: [gen.sh], command: [./gen.sh]}]"
 WRAPPED = "shim generate --out gen/value.h --in gen.sh -- ./gen.sh"
@@ -28,6 +29,10 @@ def build(project, tool, recipes):
     return project.write({"Makefile" if tool == "make" else "build.ninja": text}).attempt(tool, "-j8")
 
 
+def rival(command):
+    return f"{command} 2>> said && : > open || {{ : > open; false; }}"
+
+
 def is_right(project, done, *programs):
     return not done.returncode and all(project.attempt(f"./{name}").returncode == 42 for name in programs)
 
@@ -44,8 +49,8 @@ def racing(project):
 def test_the_compile_starts_first(racing, tool, with_shim, older):
     racing.write({"shim.yaml": DECLARED, **({"old/value.h": "#define VALUE 1\n"} if older else {})})
     cc, generator = ("shim-cc", WRAPPED) if with_shim else ("gcc", "./gen.sh")
-    recipes = {name: f"{cc} -Igen -Iold src/main.c -o {name}" for name in ("one", "two", "three")}
-    done = build(racing, tool, {**recipes, "gen/value.h": f"sleep 1; {generator}"})
+    recipes = {name: rival(f"{cc} -Igen -Iold src/main.c -o {name}") for name in ("one", "two", "three")}
+    done = build(racing, tool, {**recipes, "gen/value.h": f"until [ -e open ]; do sleep 0.02; done; {generator}"})
     assert is_right(racing, done, *recipes) == with_shim
     assert bool(done.returncode) == (not with_shim and not older)
     assert not with_shim or racing.read("runs") == b"\n"
@@ -55,7 +60,7 @@ def test_the_compile_starts_first(racing, tool, with_shim, older):
 @both_ways
 def test_b_the_header_is_half_written(racing, tool, with_shim):
     cc, generator = ("shim-cc", WRAPPED) if with_shim else ("gcc", "./gen.sh")
-    done = build(racing, tool, {"gen/value.h": generator, "app": f"{AFTER_BEGUN}{cc} -Igen src/main.c -o app"})
+    done = build(racing, tool, {"gen/value.h": generator, "app": AFTER_BEGUN + rival(f"{cc} -Igen src/main.c -o app")})
     assert is_right(racing, done, "app") == with_shim
 
 
@@ -63,7 +68,7 @@ def test_b_the_header_is_half_written(racing, tool, with_shim):
 @both_ways
 def test_c_two_targets_run_one_generator(racing, tool, with_shim):
     generator = WRAPPED if with_shim else "./gen.sh"
-    done = build(racing, tool, {"one": generator, "two": AFTER_BEGUN + generator})
+    done = build(racing, tool, {"one": generator, "two": AFTER_BEGUN + rival(generator)})
     assert not done.returncode
     assert (racing.read("gen/value.h") == b"#define VALUE (42)\n") == with_shim == (racing.read("runs") == b"\n")
 
@@ -72,13 +77,13 @@ def test_c_two_targets_run_one_generator(racing, tool, with_shim):
 @both_ways
 def test_e_two_sources_of_one_name_keep_their_files(project, tool, with_shim):
     # The host compiler lingers before it reads what nvcc has kept, so the other compile overwrites that.
-    wait = f'for n in $(seq {20 if with_shim else 1200}); do [ "$(wc -l < at-host)" -gt 1 ] && break; sleep 0.05; done'
+    wait = 'until [ "$(wc -l < at-host)" -gt 1 ] || grep -qs "shim: waiting" said; do sleep 0.05; done'
     linger = f'case "$*" in *cudafe1.cpp*) echo >> at-host; {wait};; esac\nexec g++ "$@"'
     host = project.write({f"{name}/k.cu": f"int from_{name};" for name in "xy"}).script("host/g++", linger)
     nvcc = f"{'shim ' * with_shim}nvcc -ccbin {host} --keep -c"
     recipes = {
         "x.o": f"{nvcc} x/k.cu -o x.o",
-        "y.o": f"until [ -e at-host ]; do sleep 0.02; done; {nvcc} y/k.cu -o y.o",
+        "y.o": f"until [ -e at-host ]; do sleep 0.02; done; {nvcc} y/k.cu -o y.o 2> said",
     }
     done = build(project, tool, recipes)
     right = not done.returncode and all(f"from_{name}".encode() in project.read(f"{name}.o") for name in "xy")

@@ -1,5 +1,6 @@
 """The scheduler alone, on fake actions. A fake tool writes its name and all that it read into each of its outputs."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -54,14 +55,14 @@ class World:
     def __init__(self, folder):
         self.store = Store(str(folder / "cache"), 1 << 20, False)
         self.always_readable = os.open(os.devnull, os.O_RDONLY)
-        self.cached, self.held, self.cores = {}, 0, 1
+        self.cached, self.keys, self.held, self.cores, self.is_short_of_memory = {}, {}, 0, 1, False
 
     def run(self, *actions, cores=1, before=(), guesses=True):
-        self.log, self.outcomes, self.cores = [], {}, cores
+        self.log, self.batches, self.outcomes, self.cores = [], [], {}, cores
         for path in (path for action in actions for path in action.writes):
             Path(path).unlink(missing_ok=True)
         wanted = Guesses(self.store, are_wanted=guesses)
-        self.scheduler = Scheduler(actions, [*before, self], self, self, wanted, self._note)
+        self.scheduler = Scheduler(actions, [*before, self], self, self, self._note, self, wanted)
         result = self.scheduler.run()
         self.scheduler.save()
         assert self.held == 0
@@ -85,24 +86,27 @@ class World:
     def release(self, grant):
         self.held -= 1
 
-    def keys(self, inputs):
-        return tuple(inputs.words)
+    def ran_out_of_memory(self, grant):
+        return self.is_short_of_memory
 
-    def restore(self, action, keys):
-        for path, text in self.cached.get(keys, {}).items():
-            Path(path).write_text(text)
-        return (Result(0), Accesses()) if keys in self.cached else None
+    def find(self, actions):
+        def restore(outputs):
+            for path, text in outputs.items():
+                Path(path).write_text(text)
+            return Result(0), Accesses()
 
-    def save(self, action, keys, result, found):
+        self.batches.append([action.name for action in actions])
+        self.keys.update({action.name: tuple(action.inputs().words) for action in actions})
+        found = (self.cached.get(self.keys[action.name]) for action in actions)
+        return [outputs and functools.partial(restore, outputs) for outputs in found]
+
+    def save(self, action, result, found):
         if not result.status:
-            self.cached[keys] = {path: Path(path).read_text() for path in action.writes}
+            self.cached[self.keys[action.name]] = {path: Path(path).read_text() for path in action.writes}
 
-    def likely_peak(self, action):
+    def likely(self, action):
         """Any but 0 must run alone."""
         return action.likely_bytes()
-
-    def remember_peak(self, action, result):
-        pass
 
 
 @pytest.fixture
@@ -132,6 +136,18 @@ def test_only_what_an_edit_reaches_runs_again(world):
     for text in ("one", "two"):
         world.run(tool("source", says=text), tool("same", "source", says="same"), tool("last", "same"))
     assert (started(world), world.outcomes["last"]) == (["source", "same"], StageOutcome.REUSED)
+
+
+def test_the_actions_that_are_ready_together_are_looked_up_together(world):
+    world.run(tool("source"), tool("a", "source"), tool("b", "source"), tool("join", "a b"))
+    assert world.batches == [["source"], ["a", "b"], ["join"]]
+
+
+def test_one_that_fails_while_memory_is_short_runs_once_more_and_alone(world, capfd):
+    world.is_short_of_memory = True
+    result = world.run(tool("slow", ticks=5), tool("source", says="bad"), tool("fails", "source"), cores=4)
+    assert (result.status, " ".join(world.log[3:])) == (1, "+fails -fails -slow +fails -fails")
+    assert "memory ran out" in capfd.readouterr().err
 
 
 def test_a_failure_stops_what_the_driver_would_have_run_after_it(world):

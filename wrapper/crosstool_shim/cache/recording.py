@@ -130,20 +130,13 @@ def _stamp(path: str, found: Accesses, checker: Checker) -> str:
     return stamp if checker.system.clock.is_settled(path, status) else ""
 
 
-def stamps_before(entry: Entry, checker: Checker) -> dict[str, str]:
-    """For an entry whose dependencies are about to be checked."""
-    paths = (
-        checker.base_dirs.local(subject) for kind, subject, _, _ in entry.dependencies if kind in dependencies.CONTENTS
-    )
-    return {path: files.stamp(path) for path in paths}
+def accesses_of(entry: Entry, checker: Checker, words: Sequence[str]) -> Accesses:
+    """What a result rests on, if part of it is taken from an entry that `checker` has found to hold.
 
-
-def accesses_if_it_holds(entry: Entry, checker: Checker, words: Sequence[str]) -> Accesses | None:
-    """What a result rests on, if part of it is taken from the entry. `words` are the command that made the entry."""
+    `words` are the command that made the entry.
+    """
     local, found = checker.base_dirs.local, Accesses()
-    found.stamps = stamps_before(entry, checker)
-    if not checker.holds(entry):
-        return None
+    found.stamps = checker.system.stamps()
     for kind, subject, _, _ in entry.dependencies:
         found.add(kind, "\0".join(map(local, subject.split("\0"))))
     for folder, paths in entry.missing.items():
@@ -161,10 +154,10 @@ def accesses_if_it_holds(entry: Entry, checker: Checker, words: Sequence[str]) -
     return found
 
 
-def stamped(entry: Entry, before: Mapping[str, str], checker: Checker) -> Entry:
-    """For one from another machine, whose files' contents were checked after `before` was taken."""
+def stamped(entry: Entry, checker: Checker) -> Entry:
+    """For one from another machine, which `checker` has found to hold."""
     found = Accesses()
-    found.stamps = dict(before)
+    found.stamps = checker.system.stamps()
 
     def stamp(subject: str) -> str:
         try:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 
+from crosstool_shim.cache.action_cache import ActionCache
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.local.journal import Activity
 from crosstool_shim.cache.local.memo import Memo
@@ -11,11 +13,8 @@ from crosstool_shim.cache.local.store import open_store
 from crosstool_shim.model.base_dirs import BaseDirs, is_within
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.model.trace import Trace
+from crosstool_shim.util.lock_dir import LockDir
 from crosstool_shim.util.scratch import Scratch
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from crosstool_shim.cache.remote.shared_cache import SharedCache
 
 
 class Context:
@@ -41,8 +40,14 @@ class Context:
         self.is_nested = self.system.switched_on("SHIM_DISABLE") or bool(self.system.active_compilers())
         #: What the running step has done, for the journal.
         self.activity = Activity()
-        #: The runner opens it at the first local miss.
-        self.shared_cache: SharedCache | None = None
+        self.cache = ActionCache(self.memo, self.base_dirs, settings)
+
+    @functools.cached_property
+    def lock_dir(self) -> LockDir | None:
+        try:
+            return LockDir(self.settings.text("locks.dir"))
+        except OSError:
+            return None
 
 
 def _external_repositories(settings: Settings) -> str:

@@ -12,18 +12,17 @@ from crosstool_shim.config import values
 from crosstool_shim.model import address
 from crosstool_shim.model import settings as model
 from crosstool_shim.util import yaml_tree
-from crosstool_shim.util.text import decode_text
 
 _BREAKS = "\r\n\x85\u2028\u2029"
 
 
 def without_secrets(data: bytes, path: str) -> bytes:
-    text = decode_text(data)
+    text: str = yaml.reader.Reader(data).prefix(len(data)).strip("\ufeff\0")
     hidden = _hidden_values(text, path)
     pieces, done = [], 0
     # Only the scanner knows which `#` is inside a value.
     for token in yaml.scan(text, Loader=yaml_tree.LOADER):
-        if not isinstance(token, yaml.ScalarToken):
+        if not (isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark):
             continue
         start, end = token.start_mark.index, token.end_mark.index
         written = text[start:end]

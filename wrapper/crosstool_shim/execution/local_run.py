@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from crosstool_shim.cache import lookup
+from crosstool_shim.cache import steps
 from crosstool_shim.cache.launcher.replays import Locks
 from crosstool_shim.config.context import Context
-from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Step
@@ -40,7 +39,7 @@ class LocalRun:
         """Raises Uncacheable, before anything has run, if there is no observer."""
         from crosstool_shim.execution.observer.observation import Observation
 
-        observation = lookup.guarded(lambda: Observation(list(self.step.paths_by_role.values()), self._context))
+        observation = steps.guarded(lambda: Observation(list(self.step.paths_by_role.values()), self._context))
         result = self._cleaning_up(
             lambda: self._as_stages(observation) or self._as_commands(commands, observation), observation
         )
@@ -61,7 +60,11 @@ class LocalRun:
         return result
 
     def _cleaning_up(self, run: Callable[[], Result], observation: Observation | None) -> Result:
-        step = self.step
+        step, context = self.step, self._context
+        if context.lock_dir and not context.scratch.lock:
+            from crosstool_shim.execution import leftovers
+
+            leftovers.sweep(context.lock_dir, context.scratch, context.store)
         stamps = {path: files.stamp(path) for path in step.paths_by_role.values()}
         watchdog.outputs = {os.path.abspath(path): watchdog.modified_at(path) for path in stamps}
         try:
@@ -85,31 +88,15 @@ class LocalRun:
             return None
         from crosstool_shim.execution.stages.splitting import Split
 
-        return Split(self.step, lookup.guarded(self.step.expand), observation, self._context).run()
+        return Split(self.step, steps.guarded(self.step.expand), observation, self._context).run()
 
     def _as_commands(self, commands: Sequence[Command], observation: Observation | None) -> Result:
-        context = self._context
         # The compiler below a wrapper takes its own core.
-        if context.is_nested or commands[0].compilers:
+        if self._context.is_nested or commands[0].compilers:
             return self._in_turn(commands, observation)
-        # distcc and icecc compile elsewhere.
-        is_remote = os.path.basename(commands[0].argv[0]) in ("distcc", "icecc")
-        if self.step.likely_bytes and context.system.is_under_run() and not is_remote:
-            from crosstool_shim.execution import admission
+        from crosstool_shim.execution.stages import whole
 
-            return admission.run(self.step, context, lambda: self._in_turn(commands, observation))
-        from crosstool_shim.execution.stages import cores
-
-        # So that other compiles do not take this core for idle.
-        try:
-            core = cores.take(open_lock_dir(context), context.settings.number("jobs") or len(os.sched_getaffinity(0)))
-        except OSError:
-            core = None
-        try:
-            return self._in_turn(commands, observation)
-        finally:
-            if core:
-                core.close()
+        return whole.run(self.step, commands[0].argv, lambda: self._in_turn(commands, observation), self._context)
 
     def _in_turn(self, commands: Sequence[Command], observation: Observation | None) -> Result:
         if observation:
@@ -119,7 +106,9 @@ class LocalRun:
             result = self._run_one(command, observation)
             self._context.activity.saw_peak(result.peak_bytes)
             printed = total.stdout + result.stdout, total.stderr + result.stderr
-            total = Result(result.status, *printed, total.truncated or result.truncated, result.peak_bytes)
+            total = Result(
+                result.status, *printed, total.truncated or result.truncated, max(total.peak_bytes, result.peak_bytes)
+            )
             if result.status:
                 break
         return total

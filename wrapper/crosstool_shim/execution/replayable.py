@@ -7,7 +7,7 @@ import time
 from crosstool_shim.cache import history
 from crosstool_shim.cache.launcher import replays
 from crosstool_shim.cache.launcher.replays import Locks, Replay
-from crosstool_shim.cache.lookup import StepResult
+from crosstool_shim.cache.steps import StepResult
 from crosstool_shim.config.context import Context
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.plan import Step
@@ -21,16 +21,17 @@ MAX_SECONDS = 1.0
 def after_step(step: Step, outcome: StepResult, locks: Locks, context: Context) -> Replay | None:
     """A result that is in the cache, or a quick command that needs nothing of ours."""
     # The next hit must start Python, which tries the upload again.
-    is_unsent = context.shared_cache and context.shared_cache.is_behind
+    is_unsent = context.cache.shared and context.cache.shared.is_behind
     if outcome.result.status or is_unsent or not (context.recorder.is_on and context.caching):
         return None
     if outcome.stored:
         return replays.of_hit(outcome.stored, locks, context.activity.about_step, context.store)
     if not (isinstance(step.caching, Uncacheable) and step.stands_alone):
         return None
-    # Python gives a tool a terminal of its own, waits for shared names, and reads a depfile afterwards.
+    # Python gives a tool a terminal of its own, waits for the budget and for shared names, and reads a depfile.
     needs_python = (
         context.system.terminal_columns() is not None
+        or (step.likely_bytes and context.system.is_under_run())
         or step.shared_names
         or step.holds_output
         or (step.possible_inputs and step.possible_inputs.depfile)

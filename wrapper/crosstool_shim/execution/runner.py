@@ -6,10 +6,10 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from crosstool_shim.cache import lookup, recording
+from crosstool_shim.cache import recording, steps
 from crosstool_shim.cache.launcher.replays import Locks, Replay
-from crosstool_shim.cache.local import journal, stats
-from crosstool_shim.cache.lookup import CachedStep, StepResult
+from crosstool_shim.cache.local import journal, layout, stats
+from crosstool_shim.cache.steps import CachedStep, StepResult
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution import replayable
 from crosstool_shim.execution.generators.guard import Guard
@@ -22,11 +22,7 @@ from crosstool_shim.util import depfiles, file_clock, files, process
 from crosstool_shim.util.errors import UserError, is_debugging, own_fault, say
 from crosstool_shim.util.execroot import outside_sandbox
 from crosstool_shim.util.process import Result
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from crosstool_shim.cache.remote.shared_cache import SharedCache
 
 
 class Ending(NamedTuple):
@@ -42,6 +38,10 @@ class _Repaired(NamedTuple):
 
 def run(plan: Sequence[Step], context: Context, report: Callable[[list[Step], list[str]], None]) -> Ending:
     """`report` gets the steps, and a line for each that ran, before the process ends."""
+    if context.store.lacks_mark(layout.FRESH) and context.store.lacks_mark(layout.SWEPT):
+        from crosstool_shim.cache import migration
+
+        _whatever_happens(lambda: migration.remove_old_records(context.store))
     pending, done, summaries = list(plan), list[Step](), list[str]()
     status, replay, is_repeatable = 0, None, True
     while pending and status >= 0 and (not status or pending[0].after_failure):
@@ -88,17 +88,15 @@ def foreseen(plan: Sequence[Step], context: Context) -> Iterator[Step]:
             failure = _recalled(step, context)
         elif context.caching:
             try:
-                failure = CachedStep(
-                    step, step.caching, context.memo, context.base_dirs, context.recorder
-                ).known_failure()
+                failure = CachedStep(step, step.caching, context.cache, context.recorder).known_failure()
             except Uncacheable:
                 pass
         repair = step.repair(failure) if failure and step.repair else None
         yield from foreseen(repair.steps, context) if repair else [step]
 
 
-def _in_place_of(step: Step, steps: Sequence[Step]) -> list[Step]:
-    *before, last = (each._replace(after_failure=False) for each in steps)
+def _in_place_of(step: Step, others: Sequence[Step]) -> list[Step]:
+    *before, last = (each._replace(after_failure=False) for each in others)
     ordered = [*before, last._replace(known_as=step.known_as, parts=step.parts)]
     return [ordered[0]._replace(after_failure=step.after_failure), *ordered[1:]]
 
@@ -140,8 +138,8 @@ def _run_noted(local: LocalRun, context: Context) -> StepResult | _Repaired:
     if isinstance(outcome, _Repaired):
         return outcome
     local.result = outcome.result
-    if context.shared_cache and outcome.result.status >= 0:
-        _whatever_happens(context.shared_cache.close)
+    if context.cache.shared and outcome.result.status >= 0:
+        _whatever_happens(context.cache.shared.close)
     if step.outputs or step.possible_inputs:
         context.activity.fields.update(outcome.notes)
         journal.append(context.store if context.caching else None, context.activity)
@@ -167,18 +165,18 @@ def note_repair(step: Step, result: Result, repair: Repair, context: Context) ->
     """For a failure that has just been seen."""
     if repair.told:
         say(f"{step.title} was repaired, as {repair.told}")
-    if step.evidence:
+    if step.evidence and context.caching:
         from crosstool_shim.execution import failures
 
-        _whatever_happens(lambda: failures.keep(step, result, context))
+        _whatever_happens(lambda: failures.keep(step, result, context.cache))
 
 
 def _recalled(step: Step, context: Context) -> Result | None:
-    if not step.evidence:
+    if not (step.evidence and step.repair and context.caching):
         return None
     from crosstool_shim.execution import failures
 
-    return failures.recall(step, context)
+    return failures.recall(step, context.cache)
 
 
 def _begin(step: Step, context: Context) -> journal.Activity:
@@ -231,10 +229,10 @@ def _run_step(local: LocalRun, context: Context) -> StepResult:
 
         try:
             if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
-                lookup.guarded(context.scratch.make)
-            cached = CachedStep(step, recipe, context.memo, context.base_dirs, context.recorder)
-            outcome = cached.run(execute, lambda: _open_shared_cache(context), lambda: _observed_ask(context))
-            _whatever_happens(lambda: _offer_if_unsent(cached.index, context))
+                steps.guarded(context.scratch.make)
+            cached = CachedStep(step, recipe, context.cache, context.recorder)
+            outcome = cached.run(execute, lambda: _observed_ask(context))
+            _whatever_happens(lambda: context.cache.offer_if_unsent(cached.index))
             return outcome
         except Uncacheable as error:
             refusal = error
@@ -259,22 +257,6 @@ def _observed_ask(context: Context) -> Ask:
     return Observation([], context).ask
 
 
-def _open_shared_cache(context: Context) -> SharedCache | None:
-    if context.settings.text("remote.cache") and not context.shared_cache:
-        from crosstool_shim.cache.remote.shared_cache import SharedCache
-
-        context.shared_cache = SharedCache(context.settings, context.store)
-    return context.shared_cache
-
-
-def _offer_if_unsent(index: str, context: Context) -> None:
-    if server := context.settings.text("remote.cache"):
-        from crosstool_shim.cache.remote.unsent import Unsent
-
-        if index in Unsent(context.store, server) and (shared := _open_shared_cache(context)):
-            shared.offer_stored(index)
-
-
 def _report_changed(find: Callable[[], list[str]]) -> None:
     def report() -> None:
         if changed := find():
@@ -287,7 +269,7 @@ def _report_changed(find: Callable[[], list[str]]) -> None:
 
 def _refuse(step: Step, refusal: Uncacheable, context: Context) -> StepResult:
     counted = refusal if context.caching else Uncacheable(Refusal.CACHE_OFF)
-    refused = lookup.refused(step, counted, context.store, context.base_dirs)
+    refused = steps.refused(step, counted, context.store, context.base_dirs)
     # The journal gets the step's own reason, such as `link`, even with the cache off.
     return (
         refused._replace(notes={**refused.notes, "reason": step.caching.reason})

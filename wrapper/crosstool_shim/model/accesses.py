@@ -6,7 +6,11 @@ from collections.abc import Iterable
 
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.util import files
 from crosstool_shim.util.startup.tuples import NamedTuple
+
+#: A larger file that a tool reads is a precompiled header, or data.
+_MAX_TEXT_BYTES = 32 << 20
 
 
 class ProgramRun(NamedTuple):
@@ -64,3 +68,9 @@ class Accesses:
     @property
     def words(self) -> set[str]:
         return {word for run in self.runs for word in run.words}
+
+    def texts_read(self) -> dict[str, bytes]:
+        """The files that were read, and the scripts that were run."""
+        scripts = (path for path in self.subjects(Dependency.TOOL) if files.head(path, 4) != b"\x7fELF")
+        paths = dict.fromkeys([*(path for run in self.runs for path in run.reads), *scripts])
+        return {path: files.head(path, _MAX_TEXT_BYTES) for path in paths}

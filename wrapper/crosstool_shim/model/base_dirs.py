@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable, Iterable, Mapping
 
 from crosstool_shim.util.system import System
 
@@ -25,8 +26,21 @@ def is_within(path: str, folder: str) -> bool:
 
 def mentions(text: bytes, folder: str) -> bool:
     """Whether the folder's path stands in the text as a path, and not as the middle of a longer one."""
-    raw = os.fsencode(folder)
-    return raw in text and bool(re.search(rb"(?:(?<![\w./-])|(?<=-[A-Za-z]))%s(?![\w-])" % re.escape(raw), text))
+    return os.fsencode(folder) in text and bool(re.search(os.fsencode(_pattern_for([folder])), text))
+
+
+def moved(text: str, moves: Mapping[str, str], spell: Callable[[str], str] = str) -> str:
+    """For messages and depfiles. A mention moves only where it goes on as a path below the folder."""
+    if not moves or not text:
+        return text
+    spelled = {spell(old): spell(new) for old, new in moves.items()}
+    return re.sub(f"{_pattern_for(spelled)}(?=/)", lambda found: spelled[found[0]], text)
+
+
+def _pattern_for(folders: Iterable[str]) -> str:
+    """A path starts after a separator, a short option such as -I, or a colour code."""
+    start = r"(?<![\w./-])|(?<=(?<![\w./-])-[A-Za-z])|(?<=\x1b\[K)|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
+    return rf"(?:{start})(?:{'|'.join(map(re.escape, folders))})(?![\w-])"
 
 
 class BaseDirs:
@@ -88,6 +102,11 @@ class BaseDirs:
             placeholder, _, rest = path.partition(">")
             return self._all.get(placeholder + ">", placeholder + ">") + rest
         return path
+
+    def moves_from(self, bases: Mapping[str, str]) -> dict[str, str]:
+        """From another checkout's folders to ours, the innermost first. One that stayed may lie in one that moved."""
+        moves = {old: self.bases.get(name, old) for name, old in sorted(bases.items(), key=lambda each: -len(each[1]))}
+        return moves if any(old != new for old, new in moves.items()) else {}
 
     def project_path(self, path: str) -> str:
         """Tells a file from every other of one program: relative to the root, or absolute without one."""

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     bases: dict[str, str]  # where the root was, for paths in the depfile and the warnings
     milliseconds: int
     status: int = 0  # not 0 for a failure that a repair answers, which has no outputs
-    revision: int = 0  # of the checks that it was stored under; see `cache.retired`
+    revision: int = 0  # of the checks that it was stored under; see `cache.migration`
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> Entry:

@@ -2,25 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.warm import WarmOffer
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from crosstool_shim.model.ties import IsSearchable
 
 FOLDER_DESCRIPTOR = 199
 #: The stages' files have the same names in every process, so no temporary name can make two results differ.
 FOLDER = f"/proc/self/fd/{FOLDER_DESCRIPTOR}"
 
 
+class PathWord(NamedTuple):
+    """A word that names a file, and so moves with its checkout. Any other word is text, which does not."""
+
+    option: str
+    path: str
+
+
+def typed(argv: Sequence[str], path_options: Collection[str], paths: Collection[str] = ()) -> list[str | PathWord]:
+    """The program is a path. So are `paths`, and the values of `path_options`."""
+    words: list[str | PathWord] = []
+    for before, word in zip([None, *argv], argv, strict=False):
+        start, slash, rest = word.partition("/")
+        if before is None or before in path_options or word in paths:
+            words.append(PathWord("", word))
+        elif slash and (start in path_options or start.removesuffix("=") in path_options):
+            words.append(PathWord(start, slash + rest))
+        else:
+            words.append(word)
+    return words
+
+
 class StageInputs(NamedTuple):
     """What is known of a stage's inputs before it runs. The observer shows the rest."""
 
-    words: Sequence[str]
+    words: Sequence[str | PathWord]
     texts: Sequence[bytes] = ()  # a checkout's path in a line marker does not count
-    portable: bool = True  # False where a path may get into the result unseen
+    is_searchable: IsSearchable | None = None  # without it, no other checkout gets the result
 
 
 class RemoteCommand(NamedTuple):
@@ -47,7 +72,7 @@ class Guess(NamedTuple):
 
 
 class Action(NamedTuple):
-    """One part of a compile. It has one of `argv`, `work`, `expand` and `guess`.
+    """A compile or a link, or one part of a compile. It has one of `argv`, `work`, `expand` and `guess`.
 
     It waits for each earlier action that writes a file which it reads.
     """
@@ -74,12 +99,10 @@ class Action(NamedTuple):
     shown: Callable[[bytes], bytes] = bytes
     #: Its usual time, as a multiple of a preprocessor's. The longest chain of actions starts first.
     cost: float = 0
-    #: A guess at its peak memory, until one has been measured.
-    likely_bytes: Callable[[], int] = lambda: 0
+    #: A guess at its peak memory, until one has been measured. None for one that must never wait for the budget.
+    likely_bytes: Callable[[], int | None] = lambda: 0
     #: For one whose result is cached. It covers every file of `reads`.
     inputs: Callable[[], StageInputs] | None = None
-    #: Given what it read and its outputs, whether those hold no path that a search would miss.
-    is_portable: Callable[[Accesses, Sequence[bytes]], bool] = lambda found, outputs: True
     #: For one that is worth sending away. It gives None if it must stay.
     remote_command: Callable[[], RemoteCommand | None] | None = None
     #: For one that can skip headers which were parsed before.

@@ -16,7 +16,7 @@ SHAPING = ("toolchain.", "standards.", "cache.map_paths")
 
 
 class Preset(NamedTuple):
-    """Wrappers that are already written hold these fields by name, so a new one needs a default."""
+    """A generated wrapper holds these fields by name."""
 
     kind: str = ""  # names its rule pack
     values: Mapping[str, Any] = {}  # stronger than any file's, and weaker than variables

@@ -7,14 +7,17 @@ whose folder a generator may delete.
 
 from __future__ import annotations
 
-import fcntl
-import json
 import os
 import stat
+from collections.abc import Iterator
 
-from crosstool_shim.util import files
+from crosstool_shim.util import files, locks
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.startup.enums import StrEnum
 from crosstool_shim.util.startup.hints import Any
+
+#: Leaves room for the rest of a file's name.
+_MAX_SCOPE_BYTES = 200
 
 
 class Topic(StrEnum):
@@ -25,51 +28,10 @@ class Topic(StrEnum):
     HOLDERS = "holders"  # the shim processes that run those
     WAITS = "waits"  # of one generator for another
     NAMES = "names"  # plain locks
+    SCRATCH = "scratch"  # the temporary folders in use
     CORES = "cores"
     MEMORY = "memory"
     WARM = "warm"  # parked compilers
-
-
-def line_of(data: Any) -> str:
-    return json.dumps(data) + "\n"
-
-
-class LockFile:
-    """Lines of JSON: what it was created with, then what has been added."""
-
-    def __init__(self, path: str, descriptor: int) -> None:
-        self.path = path
-        self.descriptor = descriptor
-
-    def add(self, data: Any) -> None:
-        files.write_all(self.descriptor, line_of(data).encode())
-
-    def lines(self) -> list[Any]:
-        text = os.pread(self.descriptor, os.fstat(self.descriptor).st_size, 0)
-        try:
-            return [json.loads(line) for line in text.split(b"\n")[:-1]]
-        except ValueError:
-            return []
-
-    def is_held(self) -> bool:
-        """For one that another process created."""
-        try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        fcntl.flock(self.descriptor, fcntl.LOCK_UN)
-        return False
-
-    def close(self) -> None:
-        if self.descriptor >= 0:
-            os.close(self.descriptor)
-            self.descriptor = -1
-
-    __del__ = close
-
-    def remove(self) -> None:
-        files.remove(self.path)
-        self.close()
 
 
 class LockDir:
@@ -77,8 +39,8 @@ class LockDir:
         """Raises OSError if there is no place for it."""
         self.folder = folder or _default_folder()
 
-    def path(self, topic: Topic, name: str) -> str:
-        return f"{self.folder}/{topic}/{name}"
+    def path(self, topic: Topic, name: str = "") -> str:
+        return os.path.join(self.folder, topic, *filter(None, [name]))
 
     def create(self, topic: Topic, data: Any) -> LockFile:
         lock_file = self.hold(topic, os.urandom(8).hex())
@@ -87,25 +49,28 @@ class LockDir:
 
     def hold(self, topic: Topic, name: str, *, wait: bool = True) -> LockFile:
         """Raises BlockingIOError where it would have to wait."""
-        path, flags = self.path(topic, name), os.O_RDWR | os.O_CREAT | os.O_APPEND
+        path, seconds = self.path(topic, name), locks.FOREVER if wait else 0
         try:
-            descriptor = os.open(path, flags, 0o666)
+            return locks.take(path, seconds=seconds)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            descriptor = os.open(path, flags, 0o666)
-        lock_file = LockFile(path, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        return lock_file
+            return locks.take(path, seconds=seconds)
 
     def names(self, topic: Topic) -> list[str]:
-        return files.listing(f"{self.folder}/{topic}")
+        return files.listing(self.path(topic))
 
-    def find(self, topic: Topic, name: str) -> LockFile | None:
-        path = self.path(topic, name)
-        try:
-            return LockFile(path, os.open(path, os.O_RDONLY | os.O_NONBLOCK))
-        except OSError:
-            return None
+    def live(self, topic: Topic, start: str = "") -> Iterator[tuple[LockFile, Any]]:
+        """Those whose names have that start, each with its first line. What killed processes left is removed."""
+        for lock_file in locks.all_in(self.path(topic), start):
+            if not lock_file.is_held():
+                lock_file.remove_if_free()
+            elif lines := lock_file.lines():
+                yield lock_file, lines[0]
+
+
+def scope_of(path: str) -> str:
+    """A real path, as part of a file's name. Two paths may overlap if one's scope starts with the other's."""
+    return os.fsdecode(os.fsencode(f"{path.rstrip('/')}/".replace("/", "|"))[:_MAX_SCOPE_BYTES])
 
 
 def _default_folder() -> str:

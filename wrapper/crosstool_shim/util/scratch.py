@@ -6,6 +6,7 @@ import os
 import re
 
 from crosstool_shim.util import process_table
+from crosstool_shim.util.locks import LockFile
 
 
 class Scratch:
@@ -18,6 +19,8 @@ class Scratch:
         self.prefix = self.folder + ("-" if shown_only else "/")
         self._made = False
         self._handed_out = 0
+        #: Says that the folder is in use, so that it is swept only if we are killed.
+        self.lock: LockFile | None = None
         self._processes_before: set[int] | None = None
 
     def fresh_path(self, name: str) -> str:
@@ -46,12 +49,11 @@ class Scratch:
     def remove(self) -> None:
         if self._made:
             _remove_tree(self.folder)
-        # A daemon that the tool started goes on using the folder, which is then its own.
-        lent = f"{self.folder}-tmp"
-        before = self._processes_before
-        if before is not None and not process_table.started_with(f"TMPDIR={lent}", before):
-            _remove_tree(lent)
-        self._made, self._processes_before = False, None
+        if self._processes_before is not None:
+            _remove_lent(self.folder, self._processes_before)
+        if self.lock:
+            self.lock.remove()
+        self._made, self._processes_before, self.lock = False, None, None
 
     def __enter__(self) -> Scratch:
         self.make()
@@ -59,6 +61,19 @@ class Scratch:
 
     def __exit__(self, *_: object) -> None:
         self.remove()
+
+
+def remove_abandoned(folder: str) -> None:
+    """The name comes from a file that others may have written."""
+    if re.fullmatch(r"(/.*)?/shim-[0-9a-f]{12}", folder):
+        _remove_tree(folder)
+        _remove_lent(folder, set())
+
+
+def _remove_lent(folder: str, processes_before: set[int]) -> None:
+    """A daemon that the tool started goes on using the folder, which is then its own."""
+    if not process_table.started_with(f"TMPDIR={folder}-tmp", processes_before):
+        _remove_tree(f"{folder}-tmp")
 
 
 def _remove_tree(folder: str) -> None:

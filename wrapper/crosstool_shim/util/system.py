@@ -132,6 +132,11 @@ class System:
             self._note(TYPE, path, 0)
         return files.stamp_of(status) if status else "absent"
 
+    def stamps(self) -> dict[str, str]:
+        """Of each file that was looked at, from before it was read."""
+        noted = ((path, answer) for (kind, path), answer in self.answers.items() if kind in (STAMP, LINK_STAMP))
+        return {path: ":".join(map(str, answer)) for path, answer in noted}
+
     def same_files(self, paths: Sequence[str]) -> list[int]:
         """For each path, a number that it shares with those that lead to the same file. They count up from 0."""
         statuses = (_status(path, True) for path in paths)

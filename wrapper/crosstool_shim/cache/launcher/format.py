@@ -14,7 +14,7 @@ A call is the working folder and the words. A record for any of Bazel's sandboxe
 | D | a stamp, NUL-ended names | the folder has that stamp, or else still lacks each name |
 | N | a stamp, a text, NUL-ended marks | the file has that stamp, or else starts with the text and holds no mark |
 | R | | the path is a regular file or absent |
-| E | | the folder is empty or absent |
+| E | NUL-ended scopes | no name in the folder has a scope, from its first bar on, that overlaps one of these |
 | U, V | for V, a text | the variable is unset, or its value has that `digest` |
 | W | 0, or 1 + columns | standard error is no terminal, or one that wide |
 | H | a text | the file starts with it |
@@ -27,9 +27,9 @@ words and with the NUL-ended assignments that follow.
 `j` appends to the journal; its text is the journal's older name, its size limit, the build tools' names in brackets
 and the start of a name that ends the search for them, each NUL-ended, and then the line's end.
 
-`r` runs the program as the launcher's child, with four more texts, which may be empty: the output to remove after a
-failure, a folder that must be empty once the lock file exists, the lock file's folder, and its text. After a failure
-Python gets the status and the messages, by `SHIM_FAILED`. `q` is `r` without that.
+`r` runs the program as the launcher's child, with five more texts, which may be empty: the output to remove after a
+failure, a folder to check as E does once the lock file exists, the lock file's folder, its text, and E's scopes. After
+a failure Python gets the status and the messages, by `SHIM_FAILED`. `q` is `r` without that.
 """
 
 from __future__ import annotations

@@ -44,13 +44,14 @@ class Stored(NamedTuple):
 class Locks(NamedTuple):
     """How a step keeps out of the way of generators."""
 
-    generators: str = ""  # the folder, which must be empty
+    generators: str = ""  # the folder of their claims
     compiles: str = ""  # the folder for its own lock file
     line: str = ""  # what that file says
+    scopes: str = ""  # each ended by a NUL: where it may read. No claim may overlap one.
 
     @property
     def checks(self) -> list[bytes]:
-        return [format.item("E", self.generators)] if self.generators else []
+        return [format.item("E", self.generators, format.text(self.scopes))] if self.generators else []
 
 
 def of_hit(stored: Stored, locks: Locks, journal_fields: Mapping[str, object], store: Store) -> Replay:
@@ -64,7 +65,9 @@ def of_hit(stored: Stored, locks: Locks, journal_fields: Mapping[str, object], s
         else format.item("o", path, format.text(data))
         for path, blob, data in delivery.outputs
     ]
-    actions.append(format.item("w" if delivery.prints_result else "p", delivery.stdout, format.text(delivery.stderr)))
+    actions.append(
+        format.item("w" if delivery.prints_result else "p", delivery.result.stdout, format.text(delivery.result.stderr))
+    )
     sandbox = execroot.sandbox_of(os.getcwd())
     is_tied = any(sandbox in text for text in stored.decided_by) or os.fsencode(sandbox) in b"".join(actions)
     actions.append(format.item("k", store.path(history), format.text(store.sealed(history, noted))))

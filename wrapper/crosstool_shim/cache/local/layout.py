@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from blake3 import blake3
 
-from crosstool_shim.util import files
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: Enters every key. A change of format gets a new folder beside this one.
@@ -18,7 +17,7 @@ FORMAT = "v1"
 EPOCH = 2
 #: Its keys hold no number. Its compiles' dependencies were predicted, and are confirmed before they are trusted.
 FIRST_EPOCH = 1
-#: Stands in each entry. An entry without it was stored before the checks of `cache.retired` were made.
+#: Stands in each entry. An entry without it was stored before the checks of `cache.migration` were made.
 REVISION = 1
 SHARDS = 256
 #: Results kept for one key: the same source and flags, with other headers or tools.
@@ -26,9 +25,11 @@ MAX_VARIANTS = 24
 BLOB, ENTRY, INDEX, STAGE, MEMO, LAST = "blob", "entry", "index", "stage", "memo", "last"
 #: Small, and what makes a miss explainable, so it outlives results.
 BOOKKEEPING = (MEMO, LAST)
-#: A file that is there once the launcher's earlier records, which held variables' values in the clear, are gone.
+#: A file that marks a cache which this release, or a later one, has made or cleared. It has nothing to migrate.
+FRESH = "fresh"
+#: A file that marks an older cache as rid of the launcher's earlier records, which held variables' values in the clear.
 SWEPT = "swept"
-_OLD_RECORD = ".replay"
+OLD_RECORD = ".replay"
 
 _MAGIC = b"shim"
 _CHECKSUM_BYTES = 20
@@ -71,7 +72,7 @@ def items_in(folder: str, shard: int) -> Iterator[Item]:
     for entry in found:
         try:
             status = entry.stat(follow_symlinks=False)
-            if entry.name.endswith(_OLD_RECORD):
+            if entry.name.endswith(OLD_RECORD):
                 os.unlink(entry.path)
             elif not entry.name.startswith("."):
                 if not stat.S_ISDIR(status.st_mode):
@@ -80,9 +81,3 @@ def items_in(folder: str, shard: int) -> Iterator[Item]:
                 os.unlink(entry.path)
         except OSError:
             continue
-
-
-def remove_old_records(folder: str) -> None:
-    for shard in (shard_folder(folder, shard) for shard in range(SHARDS)):
-        for name in (name for name in files.listing(shard) if name.endswith(_OLD_RECORD)):
-            files.remove(f"{shard}/{name}")

@@ -7,10 +7,12 @@ import json
 import os
 import stat
 import time
+from collections.abc import Collection, Iterator
 
 from crosstool_shim.cache.local import layout
+from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import files
+from crosstool_shim.util import files, heartbeat, locks
 from crosstool_shim.util.startup import zstd
 from crosstool_shim.util.startup.hints import Any
 
@@ -19,6 +21,7 @@ class Store:
     def __init__(self, top: str, limit: int, shared: bool) -> None:
         self.top = top
         self.folder = f"{top}/{layout.FORMAT}" if top else ""
+        self.lock_folder = f"{self.folder}/locks" if top else os.devnull
         self.limit = limit
         self.shared = shared
         self.file_mode = 0o660 if shared else 0o600
@@ -99,12 +102,32 @@ class Store:
             # Backup tools skip a folder with this tag.
             tag = b"Signature: 8a477f597d28d172789f06886806bc55\n"
             files.write_atomically(f"{self.folder}/CACHEDIR.TAG", tag, self.file_mode)
+            self.mark(layout.FRESH)
         if not self.shared and os.stat(self.folder).st_uid != os.geteuid():
             raise OSError(errno.EACCES, "it belongs to another user, and cache.shared is not set")
         self._ready = True
-        if not os.path.exists(marker := f"{self.folder}/{layout.SWEPT}"):
-            layout.remove_old_records(self.folder)
-            files.write_atomically(marker, b"", self.file_mode)
+
+    def take_turn(self, key: str) -> locks.LockFile | None:
+        """So that identical work at the same time is done once. Going on without the lock only repeats it."""
+        path = f"{self.lock_folder}/{key}"
+        while True:
+            try:
+                self.make_folder(self.lock_folder)
+                heartbeat.keep_alive(lock := locks.take(path, self.file_mode))
+            except BlockingIOError:
+                if heartbeat.has_lapsed(path):
+                    return None
+                time.sleep(0.02)
+            except OSError:
+                return None
+            else:
+                return lock
+
+    def mark(self, name: str) -> None:
+        files.write_atomically(f"{self.folder}/{name}", b"", self.file_mode)
+
+    def lacks_mark(self, name: str) -> bool:
+        return not os.path.exists(f"{self.folder}/{name}") and os.path.isdir(self.folder)
 
     def make_folder(self, path: str) -> None:
         try:
@@ -145,6 +168,14 @@ class Store:
 def get_json(store: Store, name: str) -> Any:
     data = store.get(name)
     return None if data is None else json.loads(data)
+
+
+def entries_in(store: Store, slot: str, first: str = "", skipped: Collection[str] = ()) -> Iterator[tuple[str, Entry]]:
+    """With their names. A slot is an index of entries, the newest first, or else a single entry."""
+    names = get_json(store, slot) or [] if layout.kind_of(slot) == layout.INDEX else [slot]
+    for name in sorted(names, key=lambda name: name != first):
+        if name not in skipped and (kept := get_json(store, name)):
+            yield name, Entry.from_json(kept)
 
 
 def encode_json(value: Any) -> bytes:

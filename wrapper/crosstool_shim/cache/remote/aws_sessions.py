@@ -12,7 +12,7 @@ from collections import Counter
 from crosstool_shim.cache.remote.aws import Profile
 from crosstool_shim.cache.remote.deadline import Deadline
 from crosstool_shim.model.statistics import RemoteTrouble, Trouble
-from crosstool_shim.util import files
+from crosstool_shim.util import files, locks
 from crosstool_shim.util.errors import say
 
 _FETCH_SECONDS = 15
@@ -50,12 +50,10 @@ def _kept(path: str) -> list[str] | None:
 
 def _renewed(profile: Profile, region: str, path: str) -> list[str]:
     """Of the compiles that start together, one fetches."""
-    from filelock import FileLock
-
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError):
             os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
-            held.enter_context(FileLock(f"{folder}/lock"))
+            held.callback(locks.take(f"{folder}/lock", 0o600, _FETCH_SECONDS / 2).close)
         if (kept := _kept(path)) is not None:
             return kept
         until, found = _fetched(profile, region)

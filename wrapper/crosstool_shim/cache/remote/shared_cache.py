@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import zstandard
 
 from crosstool_shim.cache.local import layout, shapes
-from crosstool_shim.cache.local.store import Store, encode_json, get_json
+from crosstool_shim.cache.local.store import Store, encode_json, entries_in
 from crosstool_shim.cache.remote.deadline import Deadline
 from crosstool_shim.cache.remote.health import Use
 from crosstool_shim.cache.remote.server import open_server
@@ -39,21 +39,24 @@ class SharedCache:
         self._deadline: Deadline | None = None
         self._transport: base.Transport | None = None
         self._last_used = 0.0
-        self._offered: dict[str, None] = {}
-        self._entries: dict[str, list[Entry]] = {}
+        #: By slot, the newest first.
+        self._offered: dict[str, list[Entry]] = {}
         self._unsent = Unsent(store, settings.text("remote.cache"))
         #: Whether `close` has left something to be sent, to a server that may soon be well again.
         self.is_behind = False
 
-    def variants(self, index: str) -> Iterator[Entry]:
-        """The newest is fetched alone, since it is the likeliest."""
-        names = (self._records([index])[0] or [])[: layout.MAX_VARIANTS]
-        for group in filter(None, (names[:1], names[1:])):
-            yield from (Entry.from_json(record).without_stamps() for record in self._records(group) if record)
+    def look_up(self, slots: Sequence[str]) -> dict[str, Iterator[Entry]]:
+        """In one request. The entries that an index names are fetched when they are needed."""
+        records = zip(slots, self._records(slots), strict=True)
+        return {slot: self._entries_in(record) for slot, record in records}
 
-    def stages(self, names: Sequence[str]) -> Iterator[tuple[str, Entry]]:
-        found = zip(names, self._records(names), strict=True)
-        return ((name, Entry.from_json(record).without_stamps()) for name, record in found if record)
+    def _entries_in(self, record: Any) -> Iterator[Entry]:
+        records: Iterable[Any] = [record]
+        if isinstance(record, list):
+            # The newest is fetched alone, since it is the likeliest.
+            groups = filter(None, (record[:1], record[1 : layout.MAX_VARIANTS]))
+            records = (each for group in groups for each in self._records(group))
+        return (Entry.from_json(each).without_stamps() for each in records if each)
 
     def bring(self, blobs: Iterable[str]) -> bool:
         """Puts them in the local cache. False if one can't be had."""
@@ -68,27 +71,21 @@ class SharedCache:
     def count(self, name: str) -> None:
         self.server.traffic[name] += 1
 
-    def offer(self, *names: str) -> None:
-        """Files of the local cache, to be sent by `close`."""
-        self._offered.update(dict.fromkeys(names))
+    def offer(self, slot: str, entry: Entry) -> None:
+        """To be sent by `close`, with its blobs."""
+        self._offered.setdefault(slot, []).insert(0, entry.without_stamps())
 
-    def offer_entry(self, index: str, entry: Entry) -> None:
-        self.offer(*entry.outputs.values())
-        self._entries.setdefault(index, []).insert(0, entry.without_stamps())
-
-    def offer_stored(self, name: str) -> None:
-        """An index or a stage of the local cache, with all that it leads to and that is still there."""
-        is_index = layout.kind_of(name) == layout.INDEX
-        names = get_json(self._store, name) or [] if is_index else [name]
-        for entry in (Entry.from_json(kept) for each in reversed(names) if (kept := get_json(self._store, each))):
+    def offer_stored(self, slot: str) -> None:
+        """All that it has in the local cache, and that is still whole."""
+        for _, entry in reversed(list(entries_in(self._store, slot))):
             if all(map(self._store.is_sound, entry.outputs.values())):
-                self.offer_entry(name, entry) if is_index else self.offer(*entry.outputs.values(), name)
+                self.offer(slot, entry)
 
     def close(self) -> None:
         server = self.server
         if self._deadline and Use.READING not in server.failures:
             self._judge_reading(self._deadline)
-        if (self._offered or self._entries) and not self.is_read_only:
+        if self._offered and not self.is_read_only:
             is_well = self.send()
             self.is_behind = not (is_well or server.has_refused)
             # A few at a time, so that no compile waits long for the others' sake.
@@ -98,14 +95,14 @@ class SharedCache:
         server.close()
 
     def send(self, stored: Sequence[str] = ()) -> bool:
-        """What was offered, and these indexes and stages. False if they are left for later."""
+        """What was offered, and these slots. False if they are left for later."""
         server = self.server
         for name in stored:
             self.offer_stored(name)
-        results = [*self._entries, *(name for name in self._offered if layout.kind_of(name) == layout.STAGE)]
-        if (self._offered or self._entries) and server.admits(Use.READING) and server.admits(Use.WRITING):
+        results = list(self._offered)
+        if self._offered and server.admits(Use.READING) and server.admits(Use.WRITING):
             self._send()
-        self._offered, self._entries = {}, {}
+        self._offered = {}
         if server.failures:
             self._unsent.add(results)
         else:
@@ -140,18 +137,22 @@ class SharedCache:
 
     def _send(self) -> None:
         """Blobs go before the entry that names them, and the entry before its index."""
-        found = ((name, self._store.get_sealed(name)) for name in self._offered)
-        items = {name: sealed for name, sealed in found if sealed and len(sealed) <= LIMITS[layout.kind_of(name)]}
-        for index, entries in self._entries.items():
-            texts = (encode_json(entry.to_json()) for entry in entries)
-            own = {f"{files.digest(data)}.{layout.ENTRY}": data for data in texts}
-            items.update((name, self._store.sealed(name, data)) for name, data in own.items())
-            names = list(dict.fromkeys([*own, *(self._records([index], Use.WRITING)[0] or [])]))
-            items[index] = self._store.sealed(index, encode_json(names[: layout.MAX_VARIANTS]))
+        blobs = (name for entries in self._offered.values() for entry in entries for name in entry.outputs.values())
+        found = ((name, self._store.get_sealed(name)) for name in dict.fromkeys(blobs))
+        items = {name: sealed for name, sealed in found if sealed and len(sealed) <= LIMITS[layout.BLOB]}
+        compiles = 0
+        for slot, entries in self._offered.items():
+            texts = [encode_json(entry.to_json()) for entry in entries]
+            if layout.kind_of(slot) == layout.INDEX:
+                own = {f"{files.digest(data)}.{layout.ENTRY}": data for data in texts}
+                items.update((name, self._store.sealed(name, data)) for name, data in own.items())
+                names = list(dict.fromkeys([*own, *(self._records([slot], Use.WRITING)[0] or [])]))
+                texts, compiles = [encode_json(names[: layout.MAX_VARIANTS])], compiles + len(entries)
+            items[slot] = self._store.sealed(slot, texts[0])
         self._use(Use.WRITING, lambda transport: transport.put(items))
         if Use.WRITING not in self.server.failures:
             self.server.health[Use.WRITING].worked()
-            self.server.traffic["stored"] += sum(map(len, self._entries.values()))
+            self.server.traffic["stored"] += compiles
 
     def _records(self, names: Sequence[str], use: Use = Use.READING) -> list[Any]:
         records: list[Any] = []

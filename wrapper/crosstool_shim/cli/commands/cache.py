@@ -14,7 +14,7 @@ from crosstool_shim.cli import moments, output
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.model import settings as model
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.util import units
+from crosstool_shim.util import locks, units
 from crosstool_shim.util.errors import UserError
 
 _RESULTS = (layout.INDEX, layout.STAGE)
@@ -54,6 +54,9 @@ def _trim(store: Store, limit: int, since: float) -> int:
     count, freed = Ledger(store.folder, store.limit, store.file_mode).trim(
         limit, functools.partial(output.progress, "trimming"), since
     )
+    locks.sweep(store.lock_folder)
+    if not limit:
+        store.mark(layout.FRESH)
     print(f"Removed {count} files, {units.size(freed)}, from {store.top}.")
     return 0
 

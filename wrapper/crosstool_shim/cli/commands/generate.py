@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
     context = Context(load_settings())
     context.generates_only = True
     try:
-        Coordinator(context, guard.open_lock_dir(context)).bring_up_to_date(generator)
+        Coordinator(context, context.lock_dir).bring_up_to_date(generator)
     except OSError as error:
         raise guard.unusable_locks(error) from None
     finally:

@@ -11,7 +11,7 @@ from crosstool_shim.compilers import registry
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.execution.observer import interposition
-from crosstool_shim.execution.stages import cores
+from crosstool_shim.execution.stages import budget
 from crosstool_shim.execution.stages.jobserver import Jobserver
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util import environment, files, process
@@ -60,5 +60,5 @@ def _environment(program: str, context: Context) -> dict[str, str]:
         raise UserError(f"{refusal.detail}.\n{_WAY_OUT}") from None
     if not any(map(env.get, _JOB_VARIABLES)) and not Jobserver().jobs:
         # The interposer takes them away again below a make that has a jobserver.
-        env.update(dict.fromkeys([*_JOB_VARIABLES, environment.RUN_JOBS], str(cores.budget(context.settings))))
+        env.update(dict.fromkeys([*_JOB_VARIABLES, environment.RUN_JOBS], str(budget.cores_for(context.settings))))
     return env

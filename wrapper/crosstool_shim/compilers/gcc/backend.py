@@ -194,7 +194,7 @@ class GccLike(Backend):
             from crosstool_shim.compilers.hip.stages import HipExpansion
 
             exports_id = versions.parse(self.host(job).version) >= (16,)
-            return HipExpansion(commands[0], recipe, self.context, exports_id=exports_id)
+            return HipExpansion(commands[0], recipe, exports_id=exports_id)
 
         return expand
 

@@ -143,3 +143,4 @@ TABLE = Table([*_PHASES, *_PREPROCESSOR, *_CODE, *_NOT_CACHED, *_OFFLOAD, *_LINK
 
 #: Options whose separate value follows a joined qualifier, as in `-Xarch_gfx906 -O2`.
 QUALIFIED_PREFIXES = ("-Xarch_", "-Xopenmp-target=", "-Xsycl-target-", "-Xoffload-linker-")
+PATH_OPTIONS = {spelling for spelling, option in TABLE.by_spelling.items() if option.traits & Trait.PATH}

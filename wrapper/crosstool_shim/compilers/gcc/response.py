@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.system import System
-from crosstool_shim.util.text import decode_text
 
 MAX_DEPTH = 64
 MAX_FILES = 2000
@@ -66,8 +66,9 @@ class ResponseFiles:
         self._bytes += len(data)
         if self._bytes > MAX_BYTES:
             raise UserError(f"{path}: response files hold more than {MAX_BYTES >> 20} MiB. Is this the right file?")
-        origin = f"the response file {path}"
-        return [(word, origin) for word in split(decode(data, path))]
+        if b"\0" in data:
+            return None  # clang reads UTF-16, and the others fail in a way that gets advice.
+        return [(word, f"the response file {path}") for word in split(os.fsdecode(data.removeprefix(codecs.BOM_UTF8)))]
 
     def expand_at_files(self, words: Iterable[Word], enclosing: Sequence[str] = ()) -> list[Word]:
         expanded: list[Word] = []
@@ -78,13 +79,3 @@ class ResponseFiles:
             else:
                 expanded += self.expand_at_files(inner, [*enclosing, word[1:]])
         return expanded
-
-
-def decode(data: bytes, path: str) -> str:
-    """As the same words would be held if they were arguments, whatever the locale."""
-    try:
-        if "\0" not in (decoded := decode_text(data)):
-            return os.fsdecode(decoded.encode(errors="surrogateescape"))
-    except UnicodeError:
-        pass
-    raise UserError(f"response file {path} holds NUL bytes. Save it as UTF-8 text.")

@@ -7,17 +7,15 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
+from crosstool_shim.compilers.gcc import options as gcc_options
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
 from crosstool_shim.compilers.keys import file_names, staging
-from crosstool_shim.compilers.keys.recipe import CompileRecipe, texts_read
-from crosstool_shim.config.context import Context
-from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model.arguments import Trait, leaves
-from crosstool_shim.model.base_dirs import mentions
 from crosstool_shim.model.command import Ask, Command
-from crosstool_shim.model.key_fields import FieldKind
-from crosstool_shim.model.pipeline import FOLDER, Action, StageInputs
+from crosstool_shim.model.pipeline import FOLDER, Action, StageInputs, typed
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
+from crosstool_shim.model.ties import Evidence, IsSearchable
 from crosstool_shim.util import files
 
 _BANNER = (
@@ -25,6 +23,12 @@ _BANNER = (
     r'| [("].*|'
 )
 _DEPFILE_OPTIONS, _DEPFILE_FLAGS = ("-dependency-file", "-MT"), ("-sys-header-deps", "-MP")
+#: With those that only the driver gives.
+_PATH_OPTIONS = {
+    *gcc_options.PATH_OPTIONS,
+    *("-internal-isystem", "-internal-externc-isystem", "-resource-dir", "-mlink-builtin-bitcode", "-MT"),
+    *("-fdebug-compilation-dir", "-fcoverage-compilation-dir", "-fcoverage-prefix-map", "-full-main-file-name"),
+}
 #: Peak memory, until it has been measured.
 _COMPILE_BYTES = 400 << 20
 _COMPILE_COST = 10
@@ -34,11 +38,11 @@ class ClangExpansion:
     #: The driver has turned these variables into words of the stages' commands.
     spent_variables: Collection[str] = ()
 
-    def __init__(self, command: Command, recipe: CompileRecipe, context: Context) -> None:
+    def __init__(self, command: Command, recipe: CompileRecipe) -> None:
         self._command = command
         self._recipe = recipe
-        self._context = context
-        os.mkdir(folder := context.scratch.fresh_path("stages"))
+        self._scratch = recipe.context.scratch
+        os.mkdir(folder := self._scratch.fresh_path("stages"))
         self.folder = folder
 
     def abandon(self) -> None:
@@ -49,7 +53,7 @@ class ClangExpansion:
         if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(self._recipe.job.args)):
             raise Unsplittable(Unsplit.OPTION)
         self._keyed = staging.keyed_variables(self._recipe, self.spent_variables)
-        os.mkdir(temporary := self._context.scratch.fresh_path("listed"))
+        os.mkdir(temporary := self._scratch.fresh_path("listed"))
         env = {**command.env, "TMPDIR": temporary}
         result, _ = ask(command._replace(argv=[*command.argv, "-###"], env=env), as_caller=True)
         if result.status or not all(re.fullmatch(_BANNER, line) for line in result.text.split("\n")):
@@ -71,33 +75,23 @@ class ClangExpansion:
         hides_paths = self._recipe.job.any_has(Trait.RAW_PATHS) or any(
             re.match("-emit-llvm|-+compress", word) for word in action.argv
         )
-        # The key has made each path portable. One that is left, as in a macro's value, is text.
-        keyed = os.fsencode(
-            "\0".join([*self._recipe.keyed(FieldKind.FLAGS).values(), *self._recipe.keyed(FieldKind.VARIABLE).values()])
-        )
-        macros = os.fsencode(
-            "\0".join(word for before, word in itertools.pairwise(action.argv) if "-D" in (before, word[:2]))
-        )
-        hides_paths |= any(
-            mentions(keyed + b"\0" + macros, folder) for folder in self._context.base_dirs.bases.values()
-        )
+        is_searchable = None if hides_paths else _names_no_files
         return action._replace(
-            inputs=lambda: self._inputs(action, [source, *reads])._replace(portable=not hides_paths),
-            is_portable=self._names_no_files,
+            inputs=lambda: self._inputs(action, [source, *reads], is_searchable),
             likely_bytes=lambda: _COMPILE_BYTES,
             cost=_COMPILE_COST,
         )
 
-    def _inputs(self, action: Action, paths: Sequence[str]) -> StageInputs:
-        return StageInputs([*action.argv, *self._keyed, *map(files.digest_file, paths)])
+    def _inputs(self, action: Action, paths: Sequence[str], is_searchable: IsSearchable | None) -> StageInputs:
+        words = typed(action.argv, _PATH_OPTIONS, paths)
+        return StageInputs([*words, *self._keyed, *map(files.digest_file, paths)], (), is_searchable)
 
-    def _names_no_files(self, found: Accesses, outputs: Sequence[bytes]) -> bool:
-        texts = texts_read(found)
-        own = [path for path in texts if path.startswith(tuple(self._context.base_dirs.bases.values()))]
-        return not own or not (
-            file_names.names_unnamed_types(texts, own)
-            or file_names.may_be_expanded(texts, own, found.words, outputs[0])
-        )
+
+def _names_no_files(evidence: Evidence, _: str, own: list[str]) -> bool:
+    return not own or not (
+        file_names.names_unnamed_types(evidence.read, own)
+        or file_names.may_be_expanded(evidence.read, own, evidence.found.words, evidence.outputs[0])
+    )
 
 
 def outputs_in(argv: Sequence[str]) -> list[str]:

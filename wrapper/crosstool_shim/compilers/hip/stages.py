@@ -8,7 +8,6 @@ import re
 from crosstool_shim.compilers.gcc.stages import ClangExpansion, intermediates_in, outputs_in, without_depfile
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.config.context import Context
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.pipeline import Action, Pipeline
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
@@ -22,9 +21,9 @@ _LINK_BYTES = 200 << 20
 class HipExpansion(ClangExpansion):
     spent_variables = ("HCC_AMDGPU_TARGET", "HIPCC_COMPILE_FLAGS_APPEND")
 
-    def __init__(self, command: Command, recipe: CompileRecipe, context: Context, *, exports_id: bool) -> None:
+    def __init__(self, command: Command, recipe: CompileRecipe, *, exports_id: bool) -> None:
         """`exports_id`: this clang puts the unit's id in a symbol of every object."""
-        super().__init__(command, recipe, context)
+        super().__init__(command, recipe)
         # clang's own id follows the list of architectures.
         given = any(arg.text.startswith(("-cuid=", "-fuse-cuid=")) for arg in recipe.job.args)
         unique = exports_id or recipe.job.relocatable
@@ -52,7 +51,10 @@ class HipExpansion(ClangExpansion):
         if "-fcuda-is-device" in argv:
             return self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"))
         if "lld" in program:
-            return action._replace(inputs=lambda: self._inputs(action, reads), likely_bytes=lambda: _LINK_BYTES)
+            # A linker only copies what its inputs hold, and those are keyed by their bytes.
+            return action._replace(
+                inputs=lambda: self._inputs(action, reads, lambda *_: True), likely_bytes=lambda: _LINK_BYTES
+            )
         return action
 
     def _check_id(self, output: str) -> None:

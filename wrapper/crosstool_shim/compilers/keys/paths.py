@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from crosstool_shim.cache import replay
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.keys import file_names
 from crosstool_shim.compilers.keys.key import CompileKey
@@ -17,12 +16,12 @@ from crosstool_shim.compilers.keys.prefix_maps import DEBUG_MAP, MACRO_MAP, hide
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 from crosstool_shim.model import dependencies
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.anchors import anchored
 from crosstool_shim.model.arguments import Trait, leaves
-from crosstool_shim.model.base_dirs import ENVIRONMENT, HEADERS, OF_CHECKOUT, is_within, mentions
+from crosstool_shim.model.base_dirs import HEADERS, OF_CHECKOUT, is_within
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Phase
 from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.ties import Evidence, Tie, ties
 from crosstool_shim.util import bundles
 from crosstool_shim.util.execroot import BAZEL_PWD
 
@@ -43,41 +42,27 @@ class PathDependencies:
         self._job = job = key.job
         self._found = found
         self._texts = texts
-        folders = [os.fsencode(folder) for folder in key.base_dirs.bases.values()]
-        #: The few texts that may name a base directory.
-        self._naming = {path: text for path, text in texts.items() if any(folder in text for folder in folders)}
         self._result = result
         self._base_dirs = key.context.base_dirs
         self._words = found.words
         self._added = self._words - {word for arg in job.args for word in arg.words}
         self._parsed = gcc_parser.parse_plain(word for word in self._added if re.match(r"-[fg-]", word))
 
-    def add_folders(self, literal: str, messages: str, preprocessed: Preprocess) -> None:
+    def add_folders(self, literal: Sequence[str], messages: str, preprocessed: Preprocess) -> None:
         """`literal` holds the flags and the variables' values, as they are keyed."""
         job, base_dirs, found = self._job, self._base_dirs, self._found
         lists_only = job.phase is Phase.DEPENDENCIES
         debugging = not lists_only and any(re.fullmatch(_DEBUGGING, word) for word in self._words)
         unexpected = not lists_only and (self._holds_unkeyed_paths(debugging) or not self._unpack())
         macros = "\n".join(word for word in self._added if word.startswith("-D"))
-        self._add_includers(messages, debugging)
-        fixed = anchored(base_dirs, found, self._key.commands[0].argv[0], literal.split("\n"))
-        for name, folder in base_dirs.bases.items():
-            own = [
-                path for path in self._texts if path.startswith(folder) and base_dirs.portable(path).startswith(name)
-            ]
-            if (
-                unexpected
-                or name in fixed
-                or mentions(os.fsencode(f"{literal}\n{macros}"), folder)
-                or mentions(os.fsencode(replay.moved(messages, {folder: name}, str)), folder)
-                or any(mentions(text, folder) for text in self._naming.values())
-                or self._is_named_from_above(name, folder)
-            ):
-                found.add(Dependency.BASE_DIR, name)
-            elif os.fsencode(folder) in self._result or (
-                own and not lists_only and self._may_hold(name, own, debugging, preprocessed)
-            ):
-                self._add_folder(name, folder)
+        read = {**self._texts, **self._add_includers(messages, debugging)}
+        evidence = Evidence(self._key.commands[0].argv[0], [*literal, macros], found, read, messages, [self._result])
+
+        def is_searchable(_: Evidence, name: str, own: list[str]) -> bool:
+            return lists_only or not (own and self._may_hold(name, own, debugging, preprocessed))
+
+        for name, tie in ties(base_dirs, evidence, None if unexpected else is_searchable).items():
+            found.add(Dependency.BASE_DIR, name) if tie is Tie.INPUT else self._add_folder(name, base_dirs.bases[name])
         folders = [cwd for cwd in (base_dirs.cwd, base_dirs.logical_cwd) if cwd not in ("/", BAZEL_PWD)]
         in_macro = any(re.search(rf"=.*\b{re.escape(os.path.basename(cwd))}\b", macros) for cwd in folders)
         tied = (base_dirs.local(name) for name in found.subjects(Dependency.BASE_DIR))
@@ -127,12 +112,13 @@ class PathDependencies:
             return False
         return True
 
-    def _add_includers(self, messages: str, debugging: bool) -> None:
-        """A file that only includes others by their absolute paths moves with them."""
+    def _add_includers(self, messages: str, debugging: bool) -> dict[str, bytes]:
+        """A file that only includes others by their absolute paths moves with them. Returns their texts."""
         # A message may quote the directive, and clang's debug information holds each file's checksum.
         if re.search(r'include\s*["<]/', messages) or (debugging and self._is_clang):
-            return
-        for path, text in self._naming.items():
+            return {}
+        includers = {}
+        for path, text in self._texts.items():
             portable = self._base_dirs.with_portable_includes(text)
             if portable != text and (Dependency.FILE, path) in self._found.dependencies:
                 del self._found.dependencies[Dependency.FILE, path]
@@ -140,15 +126,8 @@ class PathDependencies:
                 if (Dependency.UNLINKED, path) in self._found.dependencies:
                     del self._found.dependencies[Dependency.UNLINKED, path]
                     self._found.add(Dependency.LINK, path)
-                self._naming[path] = portable
-
-    def _is_named_from_above(self, name: str, folder: str) -> bool:
-        """Whether an environment inside the checkout may have been included through one of the checkout's folders."""
-        if not (name.startswith(ENVIRONMENT) and folder.startswith(tuple(self._base_dirs.of_checkout.values()))):
-            return False
-        last = os.fsencode(os.path.basename(folder))
-        directive = rb'["<](?:[^">\n]*/)?%s/' % re.escape(last)
-        return any(re.search(directive, text) for text in self._texts.values() if last + b"/" in text)
+                includers[path] = portable
+        return includers
 
     @property
     def _is_clang(self) -> bool:

@@ -25,9 +25,6 @@ from crosstool_shim.util.startup.hints import TYPE_CHECKING
 if TYPE_CHECKING:
     from crosstool_shim.compilers.keys.preprocessed import Preprocessed
 
-#: A larger file that a compile reads is a precompiled header, or data.
-_MAX_TEXT_BYTES = 32 << 20
-
 
 class Preprocessor:
     """A back end's way to see a compile's preprocessed text, for the few questions that watching can't answer."""
@@ -103,7 +100,7 @@ class CompileRecipe(Recipe):
         keyed = self.keyed(FieldKind.VARIABLE)
         for name in (*self.key.variables, *keyed):
             found.dependencies.pop((Dependency.VARIABLE, name), None)
-        read = texts_read(found)
+        read = found.texts_read()
         _check_depfile(os.fsdecode(outputs.get(DEPFILE, b"")), found, read)
         if any(
             re.search(rb"pragma\s+(GCC|clang)\s+dependency", text) for text in read.values() if b"dependency" in text
@@ -116,7 +113,7 @@ class CompileRecipe(Recipe):
         values = [*keyed.values(), *map(self.context.system.variable, found.subjects(Dependency.VARIABLE))]
         values += self.keyed(FieldKind.FLAGS).values()
         in_outputs = paths.PathDependencies(self.key, found, read, result)
-        in_outputs.add_folders("\n".join(values), messages, lambda may_run: texts or self._preprocessed(may_run))
+        in_outputs.add_folders(values, messages, lambda may_run: texts or self._preprocessed(may_run))
         in_outputs.add_output_name(job.output or "", messages)
         if self.holds_times():
             own = (path for path in read if not os.path.isabs(base_dirs.portable(path)))
@@ -127,17 +124,18 @@ class CompileRecipe(Recipe):
             found.add(Dependency.UNIT, "")
 
     def confirm(self, entry: Entry, outputs: Mapping[str, bytes], ask: Ask) -> Accesses:
-        from crosstool_shim.compilers.keys import migration
+        from crosstool_shim.cache import migration
 
         is_pch = self.job.precompiles or any(arg.text == "-fpch-preprocess" for arg in self.job.args)
         if is_pch or not (self.preprocessor.is_complete() and self.was_sound()):
             migration.refuse("its kind was not cached soundly")
         found = Accesses()
         texts = self.preprocess(gathering(ask, found))
-        migration.check_reads(entry, found, texts, self.context)
+        headers = [path for text in texts for path in text.files if not path.startswith(self.context.scratch.prefix)]
+        migration.check_reads(entry, found, headers, base_dirs := self.context.base_dirs.as_released())
         found.add(Dependency.VARIABLE, *self.late_variables)
         self.complete(found, outputs, entry.stdout + entry.stderr, texts)
-        migration.check_dependencies(entry, found, self.context.base_dirs.as_released())
+        migration.check_dependencies(entry, found, base_dirs)
         return found
 
     def preprocess(self, ask: Ask = unobserved) -> list[Preprocessed]:
@@ -165,13 +163,6 @@ class CompileRecipe(Recipe):
         except Uncacheable:
             pass
         return self._texts or None
-
-
-def texts_read(found: Accesses) -> dict[str, bytes]:
-    """The files that were read, and the scripts that were run."""
-    scripts = (path for path in found.subjects(Dependency.TOOL) if files.head(path, 4) != b"\x7fELF")
-    paths = dict.fromkeys([*(path for run in found.runs for path in run.reads), *scripts])
-    return {path: files.head(path, _MAX_TEXT_BYTES) for path in paths}
 
 
 def _check_depfile(text: str, found: Accesses, read: Mapping[str, bytes]) -> None:

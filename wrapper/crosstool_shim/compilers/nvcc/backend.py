@@ -295,7 +295,7 @@ class Nvcc(Backend):
             from crosstool_shim.compilers.nvcc.warm import WarmOffers
 
             warm = WarmOffers(recipe.key, self.version)
-            return NvccExpansion(plain, recipe, preprocessor, depfile, warm, self.context)
+            return NvccExpansion(plain, recipe, preprocessor, depfile, warm)
 
         splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {Language.CUDA} and not self.tool.launcher
         step = Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)

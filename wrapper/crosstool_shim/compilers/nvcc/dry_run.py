@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from crosstool_shim.compilers.nvcc import parser as nvcc_parser
 from crosstool_shim.compilers.nvcc import toolkit as cuda
-from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.pipeline import FOLDER, PathWord, typed
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import programs
 from crosstool_shim.util.shell import shell_words
@@ -35,6 +35,7 @@ _WRITES = {
     Pass.FATBINARY: ("--create", "--embedded-fatbin"),
     Pass.HOST: ("-o",),
 }
+_PATH_OPTIONS = ("--orig_src_file_name", "--orig_src_path_name", "-nvvmir-library")
 _FILE = re.compile(re.escape(FOLDER) + r"/[^,]*")
 _FILTER = "#$ -- Filter Dependencies -- > "
 
@@ -48,6 +49,10 @@ class Line(NamedTuple):
             if before == option or word.startswith(option + "="):
                 return word if before == option else word.partition("=")[2]
         return ""
+
+    @property
+    def words(self) -> list[str | PathWord]:
+        return typed(self.argv, _PATH_OPTIONS)
 
     @property
     def writes(self) -> list[str]:

@@ -15,12 +15,13 @@ from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json, get_json
 from crosstool_shim.compilers.gcc import parser as gcc_parser
 from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.gcc.options import PATH_OPTIONS
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_directive_in_string
-from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, words_of
 from crosstool_shim.model.command import Command
-from crosstool_shim.model.pipeline import FOLDER, Action, StageInputs
+from crosstool_shim.model.pipeline import FOLDER, Action, PathWord, StageInputs, typed
+from crosstool_shim.model.ties import Evidence
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
 
@@ -49,7 +50,7 @@ class HostKey:
         is_shared = any(map(context.settings.text, ("remote.cache", "remote.executor")))
         records_macros = key.has_debug_information or self._hides_paths
         self._is_by_text = is_shared and not records_macros
-        self._remembers = not (is_shared or records_macros or context.system.switched_on("SHIM_RECACHE"))
+        self._remembers = not (is_shared or records_macros or context.cache.is_afresh)
         self._earlier: list[str] | None = get_json(context.store, self._memo_name) if self._remembers else None
         #: The runs of the preprocessor that must come before the compile.
         self.scans: list[Action] = []
@@ -89,17 +90,17 @@ class HostKey:
         if is_sendable:
             texts.append(files.read(PREPROCESSED))
             macros = []
-        # A path in a macro does not move with the checkout.
-        words = [argv[0], files.digest_text(*macros), *self._other_words, *self._variables]
+        words = [*typed([argv[0], files.digest_text(*macros), *self._other_words], PATH_OPTIONS), *self._variables]
         if self._key.has_debug_information:
-            words += [self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd]
-        return StageInputs(words, texts, not self._hides_paths and not any(map(asks_for_file_names, texts)))
+            words += [PathWord("", cwd) for cwd in (self._context.base_dirs.cwd, self._context.base_dirs.logical_cwd)]
+        hides_paths = self._hides_paths or any(map(asks_for_file_names, texts))
+        return StageInputs(words, texts, None if hides_paths else _names_no_files)
 
-    @staticmethod
-    def is_portable(found: Accesses, outputs: Sequence[bytes]) -> bool:
-        """A header that only this compile includes may turn its own path into code."""
-        headers = (files.head(path, -1) for run in found.runs for path in run.reads if not path.endswith(_FOR_NVRTC))
-        return not any(b"FILE__" in text or asks_for_file_names(text) for text in headers)
+
+def _names_no_files(evidence: Evidence, *_: object) -> bool:
+    """A header that only this compile includes may turn its own path into code."""
+    headers = (text for path, text in evidence.read.items() if not path.endswith(_FOR_NVRTC))
+    return not any(b"FILE__" in text or asks_for_file_names(text) for text in headers)
 
 
 def device_declarations(source: bytes) -> str:

@@ -14,7 +14,6 @@ from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.keys.preprocessed import Preprocessed, asks_for_file_names
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.compilers.nvcc.paths import DevicePaths
-from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Trait, words_of
 from crosstool_shim.model.base_dirs import STABLE
@@ -67,12 +66,10 @@ def _records_working_folder(line: Line, job: Job) -> bool:
     return relative or "-G" in job.names or "-olto" in line.argv or "-lto" in line.argv
 
 
-def for_host(
-    argv: Sequence[str], preprocessed: str, key: CompileKey, ask: Ask, context: Context
-) -> RemoteCommand | None:
+def for_host(argv: Sequence[str], preprocessed: str, key: CompileKey, ask: Ask) -> RemoteCommand | None:
     """The compiler proper and the assembler, as the driver would start them here: that resolves `native`."""
-    driver = programs.resolve(argv[0], context.system) or argv[0]
-    if fronts.is_wrapper(driver, context.memo):
+    driver = programs.resolve(argv[0], key.context.system) or argv[0]
+    if fronts.is_wrapper(driver, key.context.memo):
         return None
     text = files.read(preprocessed)
     args = gcc_parser.parse_plain(argv[1:])

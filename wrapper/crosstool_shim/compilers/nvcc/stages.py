@@ -19,7 +19,6 @@ from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
 from crosstool_shim.compilers.nvcc.warm import WarmOffers
 from crosstool_shim.compilers.queries import answer_of
-from crosstool_shim.config.context import Context
 from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.job import Job
@@ -46,7 +45,6 @@ class NvccExpansion:
         preprocessor: NvccPreprocessor,
         depfile: Depfile | None,
         warm: WarmOffers,
-        context: Context,
     ) -> None:
         self._warm = warm
         self._preprocessor = preprocessor
@@ -54,7 +52,7 @@ class NvccExpansion:
         self._recipe = recipe
         self._job: Job = recipe.job
         self._depfile = depfile
-        self._context = context
+        self._context = recipe.context
         self.folder = preprocessor.folder
         self._paths = DevicePaths(recipe.key)
 
@@ -148,9 +146,9 @@ class NvccExpansion:
     def _inputs(self, line: Line) -> StageInputs:
         texts = [files.read(path) for path in line.reads]
         hides_paths = line.tool != Pass.FRONT_END and self._paths.are_hidden_in(texts)
-        portable = not hides_paths and not any(map(asks_for_file_names, texts))
+        is_searchable = not hides_paths and not any(map(asks_for_file_names, texts))
         stamps = self._paths.source_stamps(texts) if line.tool == Pass.PTXAS else []
-        return StageInputs([*line.argv, *stamps, *self._keyed], texts, portable)
+        return StageInputs([*line.words, *stamps, *self._keyed], texts, (lambda *_: True) if is_searchable else None)
 
     def _remote_for_device(self, line: Line) -> RemoteCommand | None:
         late = self._recipe.late_variables
@@ -249,13 +247,12 @@ class NvccExpansion:
             argv, is_sendable = key.command(results), key.is_sendable(results)
 
             def remote_command() -> RemoteCommand | None:
-                return self._with_env(remote.for_host(argv, PREPROCESSED, self._recipe.key, self._ask, self._context))
+                return self._with_env(remote.for_host(argv, PREPROCESSED, self._recipe.key, self._ask))
 
             return [
                 host._replace(
                     argv=argv,
                     inputs=lambda: key.inputs(argv, is_sendable=is_sendable),
-                    is_portable=key.is_portable,
                     likely_bytes=lambda: memory.likely_peak([source]),
                     remote_command=remote_command if is_sendable else lambda: None,
                 )

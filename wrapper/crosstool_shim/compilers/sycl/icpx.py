@@ -81,7 +81,7 @@ class Icpx(TwoPass):
         def expand() -> Expansion:
             from crosstool_shim.compilers.sycl.stages import SyclExpansion
 
-            return SyclExpansion(commands[0], recipe, self.context)
+            return SyclExpansion(commands[0], recipe)
 
         return expand
 

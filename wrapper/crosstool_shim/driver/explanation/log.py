@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
+import contextlib
 import json
 import os
 import time
@@ -12,7 +12,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.driver.explanation import record, text
 from crosstool_shim.driver.invocation import Invocation
 from crosstool_shim.model.plan import Step
-from crosstool_shim.util import files
+from crosstool_shim.util import files, locks
 from crosstool_shim.util.errors import say
 
 #: Past this, the log is renamed to NAME.1 and a new one begins.
@@ -42,8 +42,8 @@ def append(invocation: Invocation, context: Context, plan: Sequence[Step], outco
 
 def _rotate(path: str, descriptor: int) -> None:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(descriptor), os.lstat(path)):
-            os.replace(path, f"{path}.1")
-    except (BlockingIOError, FileNotFoundError):
-        pass  # Another compile is doing it.
+        with contextlib.closing(locks.take(path)) as lock:
+            if os.path.sameopenfile(descriptor, lock.descriptor):
+                os.replace(path, f"{path}.1")
+    except OSError:
+        pass  # Another compile is doing it, or the log is a link, which must stay.

@@ -9,7 +9,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from crosstool_shim.cache.local.locks import KeyLock
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.cache.remote.deadline import Deadline
 from crosstool_shim.cache.remote.reapi import messages_pb2 as messages
@@ -80,14 +79,14 @@ class Execution:
     def _send_inputs(self) -> None:
         missing = self._deadline.run(lambda: self._blobs.missing(self._upload.sources))
         largest = max(missing, key=lambda digest: digest.size_bytes, default=Digest("", 0))
-        lock = KeyLock(self._store, largest.hash) if largest.size_bytes > _SENT_BY_ONE_BYTES else None
+        lock = self._store.take_turn(largest.hash) if largest.size_bytes > _SENT_BY_ONE_BYTES else None
         try:
             self._deadline.run(
                 lambda: self._blobs.upload(self._upload, self._blobs.missing(missing) if lock else missing)
             )
         finally:
             if lock:
-                lock.release()
+                lock.remove()
 
     def _execute(self) -> Any:
         self._operation, self.queued_since = "", time.monotonic()

@@ -6,8 +6,9 @@ import os
 import time
 
 from crosstool_shim.config.generator import Generator
-from crosstool_shim.util import file_clock, files
-from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util import file_clock, files, locks
+from crosstool_shim.util.lock_dir import LockDir, Topic, scope_of
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.startup.hints import Any
 
 _FORGOTTEN_SECONDS = 30 * 86400
@@ -19,7 +20,8 @@ class Claim:
     """This process's claim. The generator does not inherit the lock: a daemon that it starts would keep it."""
 
     def __init__(self, lock_dir: LockDir, generator: Generator, unfinished_since: int) -> None:
-        name = os.urandom(8).hex()
+        # The name says where it writes, so that the launcher passes over it in any other project.
+        name = os.urandom(8).hex() + scope_of(os.path.commonpath([base for base, _ in generator.outputs]))
         self._holder = lock_dir.hold(Topic.HOLDERS, name)
         self._lock_file = lock_dir.hold(Topic.GENERATORS, name)
         self._generator = generator
@@ -47,10 +49,9 @@ class ForeignClaim:
     """Another process's claim. Its generator is running, or was left unfinished."""
 
     def __init__(self, lock_dir: LockDir, lock_file: LockFile, posted: dict[str, Any]) -> None:
-        self._lock_dir = lock_dir
         self._lock_file = lock_file
         self.generator = Generator(**posted["generator"])
-        self._holder = lock_dir.find(Topic.HOLDERS, os.path.basename(lock_file.path))
+        self._holder = locks.find(lock_dir.path(Topic.HOLDERS, os.path.basename(lock_file.path)))
         self._had_failed = bool(self._fields().get("ended"))
         self._holder_seen: float | None = None
         self._outlived_holder = False
@@ -98,7 +99,7 @@ class ForeignClaim:
 
 def posted(lock_dir: LockDir) -> list[ForeignClaim]:
     found = []
-    for lock_file in filter(None, (lock_dir.find(Topic.GENERATORS, name) for name in lock_dir.names(Topic.GENERATORS))):
+    for lock_file in locks.all_in(lock_dir.path(Topic.GENERATORS)):
         if lines := lock_file.lines():
             work = ForeignClaim(lock_dir, lock_file, lines[0])
             old = time.time() - os.fstat(lock_file.descriptor).st_mtime > _FORGOTTEN_SECONDS

@@ -12,7 +12,8 @@ from crosstool_shim.execution.generators.claims import Claim, ForeignClaim
 from crosstool_shim.execution.generators.waiting import Cycle
 from crosstool_shim.model.possible_inputs import PossibleInputs
 from crosstool_shim.util.errors import Interrupted, UserError
-from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.lock_dir import LockDir, Topic
+from crosstool_shim.util.locks import LockFile
 
 MAX_DEPTH = 32
 
@@ -162,7 +163,7 @@ class Coordinator:
 
     def _wait_for_readers(self, generator: Generator) -> None:
         """Compiles that start from now on see our claim, and wait."""
-        for lock_file, reader in waiting.live(self.lock_dir, Topic.COMPILES):
+        for lock_file, reader in self.lock_dir.live(Topic.COMPILES):
             inputs = PossibleInputs(self.context.system, **reader["inputs"])
             ignored = {generator.id, generator.source} & set(reader["ignores"])
             if not ignored and (generator.id in reader["needs"] or inputs.may_read(generator.outputs)):

@@ -10,8 +10,10 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.model.possible_inputs import PossibleInputs, settled
 from crosstool_shim.util import depfiles, files, process
 from crosstool_shim.util.errors import UserError
-from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic, line_of
+from crosstool_shim.util.lock_dir import LockDir, Topic, scope_of
+from crosstool_shim.util.locks import LockFile, line_of
 from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any
+from crosstool_shim.util.system import System
 
 if TYPE_CHECKING:
     from crosstool_shim.config.generator import Generator
@@ -33,7 +35,7 @@ class Guard:
         """`shared_names` are intermediate files that another compile may write too."""
         declared = self._context.settings.generators
         needs_some = self._inputs.needs_any(declared)
-        lock_dir = open_lock_dir(self._context)
+        lock_dir = self._context.lock_dir
         if lock_dir and not needs_some:
             ignores = [each["source"] for each in declared if each["only_for"]]
             fields = {"inputs": self._inputs.fields, "needs": [], "ignores": ignores}
@@ -41,13 +43,13 @@ class Guard:
                 self._locks.append(lock_dir.create(Topic.COMPILES, fields))
             except OSError:
                 return
-            top = lock_dir.folder
-            self._context.recorder.exempt += (top,)
-            self._for_launcher = Locks(f"{top}/{Topic.GENERATORS}", f"{top}/{Topic.COMPILES}", line_of(fields))
+            self._context.recorder.exempt += (lock_dir.folder,)
+            self._for_launcher = Locks(lock_dir.path(Topic.GENERATORS), lock_dir.path(Topic.COMPILES), line_of(fields))
         if needs_some or (lock_dir and lock_dir.names(Topic.GENERATORS)):
             self._coordinate(lock_dir, needs_some)
-        for name in sorted(set(shared_names)) if lock_dir else ():
-            self._hold_name(name)
+        if lock_dir:
+            for name in sorted(set(shared_names)):
+                self._hold_name(name, lock_dir)
 
     def _coordinate(self, lock_dir: LockDir | None, needs_some: bool) -> None:
         from crosstool_shim.execution.generators.coordinator import Coordinator
@@ -62,20 +64,15 @@ class Guard:
             if needs_some:
                 raise unusable_locks(error) from None
 
-    def _hold_name(self, name: str) -> None:
+    def _hold_name(self, name: str, lock_dir: LockDir) -> None:
         from crosstool_shim.execution.generators import waiting
-
-        lock_dir = LockDir(self._context.settings.text("locks.dir"))
 
         def taken() -> bool:
             try:
-                lock_file = lock_dir.hold(Topic.NAMES, files.digest_text(name), wait=False)
+                self._locks.append(lock_dir.hold(Topic.NAMES, files.digest_text(name), wait=False))
             except BlockingIOError:
                 return False
-            # Its last holder may have removed it after we opened it.
-            if os.fstat(lock_file.descriptor).st_nlink:
-                self._locks.append(lock_file)
-            return lock_file in self._locks
+            return True
 
         waiting.until(taken, f"another compile that keeps its files as {name}.*", self._context.settings)
 
@@ -91,13 +88,23 @@ class Guard:
 
     def locks_for_launcher(self) -> Locks | None:
         """For a finished compile. None if it needs a generator, which only Python can see to."""
-        return None if self.needed or self._read_unforeseen() else self._for_launcher
+        if self.needed or self._read_unforeseen() or not self._for_launcher:
+            return None
+        inputs = self._inputs
+        paths = (
+            {*inputs.folders, *inputs.forced, *map(os.path.dirname, inputs.sources)}
+            if self._context.recorder.is_on
+            else ()
+        )
+        # A record checks the files themselves, so it need not check the links that lead to them.
+        scopes = {scope_of(System().real_path(os.path.join(inputs.cwd, path))) for path in paths}
+        return self._for_launcher._replace(scopes="".join(f"{scope}\0" for scope in sorted(scopes)))
 
     def must_run_again(self) -> bool:
         """Ninja deletes depfiles, so what one names may be learnt only after the compile."""
         if not self._read_unforeseen():
             return False
-        self._coordinate(open_lock_dir(self._context), True)
+        self._coordinate(self._context.lock_dir, True)
         return bool(self._coordinator and self._coordinator.acted)
 
     def extend_depfile(self) -> None:
@@ -114,13 +121,6 @@ class Guard:
     def leave(self) -> None:
         while self._locks:
             self._locks.pop().remove()
-
-
-def open_lock_dir(context: Context) -> LockDir | None:
-    try:
-        return LockDir(context.settings.text("locks.dir"))
-    except OSError:
-        return None
 
 
 def unusable_locks(error: OSError) -> UserError:

@@ -10,11 +10,12 @@ import stat
 from collections.abc import Sequence
 
 from crosstool_shim.cache.local import layout
-from crosstool_shim.cache.lookup import CachedStep
+from crosstool_shim.cache.steps import CachedStep
 from crosstool_shim.config import generator as generators
 from crosstool_shim.config.context import Context
 from crosstool_shim.config.generator import Contents, Generator, shown
 from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.key_fields import Field, FieldKind, Fields
 from crosstool_shim.model.plan import Recipe, Step
@@ -22,6 +23,7 @@ from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util import environment, files, process, process_table, programs, signals
 from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.process import Result
+from crosstool_shim.util.system import System
 
 _MESSAGE_BYTES = 8000
 
@@ -175,9 +177,9 @@ class GeneratorRun:
             return Result(0, b"", result.stdout + result.stderr), Accesses()
 
         context.scratch.make()
-        recipe = _GeneratorRecipe(self.generator, list(inputs), context)
+        recipe = _GeneratorRecipe(self.generator, list(inputs), context.base_dirs, context.system)
         step = Step(f"generate {self.generator.name}", [], recipe, {"generated": pack})
-        CachedStep(step, recipe, context.memo, context.base_dirs, context.recorder).run(execute)
+        CachedStep(step, recipe, context.cache, context.recorder).run(execute)
         if not ran:
             listing, _, data = files.read(pack).partition(b"\n")
             start = 0
@@ -215,11 +217,11 @@ class _GeneratorRecipe(Recipe):
     #: Nothing was predicted for these, so they have stayed sound.
     epoch = layout.FIRST_EPOCH
 
-    def __init__(self, generator: Generator, inputs: list[str], context: Context) -> None:
+    def __init__(self, generator: Generator, inputs: list[str], base_dirs: BaseDirs, system: System) -> None:
         self._generator = generator
         self._inputs = inputs
-        self._base_dirs = context.base_dirs
-        self._system = context.system
+        self._base_dirs = base_dirs
+        self._system = system
 
     def key_fields(self) -> Fields:
         generator, portable = self._generator, self._base_dirs.portable

@@ -5,18 +5,17 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util.errors import UserError, say
-from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.lock_dir import LockDir, Topic
 from crosstool_shim.util.startup.hints import Any
 
 #: The generators that this process runs under, outermost first, as JSON: each one's id, name and command.
 ENCLOSING = "SHIM_GENERATING"
 QUIET_SECONDS = 3.0
 _REMINDER_SECONDS = 60.0
-_LAPSED_SECONDS = 60
 
 
 class Cycle(UserError):
@@ -53,21 +52,9 @@ def until(done: Callable[[], bool], what: str, settings: Settings) -> None:
         time.sleep(min(0.1, 0.005 + waited / 20))
 
 
-def live(lock_dir: LockDir, topic: Topic, start: str = "") -> Iterator[tuple[LockFile, Any]]:
-    """Those whose names have that start. Also clears away what killed processes left."""
-    names = (name for name in lock_dir.names(topic) if name.startswith(start))
-    for lock_file in filter(None, (lock_dir.find(topic, name) for name in names)):
-        if not lock_file.is_held():
-            # A new one is unlocked for a moment.
-            if abs(time.time() - os.fstat(lock_file.descriptor).st_mtime) > _LAPSED_SECONDS:
-                lock_file.remove()
-        elif lines := lock_file.lines():
-            yield lock_file, lines[0]
-
-
 def check_for_cycle(lock_dir: LockDir, wait: dict[str, Any]) -> None:
     """A wait is `certain`, or only a precaution. Whoever holds a precaution in a cycle is the one to give way."""
-    others = [other for _, other in live(lock_dir, Topic.WAITS) if other["certain"] or not wait["certain"]]
+    others = [other for _, other in lock_dir.live(Topic.WAITS) if other["certain"] or not wait["certain"]]
     inside = [identity for identity, _ in wait["inside"]]
     pending, seen = [(wait["for"], [wait["name"]])], set()
     while pending:

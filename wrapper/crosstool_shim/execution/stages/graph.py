@@ -22,6 +22,8 @@ class Task:
         #: The cost of the longest chain of tasks that starts with it.
         self.path_cost = 0.0
         self.has_begun = False
+        #: Whether it was killed for want of memory, and so runs again with nothing beside it.
+        self.runs_alone = False
         self.result: Result | None = None
         #: For a guess: what its readers have been given in place of the real file.
         self.guessed: bytes | None = None

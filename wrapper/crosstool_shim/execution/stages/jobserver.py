@@ -31,7 +31,7 @@ class Jobserver:
             return None
 
     def give_back(self, token: bytes) -> None:
-        if self._pipe is not None and token:
+        if self._pipe is not None:
             os.write(self._pipe, token)
 
 

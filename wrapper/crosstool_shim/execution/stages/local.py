@@ -76,6 +76,6 @@ class LocalExecutor:
     def _is_worth_trying(self, offer: WarmOffer) -> bool:
         context = self._compile.context
         mode = context.settings.text("warm")
-        if mode == "off" or context.system.switched_on("SHIM_RECACHE"):
+        if mode == "off" or context.cache.is_afresh:
             return False
         return mode == "on" or os.path.getsize(offer.path) >= MIN_BYTES

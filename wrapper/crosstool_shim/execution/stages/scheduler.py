@@ -9,17 +9,21 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 
-from crosstool_shim.execution.stages.budget import Budget, Grant
+from crosstool_shim.execution.stages.budget import ALL_MEMORY, Budget, Grant
 from crosstool_shim.execution.stages.executor import Executor, Observed, Run
 from crosstool_shim.execution.stages.graph import Graph, Task
-from crosstool_shim.execution.stages.guesses import Guesses
-from crosstool_shim.execution.stages.results import Results, StageKeys
+from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.model.pipeline import Action
 from crosstool_shim.model.statistics import StageOutcome, Unsplit, Unsplittable
 from crosstool_shim.util import files, heartbeat
-from crosstool_shim.util.errors import Interrupted
-from crosstool_shim.util.process import Result, end_captured
+from crosstool_shim.util.errors import Interrupted, say
+from crosstool_shim.util.process import HeldErrors, Result, end_captured
+from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from crosstool_shim.execution.stages.guesses import Guesses
+    from crosstool_shim.execution.stages.results import Results
 
 _RETRY_MS, _IDLE_MS = 25, 200
 
@@ -40,23 +44,20 @@ class Scheduler:
         actions: Sequence[Action],
         executors: Sequence[Executor],
         budget: Budget,
-        results: Results,
-        guesses: Guesses,
+        peaks: Peaks,
         listener: Listener,
+        results: Results | None = None,
+        guesses: Guesses | None = None,
     ) -> None:
         """Each action goes to the first of `executors` that takes it. The last takes any."""
         self._graph = Graph(actions)
-        self._executors = executors
-        self._budget = budget
-        self._results = results
-        self._guesses = guesses
-        self._listener = listener
+        self._executors, self._budget, self._peaks, self._listener = executors, budget, peaks, listener
+        self._results, self._guesses = results, guesses
         #: Those that have missed the cache, with the executors that are left to try.
         self._queued: dict[Task, Sequence[Executor]] = {}
         #: One that has not begun was started early, and its tool is held where it opens a guessed file.
         self._running: dict[Task, _Running] = {}
         self._started_early: set[Task] = set()
-        self._keys: dict[Task, StageKeys] = {}
         self._unsaved: dict[Task, Observed] = {}
         self.wrong_guesses = 0
 
@@ -100,7 +101,7 @@ class Scheduler:
                 # A guess is confirmed before more is built on it.
                 task = min(due, key=lambda task: (not task.action.guess, task.is_speculative, -task.path_cost))
                 if not task.has_begun:
-                    self._begin(task)
+                    self._begin(task, due)
                 elif self._start(task, self._queued[task]):
                     del self._queued[task]
                 else:
@@ -116,11 +117,15 @@ class Scheduler:
     def _is_for_here(self, task: Task) -> bool:
         return self._queued[task][0].outcome is StageOutcome.RAN
 
-    def _begin(self, task: Task) -> None:
-        action, task.has_begun = task.action, True
+    def _begin(self, task: Task, due: Sequence[Task]) -> None:
+        action = task.action
         if action.argv:
-            self._look_up(task)
+            # A server answers for many as quickly as for one.
+            self._look_up(
+                [each for each in due if each.action.inputs and not each.has_begun] if action.inputs else [task]
+            )
             return
+        task.has_begun = True
         if action.work:
             action.work()
         elif action.expand:
@@ -130,25 +135,24 @@ class Scheduler:
             self._settle_guess(task)
         task.result = Result(0)
 
-    def _look_up(self, task: Task) -> None:
-        action, began = task.action, time.time()
-        if action.inputs:
-            keys = self._keys[task] = self._results.keys(action.inputs())
-            reused = self._results.restore(action, keys)
-            if reused and task in self._running:
-                self._end_surely(task)  # It may have written over what was restored.
-                reused = self._results.restore(action, keys)
-            if reused:
-                self._finish(task, reused, StageOutcome.REUSED, began)
-                return
-        if task not in self._running:
-            self._queued[task] = self._executors
+    def _look_up(self, tasks: Sequence[Task]) -> None:
+        began, actions = time.time(), [task.action for task in tasks]
+        found = self._results.find(actions) if self._results and actions[0].inputs else [None] * len(tasks)
+        for task, restore in zip(tasks, found, strict=True):
+            task.has_begun = True
+            if restore:
+                if task in self._running:
+                    self._end_surely(task)  # It would write over what is restored.
+                self._finish(task, restore(), StageOutcome.REUSED, began)
+            elif task not in self._running:
+                self._queued[task] = self._executors
 
     def _start(self, task: Task, executors: Sequence[Executor]) -> bool:
         """False if it must wait for the budget."""
         for position, executor in enumerate(executors):
             is_here = executor.outcome is StageOutcome.RAN
-            grant = self._budget.request(self._results.likely_peak(task.action)) if is_here else None
+            peak = ALL_MEMORY if task.runs_alone else self._peaks.likely(task.action) if is_here else None
+            grant = self._budget.request(peak) if is_here else None
             if is_here and not grant:
                 if task in self._queued:
                     self._queued[task] = executors[position:]
@@ -172,22 +176,41 @@ class Scheduler:
         # While no action waits for a core, one may be idle. Otherwise the saving would come after the last tool.
         while self._unsaved and saves_early and not (self._queued or poller.poll(0)):
             self._save(next(iter(self._unsaved)))
-        readable = {descriptor for descriptor, _ in poller.poll(_RETRY_MS if self._queued else _IDLE_MS)}
-        # With nothing running, we wait for others that are at work.
         runs = [running.run for running in self._running.values()]
+        patience = 0 if not all(run.descriptors for run in runs) else _RETRY_MS if self._queued else _IDLE_MS
+        readable = {descriptor for descriptor, _ in poller.poll(patience)}
+        # With nothing running, we wait for others that are at work.
         heartbeat.beat(is_busy=not (runs and all(run.is_our_descendant for run in runs)))
         has_news = False
-        for task, (run, executors, _, began) in list(self._running.items()):
+        for task, (run, executors, grant, began) in list(self._running.items()):
             if not run.step(readable):
                 continue
             self._release(task)
             has_news = True
             # One that ended while it was held, as after an error, runs again in its turn.
-            if task.has_begun and run.observed:
-                self._finish(task, run.observed, executors[0].outcome, began)
-            elif task.has_begun:
+            if task.has_begun and not run.observed:
                 self._queued[task] = executors[1:]
+            elif task.has_begun and run.observed:
+                if grant and self._needs_more_memory(task, run.observed[0], grant):
+                    self._queued[task] = executors
+                else:
+                    self._finish(task, run.observed, executors[0].outcome, began)
         return has_news
+
+    def _needs_more_memory(self, task: Task, result: Result, grant: Grant) -> bool:
+        """Whether it failed while the kernel was killing for want of memory, and has not yet run alone."""
+        was_killed = bool(result.status) and self._budget.ran_out_of_memory(grant)
+        if result.peak_bytes:
+            self._peaks.remember(
+                task.action, result.peak_bytes, was_killed=was_killed or result.status == -signal.SIGKILL
+            )
+        if task.runs_alone or not was_killed:
+            return False
+        if HeldErrors.current:
+            HeldErrors.current.release()
+        say(f"memory ran out, so this runs again, alone: {task.action.name}")
+        task.runs_alone = True
+        return True
 
     def _finish(self, task: Task, observed: Observed, how: StageOutcome, began: float) -> None:
         task.result = observed[0]
@@ -197,9 +220,8 @@ class Scheduler:
 
     def _save(self, task: Task) -> None:
         observed = self._unsaved.pop(task)
-        self._results.remember_peak(task.action, observed[0])
-        if not self._graph.is_overwritten(task):
-            self._results.save(task.action, self._keys[task], *observed)
+        if self._results and not self._graph.is_overwritten(task):
+            self._results.save(task.action, *observed)
 
     def _release(self, task: Task) -> None:
         if grant := self._running.pop(task).grant:
@@ -219,7 +241,7 @@ class Scheduler:
 
     def _place_guesses(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
-            if task.action.guess and task.can_guess and not self._guesses.is_asked(task.action):
+            if self._guesses and task.action.guess and task.can_guess and not self._guesses.is_asked(task.action):
                 guessed = self._guesses.recall(task.action)
                 if guessed is not None:
                     files.write_atomically(task.action.writes[0], guessed)
@@ -228,7 +250,8 @@ class Scheduler:
     def _settle_guess(self, task: Task) -> None:
         """The real file is there. If the guess was wrong, all that was built on it is done again."""
         real, guessed, task.guessed = files.read(task.action.reads[0]), task.guessed, None
-        self._guesses.remember(task.action, real)
+        if self._guesses:
+            self._guesses.remember(task.action, real)
         if real == guessed:
             return
         if guessed is not None and (void := [each for each in self._graph.downstream_of(task) if each.has_begun]):
@@ -243,7 +266,7 @@ class Scheduler:
 
     def _start_early(self, tasks: Sequence[Task]) -> None:
         """Gives idle cores to the actions that lack only a file which they open late, while its writer is at work."""
-        for task in tasks if self._guesses.are_wanted and not self._queued else ():
+        for task in tasks if self._guesses and self._guesses.are_wanted and not self._queued else ():
             lacking = [each for each in task.after if not each.result]
             if task.has_begun or task in self._started_early or len(lacking) != 1:
                 continue

@@ -8,13 +8,13 @@ from collections import Counter
 
 from crosstool_shim.cache.local import stats
 from crosstool_shim.config.context import Context
-from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.observer.observation import Observation
 from crosstool_shim.execution.stages import folder
 from crosstool_shim.execution.stages.budget import Budget
 from crosstool_shim.execution.stages.executor import Executor, Observed
 from crosstool_shim.execution.stages.guesses import Guesses
 from crosstool_shim.execution.stages.local import LocalExecutor
+from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.execution.stages.results import Results
 from crosstool_shim.execution.stages.runs import Compile
 from crosstool_shim.execution.stages.scheduler import Scheduler
@@ -90,8 +90,8 @@ class Split:
 
     def _scheduler(self, pipeline: Pipeline, source: str, servers: contextlib.ExitStack) -> Scheduler:
         context = self._context
-        afresh, has_farm = context.system.switched_on("SHIM_RECACHE"), context.settings.text("remote.executor")
-        budget = Budget(open_lock_dir(context), context.settings, is_strict=context.system.is_under_run())
+        afresh, has_farm = context.cache.is_afresh, context.settings.text("remote.executor")
+        budget = Budget(context.lock_dir, context.settings)
         env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
         compile = Compile(source, pipeline, self._observation, context, self._counts)
         executors: list[Executor] = [LocalExecutor(compile, env)]
@@ -102,7 +102,8 @@ class Split:
             servers.callback(farm.server.close)
         # An action that was sent away may still be uploading its files when a guess is replaced.
         guesses = Guesses(context.store, are_wanted=not (afresh or has_farm))
-        return Scheduler(pipeline.actions, executors, budget, Results(context, source), guesses, self._note)
+        peaks = Peaks(context.store, source)
+        return Scheduler(pipeline.actions, executors, budget, peaks, self._note, Results(context.cache), guesses)
 
     def _note(self, action: Action, observed: Observed, how: StageOutcome, began: float) -> None:
         result, found = observed

@@ -14,7 +14,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.util import environment, files
-from crosstool_shim.util.lock_dir import LockFile
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.process import Background, Captured, Result
 
 

@@ -11,10 +11,10 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosstool_shim.execution.generators import waiting
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.util import cgroup, lock_dir
-from crosstool_shim.util.lock_dir import LockDir, LockFile, Topic
+from crosstool_shim.util.lock_dir import LockDir, Topic
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -67,7 +67,7 @@ class Pool:
 
     def _records(self, key: str = "") -> Iterator[LockFile]:
         if os.path.isdir(self._locks.folder) and lock_dir.is_own_folder(self._locks.folder):
-            yield from (record for record, _ in waiting.live(self._locks, Topic.WARM, key))
+            yield from (record for record, _ in self._locks.live(Topic.WARM, key))
 
     def begin(self, key: str) -> LockFile | None:
         """A record with a new address. None while another is being made for this key, which would be much the same."""

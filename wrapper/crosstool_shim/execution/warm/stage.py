@@ -10,7 +10,6 @@ from collections.abc import Generator
 from crosstool_shim.cache import recording
 from crosstool_shim.cache.checker import Checker
 from crosstool_shim.cache.local import stats
-from crosstool_shim.execution.generators.guard import open_lock_dir
 from crosstool_shim.execution.stages.runs import Compile
 from crosstool_shim.execution.warm import job, pool, surroundings
 from crosstool_shim.execution.warm.pool import Holder, Parsed, Pool
@@ -23,7 +22,7 @@ from crosstool_shim.model.pipeline import FOLDER, Action
 from crosstool_shim.model.statistics import Cold, RunsCold, Uncacheable
 from crosstool_shim.model.warm import MIN_BYTES, Parkable
 from crosstool_shim.util import files, own_code
-from crosstool_shim.util.lock_dir import LockFile
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.process import Background, Result
 from crosstool_shim.util.system import System
 
@@ -43,7 +42,7 @@ class WarmStage(ABC):
         self._context = context = compile.context
         # A parked tool remembers the names of its temporary files, and FOLDER is each caller's own.
         self._env = {**compile.pipeline.env, **stage.tuning, "TMPDIR": FOLDER}
-        if not (locks := open_lock_dir(context)):
+        if not (locks := context.lock_dir):
             raise RunsCold(Cold.NOT_PARKED)
         self._pool = Pool(locks, context.settings.number("max_warm_memory"))
         # What it has read is checked in the very place where it read it.
@@ -53,7 +52,7 @@ class WarmStage(ABC):
             own_code.fingerprint(),
             *form.identity,
             *(f"{name}={value}" for name, value in self._env.items()),
-            *surroundings.describe(context),
+            *surroundings.describe(context.base_dirs.cwd),
             job.identity(),
             self._checker().value(Dependency.TERMINAL, ""),
             stage.cwd,
@@ -108,11 +107,9 @@ class WarmStage(ABC):
             if files.digest(memoryview(self._form.text)[: parsed.offset]) != parsed.digest:
                 self._for_other_texts.append(parsed)
                 continue
-            if found := recording.accesses_if_it_holds(
-                Entry.from_json(parsed.entry), self._checker(), self._stage.argv
-            ):
+            if (checker := self._checker()).holds(entry := Entry.from_json(parsed.entry)):
                 os.utime(holder.record.descriptor)
-                self._holder, self._inherited = holder, found
+                self._holder, self._inherited = holder, recording.accesses_of(entry, checker, self._stage.argv)
                 return
             self._compile.counts[f"{stats.COLD}.{Cold.STALE}"] += 1
             pool.end([holder.record])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 
-from crosstool_shim.config.context import Context
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.util import environment, execroot, files
 
@@ -14,9 +13,9 @@ _OWN_FILES = ("limits", "cgroup", "oom_score_adj", "personality", "attr/current"
 _NAMESPACES = ("mnt", "pid", "user", "ipc", "net", "uts")
 
 
-def describe(context: Context) -> list[str]:
+def describe(cwd: str) -> list[str]:
     """Raises RunsCold where no process should be left behind."""
-    status, cwd = files.read_text("/proc/self/status"), context.base_dirs.cwd
+    status = files.read_text("/proc/self/status")
     if not re.search(r"(?m)^TracerPid:\s0$", status) or execroot.is_execroot(cwd):
         raise RunsCold(Cold.SANDBOX)
     root = os.stat("/")

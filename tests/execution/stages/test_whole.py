@@ -35,6 +35,19 @@ def test_a_high_j_is_held_to_the_memory_and_the_cores(project, env, most):
     assert overlap.most_at_once(most, "shim", "run", "--", "make", "-j", env={"SHIM_JOBS": 4, **env}) == most
 
 
+def test_a_link_that_is_repeated_waits_like_a_new_one(project):
+    overlap = Overlap(project)
+    project.script("bin/ld", f'[ ! -e slow ] || {{ {overlap.job()}; }}\nexec ld "$@"')
+    project.write({"a.c": "int main() {}", "Makefile": "all: 1 2 3\n1 2 3:\n\tgcc -Bbin/ a.o -o $@\n"}).run(
+        "gcc", "-c", "a.c"
+    )
+    build = ["shim", "run", "--", "make", "-Bj"]
+    for _ in range(2):
+        project.run(*build, env={"SHIM_JOBS": 1})
+    project.write({"slow": ""})
+    assert overlap.most_at_once(1, *build, env={"SHIM_JOBS": 1}) == 1
+
+
 def test_the_two_ends_of_a_pipe_never_wait_for_each_other(project):
     project.write({"a.cpp": "#include <string>\n"})
     project.run(
