@@ -14,10 +14,10 @@ from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.execution.observer.observation import Observation
-from crosstool_shim.execution.stages import cores, folder
+from crosstool_shim.execution.stages import folder
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.pipeline import FOLDER
-from crosstool_shim.util.lock_dir import LockDir
+from crosstool_shim.util.lock_dir import LockDir, Topic
 from machines import machine, trouble
 
 pytestmark = pytest.mark.toolchains
@@ -139,10 +139,9 @@ def test_no_core_is_held_while_a_stage_is_away_and_a_hung_farm_is_left(tmp_path)
         lock_dir = LockDir(project.env["SHIM_LOCK_DIR"])
         with project.start("shim", "nvcc", "-c", "é a.cu", "-o", "a.o") as shim:
             support.wait_until(lambda: list(project.temporary.glob("*/*/*.cudafe1.cpp")))
-            held = []
-            support.wait_until(lambda: held.append(cores.take(lock_dir, 1)) or held[-1])
+            core = lock_dir.hold(Topic.CORES, "0")
             assert not list(project.temporary.glob("*/*/*.ptx"))
-            held[-1].close()
+            core.close()
             assert (shim.communicate(), shim.returncode) == (("", ""), 0)
     assert trouble(project) == {"remote_timeout"} and not where_stages_ran(project)
     project.run("shim-c++", "a.o")

@@ -60,9 +60,9 @@ class LocalExecutor:
         compile = self._compile
         if action.warm and self._is_worth_trying(action.warm):
             try:
-                from crosstool_shim.execution.warm.parked import ParkedStage
+                from crosstool_shim.execution.warm.stage import WarmStage
 
-                if observed := (yield from ParkedStage(action, action.warm.form(), compile).run()):
+                if observed := (yield from WarmStage(action, action.warm.form(), compile).run()):
                     return observed
             except Exception as error:
                 if is_debugging() and not isinstance(error, RunsCold | Unsplittable | OSError):
