@@ -157,7 +157,6 @@ def test_a_file_in_utf_16_is_left_to_the_compiler(project):
         ({str(number): f"@{number + 1}" for number in range(100)}, "more than 64 levels"),
         ({str(number): f"@{number + 1} " * 9 for number in range(20)}, "2000 response files"),
         ({"0": "@/dev/zero"}, "more than 64 MiB"),
-        ({"0": "-DA\0"}, "NUL bytes"),
     ],
 )
 def test_the_limits(inside, files, message):

@@ -49,7 +49,7 @@ def arguments(data):
 
 def response_files(data):
     with contextlib.suppress(UserError):
-        text = response.decode(data, "flags")
+        text = os.fsdecode(data.replace(b"\0", b""))
         words = response.split_gcc(text)
         assert response.split_gcc(response.join_gcc(words)) == words
         split_options_file(text)

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import stat
+import subprocess
 
 import pytest
 
@@ -192,14 +193,14 @@ entry.main("shim", sys.argv[1:])
 
 def test_identical_compiles_at_once_run_once(project, expected):
     # It computes while it waits, since no one waits for a holder that does nothing.
-    front = support.driver(project, "cxx", COMPILING.format("mkdir held 2>&- && until [ -e go ]; do :; done"))
     clients = []
-    try:
+    with project.start("cat", stdin=subprocess.PIPE) as gate:
+        front = support.driver(project, "cxx", COMPILING.format(f"while kill -0 {gate.pid} 2>&-; do :; done"))
         for number in range(6):
             clients.append(project.start("shim", front, *GCC.command(output=f"{number}.o")[1:]))
-            support.wait_for_retries(clients[-1], "/v1/locks/") if number else wait_until((project / "held").exists)
-    finally:
-        project.write({"go": ""})
+            wait_until(lambda: list(project.cache.glob("v1/locks/*")))
+            if number:
+                support.wait_for_retries(clients[-1], "/v1/locks/")
     assert all("look" in client.communicate()[1] and client.returncode == 0 for client in clients)
     assert project.counters()["hit"] == 5
     assert {project.read(f"{number}.o") for number in range(6)} == {expected}

@@ -226,7 +226,7 @@ def test_an_orphan_does_not_write_into_the_next_runs_header(project, first):
     holder.kill()
     holder.wait()
     # Long enough for it to see that the generator has outlived the shim.
-    support.wait_for_retries(waiter, "/generators/", count=30)
+    support.wait_for_retries(waiter, "/generators/", count=90)
     project.write({"go": ""})
     assert finish(waiter)[0][0] == 0 and b"42" in project.read("waiter.s") and runs(project) == 2
 

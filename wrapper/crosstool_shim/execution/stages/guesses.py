@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store
@@ -32,3 +33,9 @@ class Guesses:
         if name and real != last:
             with contextlib.suppress(OSError):
                 self._store.put(name, real)
+
+    def hold_readers_of(self, path: str) -> bool:
+        """The observer waits at a dangling link. It may be there already, and some file systems have none."""
+        with contextlib.suppress(OSError):
+            os.symlink("not yet written", path)
+        return os.path.islink(path)

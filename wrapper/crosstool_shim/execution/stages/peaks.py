@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.model.pipeline import Action
@@ -27,10 +25,12 @@ class Peaks:
     def remember(self, action: Action, peak: int, *, was_killed: bool) -> None:
         if guess := action.likely_bytes():
             peak = 2 * max(peak, guess) if was_killed else peak  # It needed more than it got.
-            with contextlib.suppress(OSError):  # It is guessed again.
+            try:
                 self._store.put(_file_for(f"{self._unit} {action.name}"), encode_json(peak))
                 if self._group and peak > max(guess, self._read(self._group)):
                     self._store.put(_file_for(self._group), encode_json(peak))
+            except OSError:
+                pass  # It is guessed again.
 
     def _read(self, name: str) -> int:
         return int(get_json(self._store, _file_for(name)) or 0) if name else 0

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import select
 import signal
 import time
@@ -266,15 +264,14 @@ class Scheduler:
 
     def _start_early(self, tasks: Sequence[Task]) -> None:
         """Gives idle cores to the actions that lack only a file which they open late, while its writer is at work."""
-        for task in tasks if self._guesses and self._guesses.are_wanted and not self._queued else ():
+        if self._queued or not (self._guesses and self._guesses.are_wanted):
+            return
+        for task in tasks:
             lacking = [each for each in task.after if not each.result]
             if task.has_begun or task in self._started_early or len(lacking) != 1:
                 continue
             late, (path, *_) = lacking[0].action.guess, lacking[0].action.writes
             is_being_written = any(each in self._running for each in lacking[0].after)
             if late and late.is_opened_late and is_being_written and self._budget.may_have_room():
-                # The observer waits at a dangling link. It may be there already, and some file systems have none.
-                with contextlib.suppress(OSError):
-                    os.symlink("not yet written", path)
-                if os.path.islink(path) and self._start(task, self._executors[-1:]):
+                if self._guesses.hold_readers_of(path) and self._start(task, self._executors[-1:]):
                     self._started_early.add(task)
