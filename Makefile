@@ -29,11 +29,11 @@ lint: $(VENV)/installed-for-tests
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 
-# Zig's C compiler links against any glibc release, whatever this machine has.
+# Zig's C compiler links against any glibc release, whatever this machine has. MACHINE=aarch64 builds for Arm.
 MACHINE := $(shell uname -m)
 dist: $(VENV)/installed-for-dist
 	rm -rf dist build/wheel
-	CC="python-zig cc -target $(MACHINE)-linux-gnu.2.28 -s" "$(BIN)/python" -m build --outdir build/wheel
+	_PYTHON_HOST_PLATFORM=linux-$(MACHINE) CC="python-zig cc -target $(MACHINE)-linux-gnu.2.28 -s" "$(BIN)/python" -m build --outdir build/wheel
 	"$(BIN)/auditwheel" repair --only-plat --plat manylinux_2_28_$(MACHINE) --wheel-dir dist build/wheel/*.whl
 	mv build/wheel/*.tar.gz dist
 

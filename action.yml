@@ -27,7 +27,9 @@ runs:
       shell: bash
       env:
         MAX_SIZE: ${{ inputs.max-size }}
+        KEY: ${{ inputs.key }}
       # Only the shim's programs go on PATH, so the build keeps its own python and pip.
+      # GitHub takes no comma in a key, and at most 512 characters.
       run: |
         home=$RUNNER_TEMP/shim
         python3 -m venv "$home/venv"
@@ -36,15 +38,16 @@ runs:
         ln -sf "$home"/venv/bin/shim* "$home/bin"
         echo "$home/bin" >> "$GITHUB_PATH"
         printf '%s\n' "SHIM_CACHE_DIR=$home/cache" "SHIM_CACHE_MAX_SIZE=$MAX_SIZE" >> "$GITHUB_ENV"
-        printf '%s\n' "cache=$home/cache" "started=$(date +%s)" >> "$GITHUB_OUTPUT"
+        if [[ $KEY == *[,$'\n']* || ${#KEY} -gt 400 ]]; then KEY=$(printf %s "$KEY" | sha256sum | cut -c1-40); fi
+        printf '%s\n' "key=$KEY" "cache=$home/cache" "started=$(date +%s)" >> "$GITHUB_OUTPUT"
 
     - id: restore
       name: Restore its cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.install.outputs.cache }}
-        key: shim-${{ runner.arch }}-${{ inputs.key }}--${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: shim-${{ runner.arch }}-${{ inputs.key }}--
+        key: shim-${{ runner.arch }}-${{ steps.install.outputs.key }}--${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: shim-${{ runner.arch }}-${{ steps.install.outputs.key }}--
 
     - id: build
       name: Build
@@ -69,7 +72,7 @@ runs:
 
     - name: Save the cache
       if: ${{ !cancelled() && steps.restore.outcome == 'success' && inputs.save == 'true' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.install.outputs.cache }}
         key: ${{ steps.restore.outputs.cache-primary-key }}

@@ -28,6 +28,19 @@ rules:
     add: [-isystem, '${rules_dir}/overlays/glibc']
     tested: CUDA 12.8 to 13.2 with glibc 2.41 and 2.43
 
+  - id: arm-math-vector-overlay
+    reason: From glibc 2.38, math.h on Arm uses vector types that this toolkit does not know.
+    class: failed
+    error: 'math-vector\.h\(\d+\): error'
+    when:
+      compiler: nvcc
+      language: cuda
+      version: '<13'
+      libc: '>=2.38'
+      fails: {define: __CUDA_RUNTIME_H__, code: '#include <math.h>', error: 'math-vector\.h\(\d+\): error'}
+    add: [-isystem, '${rules_dir}/overlays/aarch64']
+    tested: CUDA 11.8 on aarch64 with glibc 2.41
+
   - id: amx-tile-guard
     reason: This toolkit does not know the builtins in gcc's amxtileintrin.h, which immintrin.h includes.
     class: failed

@@ -88,6 +88,14 @@ advice:
       Installed compilers that it takes: ${supported_hosts}.
       Set SHIM_HOST_COMPILER, or toolchain.host_compiler in shim.yaml, to one. That overrides -ccbin.
 
+  - id: arm-intrinsics
+    when: {compiler: nvcc}
+    error: '/(arm_(?:neon|sve|bf16|fp16)\.h)\(\d+\): error'
+    example: '/usr/lib/gcc/aarch64-linux-gnu/12/include/arm_neon.h(40): error: identifier "__Int8x8_t" is undefined'
+    say: |
+      CUDA ${version} can't parse ${1}. Put the include, and the code that uses it, under #ifndef __CUDACC__,
+      or move them to a .cpp file. CUDA 13.5 takes arm_neon.h.
+
   - id: host-headers-too-new
     when: {compiler: nvcc, flags: [--allow-unsupported-compiler]}
     error: '/(c\+\+|gcc|clang)/[^\n]*\(\d+\): (catastrophic )?error'

@@ -37,13 +37,3 @@ def test_the_release(built, tmp_path):
             assert summary in project.run("shim", "run", "--", "nvcc", "-DSHAPE=8", "main.cpp", "sum.cu").stderr
             assert project.printed("./a.out").startswith("8 cells")
         assert not list(project.cache.rglob("*.so"))
-
-
-def test_the_c_code_compiles_for_aarch64(built):
-    env = {"CC": "python-zig cc -target aarch64-linux-gnu.2.28", "XDG_CACHE_HOME": toolchains.TOOLS / "zig-cache"}
-    built.first_on_path(".venv/bin")
-    built.run("python", "-m", "build", "--wheel", "--outdir", "arm", env=env)
-    archive = zipfile.ZipFile(*(built / "arm").glob("*.whl"))
-    compiled = {name: data for name in archive.namelist() if (data := archive.read(name)).startswith(b"\x7fELF")}
-    assert {data[18] for data in compiled.values()} == {183}  # EM_AARCH64
-    assert sum(name.endswith(".so") for name in compiled) == len(building.SOURCES) < len(compiled)

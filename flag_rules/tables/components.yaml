@@ -6,6 +6,7 @@
 #   pip:        the wheel. `-cu12` is added before CUDA 13
 #   extra:      the wheel has versions of its own, and this extra of the cuda-toolkit package pins it
 #   apt:        in NVIDIA's or AMD's repository. {release} stands for 13-0, and {major} for 13
+#   amdrocm:    in AMD's newer repository, whose packages lie in /opt/rocm/core-X.Y
 #   debian:     in Debian and Ubuntu themselves
 CUDA:
   - name: the CUDA runtime
@@ -155,39 +156,56 @@ CUDA:
 # AMD's wheels have all of these in one package, `rocm[devel]`. Before ROCm 6 each header had a name with no folder too.
 ROCm:
   - {name: the HIP runtime, headers: [hip/hip_runtime_api.h, hip/hip_*.h, hip/hiprtc.h, hip/amd_detail/*],
-     libraries: [amdhip64, hiprtc], conda: hip-runtime-amd, apt: hip-dev hip-runtime-amd, debian: libamdhip64-dev}
-  - {name: the device libraries, tools: [ockl.bc], conda: rocm-device-libs, apt: rocm-device-libs, debian: rocm-device-libs}
+     libraries: [amdhip64, hiprtc], conda: hip-runtime-amd, apt: hip-dev hip-runtime-amd, debian: libamdhip64-dev,
+     amdrocm: runtime-dev}
+  - {name: the device libraries, tools: [ockl.bc], conda: rocm-device-libs, apt: rocm-device-libs, debian: rocm-device-libs,
+     amdrocm: llvm}
   - {name: ROCm's LLVM, tools: [lld, ld.lld, llc, opt, llvm-link, clang-offload-bundler, clang-linker-wrapper], conda: lld,
-     apt: rocm-llvm, debian: lld clang-tools}
+     apt: rocm-llvm, debian: lld clang-tools, amdrocm: llvm}
   - {name: the HSA runtime, headers: [hsa/hsa.h, hsa/hsa_ext_*.h], libraries: [hsa-runtime64], conda: rocr-runtime,
-     apt: hsa-rocr-dev, debian: libhsa-runtime-dev}
+     apt: hsa-rocr-dev, debian: libhsa-runtime-dev, amdrocm: runtime-dev}
   - {name: Comgr, headers: [amd_comgr/amd_comgr.h, amd_comgr.h], libraries: [amd_comgr], conda: rocm-comgr, apt: comgr,
-     debian: libamd-comgr-dev}
+     debian: libamd-comgr-dev, amdrocm: runtime-dev}
   - {name: ROCm SMI, headers: [rocm_smi/rocm_smi.h], libraries: [rocm_smi64], conda: rocm-smi, apt: rocm-smi-lib,
-     debian: librocm-smi-dev}
-  - {name: ROCm's version header, headers: [rocm-core/rocm_version.h, rocm_version.h], conda: rocm-core, apt: rocm-core}
+     debian: librocm-smi-dev, amdrocm: base}
+  - {name: ROCm's version header, headers: [rocm-core/rocm_version.h, rocm_version.h], conda: rocm-core, apt: rocm-core,
+     amdrocm: base}
   - {name: ROCTracer, headers: [roctracer/roctx.h, roctracer/*, roctx.h, roctracer.h], libraries: [roctx64, roctracer64],
-     apt: roctracer-dev, debian: libroctx-dev}
-  - {name: rocThrust, headers: [thrust/version.h, thrust/*], apt: rocthrust-dev, debian: librocthrust-dev}
-  - {name: rocPRIM, headers: [rocprim/rocprim.hpp, rocprim/*], apt: rocprim-dev, debian: librocprim-dev}
-  - {name: hipCUB, headers: [hipcub/hipcub.hpp, hipcub/*], apt: hipcub-dev, debian: libhipcub-dev}
-  - {name: rocWMMA, headers: [rocwmma/rocwmma.hpp, rocwmma/*], apt: rocwmma-dev}
-  - {name: Composable Kernel, headers: [ck/ck.hpp, ck_tile/*], apt: composablekernel-dev}
-  - {name: hipBLAS, headers: [hipblas/hipblas.h, hipblas/*, hipblas.h], libraries: [hipblas], apt: hipblas-dev, debian: libhipblas-dev}
-  - {name: hipBLAS's shared header, headers: [hipblas-common/hipblas-common.h], apt: hipblas-common-dev, debian: libhipblas-common-dev}
-  - {name: hipBLASLt, headers: [hipblaslt/hipblaslt.h, hipblaslt/*], libraries: [hipblaslt], apt: hipblaslt-dev}
-  - {name: rocBLAS, headers: [rocblas/rocblas.h, rocblas/*, rocblas.h], libraries: [rocblas], apt: rocblas-dev, debian: librocblas-dev}
-  - {name: hipFFT, headers: [hipfft/hipfft.h, hipfft/*, hipfft.h, hipfftXt.h], libraries: [hipfft], apt: hipfft-dev, debian: libhipfft-dev}
-  - {name: rocFFT, headers: [rocfft/rocfft.h, rocfft.h], libraries: [rocfft], apt: rocfft-dev, debian: librocfft-dev}
+     apt: roctracer-dev, debian: libroctx-dev, amdrocm: profiler-base}
+  - {name: rocThrust, headers: [thrust/version.h, thrust/*], apt: rocthrust-dev, debian: librocthrust-dev,
+     amdrocm: ccl-dev}
+  - {name: rocPRIM, headers: [rocprim/rocprim.hpp, rocprim/*], apt: rocprim-dev, debian: librocprim-dev, amdrocm: ccl-dev}
+  - {name: hipCUB, headers: [hipcub/hipcub.hpp, hipcub/*], apt: hipcub-dev, debian: libhipcub-dev, amdrocm: ccl-dev}
+  - {name: rocWMMA, headers: [rocwmma/rocwmma.hpp, rocwmma/*], apt: rocwmma-dev, amdrocm: ccl-dev}
+  - {name: Composable Kernel, headers: [ck/ck.hpp, ck_tile/*], apt: composablekernel-dev, amdrocm: ck-dev}
+  - {name: hipBLAS, headers: [hipblas/hipblas.h, hipblas/*, hipblas.h], libraries: [hipblas], apt: hipblas-dev, debian: libhipblas-dev,
+     amdrocm: blas-dev}
+  - {name: hipBLAS's shared header, headers: [hipblas-common/hipblas-common.h], apt: hipblas-common-dev, debian: libhipblas-common-dev,
+     amdrocm: hipblas-common-dev}
+  - {name: hipBLASLt, headers: [hipblaslt/hipblaslt.h, hipblaslt/*], libraries: [hipblaslt], apt: hipblaslt-dev,
+     amdrocm: blas-dev}
+  - {name: rocBLAS, headers: [rocblas/rocblas.h, rocblas/*, rocblas.h], libraries: [rocblas], apt: rocblas-dev, debian: librocblas-dev,
+     amdrocm: blas-dev}
+  - {name: hipFFT, headers: [hipfft/hipfft.h, hipfft/*, hipfft.h, hipfftXt.h], libraries: [hipfft], apt: hipfft-dev, debian: libhipfft-dev,
+     amdrocm: fft-dev}
+  - {name: rocFFT, headers: [rocfft/rocfft.h, rocfft.h], libraries: [rocfft], apt: rocfft-dev, debian: librocfft-dev,
+     amdrocm: fft-dev}
   - {name: hipRAND, headers: [hiprand/hiprand.h, hiprand/*, hiprand.h, hiprand_kernel.h], libraries: [hiprand], apt: hiprand-dev,
-     debian: libhiprand-dev}
+     debian: libhiprand-dev, amdrocm: rand-dev}
   - {name: rocRAND, headers: [rocrand/rocrand.h, rocrand/*, rocrand.h, rocrand_kernel.h], libraries: [rocrand], apt: rocrand-dev,
-     debian: librocrand-dev}
-  - {name: hipSOLVER, headers: [hipsolver/hipsolver.h, hipsolver.h], libraries: [hipsolver], apt: hipsolver-dev, debian: libhipsolver-dev}
-  - {name: rocSOLVER, headers: [rocsolver/rocsolver.h, rocsolver.h], libraries: [rocsolver], apt: rocsolver-dev, debian: librocsolver-dev}
-  - {name: hipSPARSE, headers: [hipsparse/hipsparse.h, hipsparse.h], libraries: [hipsparse], apt: hipsparse-dev, debian: libhipsparse-dev}
-  - {name: hipSPARSELt, headers: [hipsparselt/hipsparselt.h], libraries: [hipsparselt], apt: hipsparselt-dev}
-  - {name: rocSPARSE, headers: [rocsparse/rocsparse.h, rocsparse.h], libraries: [rocsparse], apt: rocsparse-dev, debian: librocsparse-dev}
-  - {name: hipTensor, headers: [hiptensor/hiptensor.hpp, hiptensor/*], libraries: [hiptensor], apt: hiptensor-dev}
-  - {name: RCCL, headers: [rccl/rccl.h, rccl.h], libraries: [rccl], apt: rccl-dev, debian: librccl-dev}
-  - {name: MIOpen, headers: [miopen/miopen.h, miopen/*], libraries: [MIOpen], apt: miopen-hip-dev, debian: libmiopen-dev}
+     debian: librocrand-dev, amdrocm: rand-dev}
+  - {name: hipSOLVER, headers: [hipsolver/hipsolver.h, hipsolver.h], libraries: [hipsolver], apt: hipsolver-dev, debian: libhipsolver-dev,
+     amdrocm: solver-dev}
+  - {name: rocSOLVER, headers: [rocsolver/rocsolver.h, rocsolver.h], libraries: [rocsolver], apt: rocsolver-dev, debian: librocsolver-dev,
+     amdrocm: solver-dev}
+  - {name: hipSPARSE, headers: [hipsparse/hipsparse.h, hipsparse.h], libraries: [hipsparse], apt: hipsparse-dev, debian: libhipsparse-dev,
+     amdrocm: sparse-dev}
+  - {name: hipSPARSELt, headers: [hipsparselt/hipsparselt.h], libraries: [hipsparselt], apt: hipsparselt-dev,
+     amdrocm: blas-dev}
+  - {name: rocSPARSE, headers: [rocsparse/rocsparse.h, rocsparse.h], libraries: [rocsparse], apt: rocsparse-dev, debian: librocsparse-dev,
+     amdrocm: sparse-dev}
+  - {name: hipTensor, headers: [hiptensor/hiptensor.hpp, hiptensor/*], libraries: [hiptensor], apt: hiptensor-dev,
+     amdrocm: hiptensor-dev}
+  - {name: RCCL, headers: [rccl/rccl.h, rccl.h], libraries: [rccl], apt: rccl-dev, debian: librccl-dev, amdrocm: rccl-dev}
+  - {name: MIOpen, headers: [miopen/miopen.h, miopen/*], libraries: [MIOpen], apt: miopen-hip-dev, debian: libmiopen-dev,
+     amdrocm: dnn-dev}

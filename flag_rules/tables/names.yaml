@@ -49,13 +49,14 @@ removed:
   - {product: CUDA, gone: '13.0', names: ['cudaDeviceProp::maxTexture1DLinear'], instead: Call cudaDeviceGetTexture1DLinearMaxWidth}
   - product: CUDA
     gone: '13.0'
-    names: [cudaLaunchCooperativeKernelMultiDevice, 'cudaDeviceProp::cooperativeMultiDeviceLaunch',
+    names: [cudaLaunchCooperativeKernelMultiDevice, cudaLaunchParams, 'cudaDeviceProp::cooperativeMultiDeviceLaunch',
             cudaDevAttrCooperativeMultiDeviceLaunch, 'cooperative_groups::this_multi_grid', 'cooperative_groups::multi_grid_group']
     instead: Call cudaLaunchCooperativeKernel on each device, and synchronise them with events
   - {product: CUDA, gone: '13.0', names: [cudaSetDoubleForDevice, cudaSetDoubleForHost], instead: Remove the call. It did nothing}
   - product: CUDA
     gone: '13.0'
-    names: [cudaMemAdvise_v2, cudaMemPrefetchAsync_v2, cudaGraph*_v2, cudaStreamGetCaptureInfo_v3,
+    names: [cudaMemAdvise_v2, cudaMemPrefetchAsync_v2, cudaGraphAdd*_v2, cudaGraphGetEdges_v2, cudaGraphNodeGet*_v2,
+            cudaGraphRemoveDependencies_v2, cudaStreamGetCaptureInfo_v3,
             cudaStreamUpdateCaptureDependencies_v2, cudaEventElapsedTime_v2]
     instead: Leave out the suffix. The plain name now takes those arguments
   - {product: CUDA, gone: '13.0', names: [cudaStreamGetCaptureInfo_v2],
@@ -108,6 +109,8 @@ removed:
   - {product: CUDA, gone: '13.0', names: ['cub::Swap'], instead: 'Use cuda::std::swap, from <cuda/std/utility>'}
   - {product: CUDA, gone: '13.0', names: ['cub::GridBarrier*', cub/grid/grid_barrier.cuh], instead: 'Use cooperative_groups::this_grid().sync()'}
   - {product: CUDA, gone: '13.0', names: ['cub::DeviceSpmv', cub/device/device_spmv.cuh], instead: Use cusparseSpMV}
+  - {product: CUDA, gone: '13.0', names: [cub/util_compiler.cuh],
+     instead: 'Remove the include, and test __NVCC__, __clang__ or __GNUC__ in place of its macros'}
   - {product: CUDA, gone: '13.0', names: ['cub::Mutex', cub/host/mutex.cuh], instead: 'Use std::mutex'}
   - {product: CUDA, gone: '13.0', names: ['thrust::identity'], instead: 'Use cuda::std::identity, which takes no template argument'}
   - {product: CUDA, gone: '13.0', names: ['thrust::unary_function', 'thrust::binary_function'], instead: Remove the base class. Nothing needs it}

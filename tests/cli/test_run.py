@@ -196,3 +196,10 @@ def test_a_cmake_build_hits_and_then_works_without_the_shim(project, generator):
     before = project.counters()
     project.run("cmake", "--build", "build", "--clean-first")
     assert project.counters() == before
+
+
+@pytest.mark.parametrize("name", ["avr-gcc", "arm-eabi-gcc", "x86_64-unknown-freebsd13-gcc-14.2", "wasm32-wasi-clang"])
+def test_a_cross_compiler_is_known_by_any_target(project, name):
+    project.write({"a.c": "int a;"}).script(name, 'exec /usr/bin/gcc "$@"')
+    project.run("shim", "run", "--", "sh", "-c", f"./{name} -c a.c")
+    assert any(name in value for value in project.last("a.o").fields.values())

@@ -161,6 +161,12 @@
   command: [hipcc, --offload-arch=gfx906, -fgpu-rdc, --hip-link, libthin.a]
   kept: [a.out, _Z4fillPi.kd]
 
+- rule: offload-link
+  before: [[clang++-15, --offload-arch=gfx906, -nogpulib, -nogpuinc, -fgpu-rdc, --offload-new-driver, -fPIC, -c, b.hip]]
+  files: {b.hip: '__attribute__((device)) int value = 1;'}
+  command: [clang++-15, -shared, -nogpulib, b.o, -o, b.so]
+  kept: [b.so, gfx906]
+
 - rule: sycl-link
   files: {b.cpp: "#include <sycl/queue.hpp>\nint main() { sycl::queue().single_task<class Fill>([] {}); }\n"}
   before: [[icpx, -fsycl, -c, b.cpp]]

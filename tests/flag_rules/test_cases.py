@@ -31,6 +31,7 @@ FILES = {
 WITHOUT_A_CASE = {
     "the toolchain can't be installed": "mwaitx-guard force-inlines hip-version-before-3.1 computecpp-fsycl "
     "computecpp-headers computecpp-link",
+    "test_aarch64.py has it": "arm-math-vector-overlay",
     "they come only with an installer, a build folder or Bazel": "map-installer-folders map-build-folder bazel-probe "
     "bazel-working-folder sycl-archive",
 }

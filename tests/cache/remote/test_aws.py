@@ -2,12 +2,18 @@
 
 import datetime
 import json
+import os
 import re
 import urllib.parse
 
 import pytest
 
 import servers
+from crosstool_shim.cache.remote import aws_sessions
+from crosstool_shim.cache.remote.aws import Profile
+from crosstool_shim.cache.remote.transports import s3
+from crosstool_shim.model import address
+from crosstool_shim.model.statistics import RemoteTrouble
 from machines import build, compile_words, machine, trouble
 
 KEYS = "aws_access_key_id = {0}\naws_secret_access_key = secret-of-{0}\n"
@@ -143,3 +149,50 @@ def test_a_profile_that_gives_no_keys_fails_no_build(tmp_path, aws, config, said
     assert build(project) == "miss"
     shown = project.printed("shim", "stats")
     assert said in shown and "hunter2" not in shown
+
+
+@pytest.mark.parametrize("bucket", ["bucket", "my.bucket", "fast--usw2-az1--x-s3"])
+@pytest.mark.parametrize(
+    "config",
+    [
+        "",
+        *(
+            f"region = {name}"
+            for name in ("eu-west-1", "cn-north-1", "us-gov-west-1", "eusc-de-east-1", "us-iso-east-1")
+        ),
+        "region = fips-us-east-2",
+        "s3_us_east_1_regional_endpoint = regional",
+        "region = us-west-2\nuse_fips_endpoint = true\nuse_dualstack_endpoint = True",
+        "region = us-west-2\ns3 =\n  use_dualstack_endpoint = true",
+        "region = us-west-2\ns3 =\n  addressing_style = path",
+        "endpoint_url = https://store.test",
+        *(
+            f"endpoint_url = {url}\ns3 =\n  addressing_style = virtual"
+            for url in ("https://store.test/below", "http://store.test:9000", "http://127.0.0.1:9000")
+        ),
+    ],
+)
+def test_the_host_and_the_path_are_botocores(project, monkeypatch, bucket, config):
+    """No request is sent. botocore puts a dotted name before an IP address, which no server could answer to."""
+    bucket = bucket.replace(".", "-") if "127.0.0.1" in config else bucket
+    project.write({"../aws/config": f"[default]\n{config}\n"})
+    monkeypatch.setattr(os, "environ", project.env)
+
+    def outcome(find):
+        try:
+            found, region = find()
+            return found._replace(shown=""), region
+        except RemoteTrouble as trouble:
+            return str(trouble)
+
+    def by_botocore():
+        url, region = aws_sessions._resolved(bucket, Profile().region or "us-east-1", Profile().endpoint)[1]
+        return address.parse(f"{url}/prefix", ("http", "https")), region
+
+    assert outcome(lambda: s3.locate(address.parse(f"s3://{bucket}/prefix"), Profile())) == outcome(by_botocore)
+
+
+def test_the_sovereign_region_has_a_domain_of_its_own(project, monkeypatch):
+    monkeypatch.setattr(os, "environ", project.env)
+    found, _ = s3.locate(address.parse("s3://bucket?region=eusc-de-east-1"), Profile())
+    assert found.host == "bucket.s3.eusc-de-east-1.amazonaws.eu"

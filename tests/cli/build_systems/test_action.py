@@ -24,6 +24,7 @@ def run_job(project, action, number, **inputs):
     env = {**files, "RUNNER_TEMP": runner, "GITHUB_ACTION_PATH": action, "SHIM_CACHE_DIR": None}
     env["PATH"] = project.env["PATH"].replace(f"{BIN}:", "")
     context = {f"inputs.{name}": inputs.get(name, each.get("default")) for name, each in ACTION["inputs"].items()}
+    context["inputs.key"] = inputs.get("key", "build")
 
     def filled(text):
         return re.sub(r"\$\{\{ (\S+) \}\}", lambda found: context[found[1]], text)
@@ -31,6 +32,7 @@ def run_job(project, action, number, **inputs):
     for step in ACTION["runs"]["steps"]:
         if "uses" in step:
             folder = filled(step["with"]["path"])
+            assert re.fullmatch("[^,]{1,400}", context["steps.install.outputs.key"])
             if "save" in step["uses"] or number:
                 project.run("tar", "--posix", "-cf" if "save" in step["uses"] else "-xf", saved, "-C", folder, ".")
             continue
@@ -58,7 +60,7 @@ def test_a_later_job_hits_and_only_a_whole_build_trims_the_cache(tmp_path):
     assert "0 hit, 2 missed" in summary and "| b.c |" in summary and entries == 2
     summary, entries = run_job(project, action, 1, run="gcc -c a.c\nfalse\ngcc -c b.c")
     assert "1 hit, 0 missed" in summary and entries == 2
-    summary, entries = run_job(project, action, 2, run="gcc -c b.c")
+    summary, entries = run_job(project, action, 2, run="gcc -c b.c", key="80,90")
     assert "1 hit, 0 missed" in summary and entries == 1
 
 

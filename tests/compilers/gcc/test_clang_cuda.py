@@ -1,5 +1,6 @@
 import pytest
 
+import support
 import toolchains
 from support import KERNEL
 
@@ -29,3 +30,20 @@ def test_an_embedded_file(project, clang):
     command = [project.env["SHIM_NVCC"], "-x", "c", "-w", "-c", "a.c", "-o", "a.o"]
     outcomes = [project.write({"data": text}).build(*command) for text in ("first", "first", "other")]
     assert outcomes == ["miss", "hit", "miss"] and b"other" in project.read("a.o")
+
+
+@pytest.mark.parametrize("release", [19, 22])
+@pytest.mark.parametrize("flags", [["-O2"], ["-fgpu-rdc", "--offload-new-driver"]], ids=str)
+def test_its_stages_make_clangs_object_and_a_new_architecture_reuses_the_rest(project, clang, release, flags):
+    start = support.clang_22() if release == 22 else [project.env["SHIM_NVCC"], *clang]
+    words = [*start, *flags, "--offload-arch=sm_80", "-MD", "-c", "a.cu"]
+    done = project.write({"a.cu": "#warning look\n" + KERNEL}).run("shim", *words, env={"SHIM_STAGES": "check"})
+    assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+    assert done.stderr == project.run(*words).stderr
+    project.run("shim", *words, "--offload-arch=sm_86")
+    assert project.counters()["stage.reused"] == 2
+
+
+def test_a_link_that_would_lose_its_relocatable_kernels_is_refused(project):
+    project.write({"a.cu": KERNEL}).run(*support.clang_22(), "--offload-arch=sm_80", "-fgpu-rdc", "-c", "a.cu")
+    assert "set SHIM_NVCC to it" in project.fail("shim-c++", "a.o")

@@ -34,7 +34,7 @@ def test_only_a_new_or_changed_architecture_is_compiled(project):
     assert (project.read("a.o"), project.read("a.d")) == reused
 
 
-@pytest.mark.parametrize("flags", [[], ["-fgpu-rdc", "-g"]])
+@pytest.mark.parametrize("flags", [["-Wl,-z,now"], ["-fgpu-rdc", "-g"]])
 def test_the_object_and_the_warnings_equal_hipccs_own(project, flags):
     words = command(["gfx906", "gfx90a:xnack+"], *flags)
     done = project.write({"a.hip": "#warning look\n" + HIP_KERNEL}).run(*words, env={"SHIM_STAGES": "check"})

@@ -1,9 +1,13 @@
 """Every toolkit that can be installed, with the host compilers and C libraries that clash with some."""
 
+import os
+import re
+
 import pytest
 
 import support
 import toolchains
+from crosstool_shim.model import archs
 from nvcc_help import check_table_against_help
 from samples import INTRINSICS, LIBCUXX_FIRST
 from support import KERNEL
@@ -19,7 +23,7 @@ int main(int n, char **) { std::mutex m; std::lock_guard<std::mutex> g(m); print
 """
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", ["11.8", *RELEASES])
 def test_the_option_table(project, release):
     check_table_against_help(project, support.cuda(release))
 
@@ -89,3 +93,79 @@ def test_a_standard_that_an_old_host_would_ignore(project):
     command = ["shim", support.cuda("12.0"), "-ccbin", support.gcc("9"), "-std=c++20", "-c", "a.cu"]
     assert "nvcc ignored -std=c++20" in project.fail(*command)
     project.run(*command, env={"SHIM_HOST_COMPILER": "g++-12"})
+
+
+TWO = ["-gencode=arch=compute_70,code=sm_70", "-gencode=arch=compute_80,code=sm_80"]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        (KERNEL, ["-MD"]),
+        (KERNEL, ["-rdc=true", "-g"]),
+        ("namespace { __global__ void k() {} }\nint f() { k<<<1, 1>>>(); }", []),
+    ],
+    ids=["plain", "relocatable", "anonymous"],
+)
+def test_cuda_11_whose_cicc_makes_the_module_id_is_split(project, text, flags):
+    words = [support.cuda("11.8"), *TWO, *flags, "-c", "a.cu", "-o", "a.o"]
+    done = project.write({"a.cu": f"#warning look\n{text}"}).run("shim", *words, env={"SHIM_STAGES": "check"})
+    assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+    assert project.build(*words) == "hit"
+    assert done.stderr == project.run("shim", *words, env={"SHIM_NO_CACHE": 1}).stderr
+
+
+def test_cuda_11_reuses_stages_and_links(project):
+    words = [support.cuda("11.8"), *TWO, "-c", "a.cu", "-o", "a.o"]
+    for text in ("", "static __global__ void k() {}", KERNEL, KERNEL.replace("ok", "fine")):
+        project.write({"a.cu": text}).build(*words)
+        reused = project.read("a.o")
+        project.build(*words, env={"SHIM_RECACHE": 1})
+        assert project.read("a.o") == reused
+    assert project.counters()["stage.reused"] >= 2 and not any(
+        name.startswith("unsplit") for name in project.counters()
+    )
+    project.run("shim-c++", "a.o", env={"SHIM_NVCC": words[0]})
+    assert project.printed("./a.out") == "fine"
+
+
+def test_tile_code_is_split(project):
+    text = "__tile_global__ void t(int *p) { *p = 1; }\n__global__ void k(int *p) { *p = 2; }\n"
+    words = [
+        support.cuda("wheel"),
+        "--enable-tile",
+        "-std=c++20",
+        "-gencode=arch=compute_100,code=sm_100",
+        "-c",
+        "a.cu",
+    ]
+    done = project.write({"a.cu": text}).run("shim", *words, env={"SHIM_STAGES": "check"})
+    assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
+    for edited in (text.replace("= 1", "= 3"), text.replace("= 2", "= 4")):
+        project.write({"a.cu": edited}).run("shim", *words, env={"SHIM_STAGES": "check", "SHIM_WARM": "on"})
+    assert project.counters()["stage.checked"] == 3 and project.counters()["stage.reused"] >= 2
+
+
+def test_the_architectures_of_a_concatenated_fatbin(project):
+    nvcc = project.env["SHIM_NVCC"] = support.cuda("wheel")
+    targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in ("80", "90a")]
+    project.write({"a.cu": KERNEL}).run(nvcc, "-dc", "-concat", *targets, "a.cu")
+    assert [word for word in project.argv(nvcc, "-dlink", "a.o") if "-gencode" in word] == targets
+    project.run("shim-c++", "a.o")
+    assert project.printed("./a.out") == "ok"
+
+
+def test_a_compile_that_asks_makes_named_pipe_for_cores_is_cached(project):
+    os.mkfifo(pipe := project.top / "pool")
+    words = ["nvcc", "--jobserver", "--threads=2", "--split-compile=2", "-c", "a.cu", "-o", "a.o"]
+    project.write({"a.cu": KERNEL}).env["MAKEFLAGS"] = f" -j3 --jobserver-auth=fifo:{pipe}"
+    with pipe.open("r+b", buffering=0) as pool:
+        pool.write(b"++")
+        assert [project.build(*words) for _ in range(2)] == ["miss", "hit"]
+
+
+def test_the_names_of_architectures_are_pytorchs():
+    source = next(toolchains.path("torch").glob("lib/*/site-packages/torch/utils/cpp_extension.py")).read_text()
+    named = re.findall(r"\('([A-Z][\w+]+)', '(\d+\.[\d.;+PTX]+)'\)", source)
+    assert len(named) > 10
+    assert [name for name, meaning in named if archs.parse_cuda(name) != archs.parse_cuda(meaning)] == []

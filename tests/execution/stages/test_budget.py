@@ -112,3 +112,12 @@ def test_real_stages_under_make(project, runner, env, most):
     )
     assert overlap.most_at_once(most, *runner, env={"SHIM_JOBS": 2, **env}) == most
     assert overlap.held_jobs() == 2 and overlap.stderr == "" and (project / "a.o").exists()
+
+
+def test_a_group_that_is_killed_as_a_whole_gets_more_room(budget, tmp_path):
+    (group := tmp_path / "cgroup").mkdir()
+    for name, value in {"memory.max": 5 * GIB, "memory.current": 0, "memory.oom.group": 1}.items():
+        (group / name).write_text(str(value))
+    for name in ("memory", "cpu"):
+        (group / name).symlink_to(".")
+    assert cgroup.free_bytes() == 4 * GIB

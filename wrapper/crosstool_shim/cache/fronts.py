@@ -15,7 +15,14 @@ from crosstool_shim.util import programs
 from crosstool_shim.util.system import System
 
 #: The driver of gcc, clang, nvcc or hipcc holds one of these names, and so does each that is derived from them.
-_DRIVER_MARKS = (b"GCC_EXEC_PREFIX", b"CCC_OVERRIDE_OPTIONS", b"nvcc.profile", b"HIPCC_COMPILE_FLAGS_APPEND")
+#: The last is in amdclang++, which starts the clang beside it.
+_DRIVER_MARKS = (
+    b"GCC_EXEC_PREFIX",
+    b"CCC_OVERRIDE_OPTIONS",
+    b"nvcc.profile",
+    b"HIPCC_COMPILE_FLAGS_APPEND",
+    b"not prefixed by 'amd'",
+)
 #: A link to one of these is named after the compiler that it starts.
 STAND_INS = (*programs.CACHES, "distcc", "icecc")
 _ROCM_SCRIPTS = r"hip(cc|config)(\.pl)?"

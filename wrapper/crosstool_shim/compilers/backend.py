@@ -145,6 +145,10 @@ class Backend(Facts):
         """What the objects of this job will hold."""
         return DeviceCode()
 
+    def runs_offload_linker(self, job: Job) -> bool:
+        """Whether this link goes through clang-linker-wrapper."""
+        return False
+
     def probe_command(self, source: str, job: Job) -> Command:
         flags = sysroot_flags(job)
         return Command([self.tool.path, *flags, "-fsyntax-only", "-x", "c++", source])

@@ -45,3 +45,5 @@ class Toolchain(NamedTuple):
     install: str
     #: Options that send a command here, whatever its sources.
     own_options: tuple[str, ...] = ()
+    #: Compilers that serve in an installation which has none of `names`.
+    other_names: tuple[str, ...] = ()

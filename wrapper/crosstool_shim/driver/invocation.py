@@ -67,7 +67,7 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
             del words[0]
         elif name in programs.ENTRY_POINTS:
             return Invocation(_SHORT_FORMS.get(name, name), words[1:], system, tuple(launcher), preset)
-        elif name in programs.CACHES and len(words) > 1 and _replaces_caches(system):
+        elif name in programs.CACHES and len(words) > 1 and programs.replaces_caches(system):
             del words[0]
             intercepted_as = intercepted_as and words[0]
         elif name in programs.LAUNCHERS and len(words) > 1 and not words[1].startswith("-") and "=" not in words[1]:
@@ -75,14 +75,9 @@ def read(words: Sequence[str], system: System, preset: Preset | None = None) -> 
                 programs.require(words.pop(0), "the command", "Install it, or take it out of the command.", system)
             )
         else:
-            compiler = _behind_cache(words[0], system) if _replaces_caches(system) else words[0]
+            compiler = _behind_cache(words[0], system) if programs.replaces_caches(system) else words[0]
             return Invocation(compiler, words[1:], system, tuple(launcher), preset, "" if launcher else intercepted_as)
     raise UserError("no compiler is named. Write, for example: shim nvcc -c kernel.cu", status=2)
-
-
-def _replaces_caches(system: System) -> bool:
-    """Builds find ccache by themselves, and `shim run` asks for our cache. One that leads on to distcc stays."""
-    return system.is_under_run() and not system.variable("CCACHE_PREFIX")
 
 
 def _behind_cache(compiler: str, system: System) -> str:

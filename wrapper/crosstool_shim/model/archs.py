@@ -8,15 +8,23 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: nvcc works these out itself.
 CUDA_KEYWORDS = ("native", "all", "all-major")
+#: As PyTorch 2.14 has them.
 _GENERATIONS = {
+    "kepler": "35+PTX",
+    "kepler+tesla": "37",
     "maxwell": "50 52+PTX",
+    "maxwell+tegra": "53",
     "pascal": "60 61+PTX",
     "volta": "70+PTX",
+    "volta+tegra": "72",
     "turing": "75+PTX",
     "ampere": "80 86+PTX",
+    "ampere+tegra": "87",
     "ada": "89+PTX",
     "hopper": "90+PTX",
-    "blackwell": "100 120+PTX",
+    "blackwell": "100 103 120 121+PTX",
+    "blackwell+tegra": "110",
+    "rubin": "107+PTX",
 }
 
 

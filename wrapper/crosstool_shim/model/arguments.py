@@ -58,6 +58,7 @@ class Option(NamedTuple):
     traits: int = 0
     uncacheable: Refusal | None = None
     side_output: str = ""  # the suffix of a file written beside the object
+    choices: tuple[str, ...] = ()  # where any other value makes it another dialect's option
 
 
 INPUT = Option("<input>", traits=Trait.PATH)

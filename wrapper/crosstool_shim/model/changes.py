@@ -143,6 +143,9 @@ CUDA_HOST_LTO = _declare(
 DEVICE_LINK_ARCHS = _declare(
     "device-link-archs", _LOST, "The link would leave out kernels that were built for other architectures."
 )
+OFFLOAD_LINK = _declare(
+    "offload-link", _LOST, "Only clang's offload linker keeps these kernels. Any other link succeeds without them."
+)
 HIP_ARCHIVE = _declare(
     "hip-archive",
     _LOST,

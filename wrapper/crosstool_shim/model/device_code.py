@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from crosstool_shim.model.languages import Language
+
 
 class DeviceCode:
     """Dicts stand for ordered sets."""
@@ -15,8 +17,8 @@ class DeviceCode:
         #: Whether host code calls the SYCL runtime, without which no kernel is launched.
         self.calls_sycl = False
         self.computecpp = False
-        #: Code for clang's newer offload linker.
-        self.llvm_offload = False
+        #: The languages of the code that only clang's offload linker keeps.
+        self.llvm_offload: set[Language] = set()
         #: The architectures of relocatable code.
         self.cuda_archs: dict[str, None] = {}
         self.hip_relocatable: dict[str, None] | None = None
@@ -35,7 +37,7 @@ class DeviceCode:
     @property
     def needs_linking(self) -> bool:
         """Whether a link must do more for it than add a runtime."""
-        return bool(self.registrations_needed) or self.hip_relocatable is not None or self.sycl
+        return bool(self.registrations_needed or self.llvm_offload) or self.hip_relocatable is not None or self.sycl
 
     def add(self, other: DeviceCode) -> None:
         for name in (
@@ -45,12 +47,12 @@ class DeviceCode:
             "sycl_linked",
             "calls_sycl",
             "computecpp",
-            "llvm_offload",
             "cuda_lto",
             "gcc_lto",
             "cuda_in_gcc_lto",
         ):
             setattr(self, name, getattr(self, name) or getattr(other, name))
+        self.llvm_offload |= other.llvm_offload
         self.cuda_archs.update(other.cuda_archs)
         if other.hip_relocatable is not None:
             self.hip_relocatable = {**(self.hip_relocatable or {}), **other.hip_relocatable}

@@ -11,6 +11,8 @@ from crosstool_shim.util import files
 _TOP = "/sys/fs/cgroup"
 #: Version 1 shows the lack of a limit as a number above this.
 _NO_LIMIT = 1 << 60
+#: Of a limit past which the kernel kills the whole group, as under Kubernetes. No retry can follow there.
+_SPARED_SHARE = 0.2
 
 
 def cpu_quotas() -> Iterator[float]:
@@ -35,7 +37,8 @@ def free_bytes() -> int:
         if used.isdigit():
             # The kernel drops cached files first.
             cached = dict(re.findall(r"(?m)^(?:total_)?((?:in)?active_file) (\d+)", _read(folder, "memory.stat")))
-            amounts.append(int(limit) - int(used) + sum(map(int, cached.values())))
+            spared = int(int(limit) * _SPARED_SHARE) if _read(folder, "memory.oom.group") == "1" else 0
+            amounts.append(int(limit) - spared - int(used) + sum(map(int, cached.values())))
     return min(amounts)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-#: The compilers that enclosing shims are running, separated by colons.
+#: Set below a shim: the compilers that enclosing shims are running, separated by colons. Below a wrapper it names none.
 ACTIVE = "SHIM_ACTIVE"
 #: While our own Python starts, the caller's PYTHON* variables have the first before their names, and the second is set.
 HIDDEN, HIDING = "SHIM_HIDDEN_", "SHIM_HIDING"
@@ -97,3 +97,12 @@ class Replaced:
     def __exit__(self, *_: object) -> None:
         os.environ.clear()
         os.environ.update(self._saved)
+
+
+def make_flags() -> str:
+    return os.environ.get("MAKEFLAGS", "").partition(" -- ")[0]
+
+
+def jobserver() -> str:
+    """As make names it: `fifo:PATH`, or two descriptors."""
+    return "".join(re.findall(r"--jobserver-(?:auth|fds)=(\S+)", make_flags())[-1:])

@@ -99,3 +99,8 @@ def with_bare_name(tool: Tool, system: System) -> Tool:
     """gcc prints the name that it was called by, and finds its parts by it, so it must lead to the same file."""
     name = os.path.basename(tool.path)
     return tool._replace(called=name) if not tool.launcher and first_on_path(name, system) == tool.path else tool
+
+
+def replaces_caches(system: System) -> bool:
+    """Builds find ccache by themselves, and `shim run` asks for our cache. One that leads on to distcc stays."""
+    return system.is_under_run() and not system.variable("CCACHE_PREFIX")

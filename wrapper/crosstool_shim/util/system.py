@@ -65,6 +65,10 @@ class System:
         environment.assigned.add(name)
         os.environ[name] = value
 
+    def unsetenv(self, name: str) -> None:
+        self.setenv(name, "")
+        del os.environ[name]
+
     def variable(self, name: str, default: str = "") -> str:
         value = self.getenv(name)
         return default if value is None else value

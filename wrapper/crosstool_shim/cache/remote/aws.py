@@ -38,9 +38,25 @@ class Profile:
     def endpoint(self) -> str:
         if self._setting("ignore_configured_endpoint_urls").lower() == "true":
             return ""
-        for_s3 = re.findall(r"(?m)^endpoint_url *= *(\S+)", self._services.get("s3", ""))
-        named = (_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"), *for_s3, self.values.get("endpoint_url", ""))
+        for_s3 = _nested(self._services.get("s3", "")).get("endpoint_url", "")
+        named = (_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"), for_s3, self.values.get("endpoint_url", ""))
         return next(filter(None, named), "")
+
+    @property
+    def addressing_style(self) -> str:
+        return _nested(self.values.get("s3", "")).get("addressing_style", "auto")
+
+    @property
+    def uses_global_host(self) -> bool:
+        """In us-east-1."""
+        return self._setting("s3_us_east_1_regional_endpoint") != "regional"
+
+    @property
+    def wants_special_host(self) -> bool:
+        """For FIPS, IPv6 or acceleration."""
+        for_s3 = _nested(self.values.get("s3", ""))
+        names = ("use_fips_endpoint", "use_dualstack_endpoint", "use_accelerate_endpoint")
+        return any(value.lower() == "true" for name in names for value in (self._setting(name), for_s3.get(name, "")))
 
     @property
     def ca_bundle(self) -> str:
@@ -84,6 +100,11 @@ def _sections(path: str) -> dict[str, dict[str, str]]:
         # configparser's message would quote the line, and its secret.
         raise OSError(f"{path} is not in the form that AWS gives it") from None
     return {" ".join(name.replace('"', "").split()): dict(parser[name]) for name in parser.sections()}
+
+
+def _nested(value: str) -> dict[str, str]:
+    """The indented lines below a key."""
+    return dict(re.findall(r"(?m)^(\w+) *= *(\S+)", value))
 
 
 def _variable(*names: str) -> str:

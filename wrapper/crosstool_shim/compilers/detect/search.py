@@ -14,7 +14,7 @@ from crosstool_shim.util.errors import MissingTool
 from crosstool_shim.util.programs import Tool
 from crosstool_shim.util.system import System
 
-_BIN_FOLDERS = ("bin", "linux/bin", "compiler/latest/bin")
+_BIN_FOLDERS = ("bin", "linux/bin", "compiler/latest/bin", "lib/llvm/bin", "llvm/bin")
 
 
 def find(toolchain: Toolchain, settings: Settings, names: tuple[str, ...] = ()) -> Tool:
@@ -24,7 +24,11 @@ def find(toolchain: Toolchain, settings: Settings, names: tuple[str, ...] = ()) 
         origin = settings.origin(toolchain.setting)
         if is_turned_off(toolchain, settings):
             raise MissingTool(f"{toolchain.title} is turned off by {origin}.\n{_remedy(toolchain)}")
-        inside = programs.usable(_programs_under(named, toolchain.names), system) if "/" in named else iter(())
+        inside = (
+            programs.usable(_programs_under(named, (*toolchain.names, *toolchain.other_names)), system)
+            if "/" in named
+            else iter(())
+        )
         return Tool(
             next(inside, None) or programs.require(named, origin, _remedy(toolchain), system), f"set by {origin}"
         )
@@ -36,14 +40,15 @@ def is_turned_off(toolchain: Toolchain, settings: Settings) -> bool:
 
 
 def discover(toolchain: Toolchain, system: System, names: tuple[str, ...] = ()) -> Tool:
-    for path, why in _candidates(toolchain, names or toolchain.names, system):
+    names = names or (*toolchain.names, *toolchain.other_names)
+    for path, why in _candidates(toolchain, names, system):
         if next(programs.usable([path], system), None):
             return Tool(path, why)
     variables = ", ".join(
         f"${name}" for name in (*toolchain.program_variables, *toolchain.root_variables, "CONDA_PREFIX")
     )
     raise MissingTool(
-        f"cannot find {' or '.join(names or toolchain.names)}, which {toolchain.title} code needs.\n"
+        f"cannot find {' or '.join(names)}, which {toolchain.title} code needs.\n"
         f"Looked in {variables}, on PATH ({':'.join(programs.search_path(system))}), "
         f"in this Python's packages, and in {', '.join(toolchain.system_roots)}.\n"
         f"{_remedy(toolchain)} To install one: {toolchain.install}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 
@@ -20,14 +21,14 @@ from crosstool_shim.model import archs, changes
 from crosstool_shim.model import job as jobs
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.arguments import Arg, Dialect, Side, Trait, values_of, words_of
-from crosstool_shim.model.command import Command
+from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Expansion, Step
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.model.trace import Role
-from crosstool_shim.util import depfiles, machine, versions
+from crosstool_shim.util import depfiles, machine, process, versions
 from crosstool_shim.util.depfiles import Style
 from crosstool_shim.util.programs import Tool
 
@@ -50,6 +51,7 @@ _SHARED_WITH_NVCC = (
     "-MMD",
     "-MP",
 )
+_FOR_DEVICES = r"-f(no-)?gpu-rdc|--hip-link|--(no-)?offload-.*|-nogpu(lib|inc)"
 _OFFLOAD_LANGUAGES = {Language.CUDA, Language.HIP, Language.SYCL}
 
 
@@ -99,7 +101,9 @@ class GccLike(Backend):
     def device_code(self, job: Job) -> DeviceCode:
         code, used = DeviceCode(), self.languages(job)
         code.cuda, code.hip, code.sycl = (name in used for name in (Language.CUDA, Language.HIP, Language.SYCL))
-        if code.hip and job.relocatable:
+        if (code.hip or code.cuda) and job.relocatable and self._has_new_driver(job) and self.runs_offload_linker(job):
+            code.llvm_offload.add(Language.HIP if code.hip else Language.CUDA)
+        elif code.hip and job.relocatable:
             code.hip_relocatable = dict.fromkeys(self.archs(job))
         return code
 
@@ -187,14 +191,14 @@ class GccLike(Backend):
     def expansion(self, job: Job, commands: Sequence[Command], recipe: CompileRecipe) -> Callable[[], Expansion] | None:
         """How a compile to an object is split, if it is."""
         is_whole = not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
-        if not (is_whole and self.languages(job) == {Language.HIP} and self.offloads(job)):
+        if not (is_whole and self.languages(job) in ({Language.HIP}, {Language.CUDA}) and self.offloads(job)):
             return None
 
         def expand() -> Expansion:
-            from crosstool_shim.compilers.hip.stages import HipExpansion
+            from crosstool_shim.compilers.hip.stages import OffloadExpansion
 
-            exports_id = versions.parse(self.host(job).version) >= (16,)
-            return HipExpansion(commands[0], recipe, exports_id=exports_id)
+            exports_id = Language.HIP in self.languages(job) and versions.parse(self.host(job).version) >= (16,)
+            return OffloadExpansion(commands[0], recipe, exports_id=exports_id)
 
         return expand
 
@@ -211,7 +215,7 @@ class GccLike(Backend):
 
     def recipe(self, key: CompileKey, job: Job, passes: Sequence[Command]) -> CompileRecipe:
         preprocessor = gcc_preprocessing.GccPreprocessor(
-            lambda: self._preprocessing(job, passes), lambda: len(passes) == 1 and not _has_openmp_offload(job)
+            lambda ask: self._preprocessing(job, passes, ask), lambda: len(passes) == 1 and not _has_openmp_offload(job)
         )
         return GccRecipe(key, preprocessor)
 
@@ -234,22 +238,38 @@ class GccLike(Backend):
         has_own = self.context.settings.has_own_advice or any(rule.error for rule in self.context.settings.own_rules)
         return not (names_folders or has_own) and probes.is_configure_probe(job, self.context.base_dirs.cwd)
 
-    def _preprocessing(self, job: Job, passes: Sequence[Command]) -> list[Command]:
+    def _preprocessing(self, job: Job, passes: Sequence[Command], ask: Ask) -> list[Command]:
         first, *later = passes
-        # Under the new driver, -E runs the host's pass alone.
-        words = ["--no-offload-new-driver"] if self._has_new_driver(job) else []
-        commands = map(
-            gcc_preprocessing.preprocessing, [first._replace(argv=first.argv[len(self.tool.launcher) :]), *later]
-        )
-        return [self.spilled(command._replace(argv=[*command.argv, *words])) for command in commands]
+        commands = [first._replace(argv=first.argv[len(self.tool.launcher) :]), *later]
+        if self._has_new_driver(job):
+            # What -E prints then depends on the release, and may be the host's pass alone.
+            return gcc_preprocessing.of_each_pass(commands[0], self.spilled, ask)
+        return [self.spilled(gcc_preprocessing.preprocessing(command)) for command in commands]
 
     def _has_new_driver(self, job: Job) -> bool:
         """Whether clang's newer offload driver may be in use."""
         if not self.offloads(job) or Language.HIP not in self.kind.links:
             return False
-        return any(arg.text == "--offload-new-driver" for arg in job.args) or versions.parse(
-            self.host(job).version
-        ) >= (20,)
+        is_asked = any(arg.text == "--offload-new-driver" for arg in job.args)
+        return is_asked or versions.parse(self.host(job).version) >= (19,)
+
+    def runs_offload_linker(self, job: Job) -> bool:
+        """It depends on the release, on how that was built and on its configuration files, so the driver is asked."""
+        flags = [
+            arg.text for arg in job.args if re.match(r"--(no-)?offload|--hip-link|-f(no-)?(gpu-rdc|openmp)", arg.text)
+        ]
+        words = [*flags, *(["-x", "hip", "-nogpulib", "-nogpuinc"] if self.offloads(job) else []), os.devnull, "-###"]
+
+        def probe() -> tuple[bool, list[str] | None]:
+            listing = process.ask([self.tool.path, *words], {"HIP_PLATFORM": "amd", "HCC_AMDGPU_TARGET": "gfx900"}).text
+            *_, link = [[""], *gcc_preprocessing.listed_commands(listing)]
+            return "linker-wrapper" in link[0], identify.behind(
+                self.tool.path, self.context.memo, [self.host_path(job)]
+            )
+
+        return self.context.memo.remember(
+            ["linker", *identify.question_about(self.tool.path, self.context.memo), *words], probe
+        )
 
     def _depfile_styles(self) -> tuple[Style, Style]:
         return (Style.GCC, Style.CLANG) if self.kind.is_gnu else (Style.CLANG, Style.GCC)
@@ -331,9 +351,7 @@ class Host(GccLike):
         args = super().prepared(args)
         if not self.kind.is_gnu:
             return list(args)
-        for_devices = [
-            arg for arg in args if arg.has(Trait.ARCH) or arg.name in ("-fgpu-rdc", "-fno-gpu-rdc", "--hip-link")
-        ]
+        for_devices = [arg for arg in args if arg.has(Trait.ARCH) or re.fullmatch(_FOR_DEVICES, arg.text)]
         for_devices = [arg for arg in for_devices if self.gate.makes(changes.DEVICE_ONLY, [arg], [])]
         kept = (arg for arg in args if arg not in for_devices) if for_devices else args
         return [each for arg in kept for each in (arg.parts if arg.name.startswith("-Xarch_") and arg.parts else [arg])]

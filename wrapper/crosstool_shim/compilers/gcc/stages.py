@@ -22,7 +22,8 @@ _BANNER = (
     r".*clang version .*|Intel\(R\) oneAPI .*|(Target|Thread model|InstalledDir|Configuration file|Build config): .*"
     r'| [("].*|'
 )
-_DEPFILE_OPTIONS, _DEPFILE_FLAGS = ("-dependency-file", "-MT"), ("-sys-header-deps", "-MP")
+#: The driver's own, such as of an unused flag, and hipcc's.
+_WARNING = r"(?m)^(?:\S+: \S*warning: |Warning: ).*\n"
 #: With those that only the driver gives.
 _PATH_OPTIONS = {
     *gcc_options.PATH_OPTIONS,
@@ -56,7 +57,9 @@ class ClangExpansion:
         os.mkdir(temporary := self._scratch.fresh_path("listed"))
         env = {**command.env, "TMPDIR": temporary}
         result, _ = ask(command._replace(argv=[*command.argv, "-###"], env=env), as_caller=True)
-        if result.status or not all(re.fullmatch(_BANNER, line) for line in result.text.split("\n")):
+        self._warnings = b"".join(re.findall(_WARNING.encode(), result.stderr))
+        rest = os.fsdecode(result.stdout + re.sub(_WARNING.encode(), b"", result.stderr))
+        if result.status or not all(re.fullmatch(_BANNER, line) for line in rest.split("\n")):
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
         names: dict[str, str] = {}
 
@@ -95,7 +98,7 @@ def _names_no_files(evidence: Evidence, _: str, own: list[str]) -> bool:
 
 
 def outputs_in(argv: Sequence[str]) -> list[str]:
-    named = [word for before, word in itertools.pairwise(argv) if before == "-o"]
+    named = [word for before, word in itertools.pairwise(argv) if before in ("-o", "--output-file", "--create")]
     return named + [word.partition("=")[2] for word in argv if word.startswith(("-output=", "-outputs="))]
 
 
@@ -105,9 +108,4 @@ def intermediates_in(argv: Sequence[str]) -> list[str]:
 
 def without_depfile(argv: list[str]) -> list[str]:
     """Every pass writes the same file, and the host's comes last."""
-    pairs = zip(["", *argv], argv, strict=False)
-    return [
-        word
-        for before, word in pairs
-        if before not in _DEPFILE_OPTIONS and word not in (*_DEPFILE_OPTIONS, *_DEPFILE_FLAGS)
-    ]
+    return gcc_preprocessing.without(argv, ("-dependency-file", "-MT"), "-sys-header-deps|-MP")

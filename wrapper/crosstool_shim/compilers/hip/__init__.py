@@ -22,6 +22,15 @@ ROCM = Toolchain(
     program_variables=(),
     root_variables=("HIP_PATH", "ROCM_PATH", "ROCM_HOME", "ROCM_ROOT"),
     wheel_roots=("_rocm_sdk_devel", "_rocm_sdk_core"),
-    system_roots=("/opt/rocm", "/opt/rocm-*", "/opt/rocm/hip", "/usr/lib64/rocm", "/usr"),
+    system_roots=(
+        "/opt/rocm",
+        "/opt/rocm/core",
+        "/opt/rocm/core-*",
+        "/opt/rocm-*",
+        "/opt/rocm/hip",
+        "/usr/lib64/rocm",
+        "/usr",
+    ),
     install="apt-get install hipcc libamdhip64-dev rocm-device-libs",
+    other_names=("amdclang++",),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 
@@ -18,12 +19,14 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.model.trace import Role
+from crosstool_shim.util import programs
 from crosstool_shim.util.shell import inside_double_quotes, shell_words
 from crosstool_shim.util.system import System
 
 _TAKEN_AS_HIP = (".cpp", ".cxx", ".cc", ".C", ".cu", ".cuh", ".hip")
 #: hipcc takes any word that ends so for an archive, and runs `ar` on it unquoted.
 _ARCHIVE_ENDINGS = (".a", ".lo")
+_LAUNCHER = "HIP_CLANG_LAUNCHER"
 _SAFE_FOR_SHELL = r"[\w=+,./:@-]*"
 
 
@@ -33,7 +36,7 @@ class Hip(GccLike):
         *rocm.LOCATION_VARIABLES,
         *("HIP_PLATFORM", "HIP_COMPILER", "HIP_RUNTIME", "HSA_PATH", "CUDA_PATH", "HCC_AMDGPU_TARGET", "HIPCC_VERBOSE"),
         *("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "HIP_COMPILE_CXX_AS_HIP", "HIP_DEVICE_LIB_PATH"),
-        *("HIP_CLANG_HCC_COMPAT_MODE", "HIP_CLANG_LAUNCHER", "HIP_USE_PERL_SCRIPTS", "ROCM_TARGET_LST"),
+        *("HIP_CLANG_HCC_COMPAT_MODE", _LAUNCHER, "HIP_USE_PERL_SCRIPTS", "ROCM_TARGET_LST"),
     )
     takes_nvcc_flags = True
     listing_flags = (*GccLike.listing_flags, "-c", "-Qunused-arguments")  # hipcc takes -MM alone for a link.
@@ -85,17 +88,24 @@ class Hip(GccLike):
         return result
 
     def refusal(self, job: Job) -> Uncacheable | None:
-        if self._for_nvidia() or self.system.variable("HIP_CLANG_LAUNCHER"):
+        if self._for_nvidia() or self._launcher not in ("", "shim"):
             return Uncacheable(Refusal.OTHER_LAUNCHER, "hipcc calls nvcc or a launcher")
         if re.search(r"[$`*?]", self.system.variable("HIPCC_COMPILE_FLAGS_APPEND")):
             return Uncacheable(Refusal.SHELL_EXPANSION, "HIPCC_COMPILE_FLAGS_APPEND")
         return super().refusal(job)
+
+    @property
+    def _launcher(self) -> str:
+        """The name of the program that hipcc will put in front of clang."""
+        return os.path.basename(self.system.variable(_LAUNCHER).strip())
 
     def offloads(self, job: Job) -> bool:
         return super().offloads(job) and not self._for_nvidia()
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         self._copies = {}
+        if self._launcher in programs.CACHES and programs.replaces_caches(self.system):
+            self.system.unsetenv(_LAUNCHER)
         words = self.words(job)
         command = self.command(words, env)
         command = command._replace(copies={copy: path for copy, path in self._copies.items() if copy in words})

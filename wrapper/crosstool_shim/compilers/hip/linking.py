@@ -47,7 +47,11 @@ def keep_kernels(link: Link, job: Job) -> None:
 def runtime(link: Link, job: Job) -> list[str]:
     if inputs.names_library(job.args, link.system, "amdhip64"):
         return []
-    path = rocm.runtime_library(link.context.settings, link.context.memo)
+    driver = link.driver.tool.path
+    if rocm.root_of(driver, link.system) not in ("", "/usr"):
+        path = rocm.runtime_of(driver, link.system)
+    else:
+        path = rocm.runtime_library(link.context.settings, link.context.memo)
     return libraries.shared(path, link.system) or ["-lamdhip64"]
 
 

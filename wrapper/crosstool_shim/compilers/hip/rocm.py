@@ -15,6 +15,7 @@ from crosstool_shim.util.system import System
 
 #: The variables that choose which installation hipcc uses.
 LOCATION_VARIABLES = ("HIP_PATH", "ROCM_PATH", "HIP_CLANG_PATH", "HIP_ROCCLR_HOME", "HIP_LIB_PATH", "DEVICE_LIB_PATH")
+_MAX_SCRIPT_BYTES = 1024
 
 
 class Rocm(NamedTuple):
@@ -43,11 +44,7 @@ def installation(hipcc: str, memo: Memo) -> Rocm:
         command = re.search(r'hipcc-cmd: +"?([^"\s]+)', text)
         clang = command[1] if command else ""
         here = os.path.dirname(system.real_path(hipcc))
-        roots = [system.variable("HIP_PATH"), system.variable("ROCM_PATH"), os.path.dirname(here), "/usr"]
-        folders = [
-            f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
-        ]
-        runtime = next((path for folder in folders if system.exists(path := f"{folder}/libamdhip64.so")), "")
+        runtime = runtime_of(hipcc, system)
         names = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../share/hip/version", "../lib/.hipInfo")
         parts = [f"{here}/{name}" for name in names]
         found = Rocm(version[1] if version else "", clang, runtime, _archs(clang, system), parts)
@@ -79,8 +76,33 @@ def _archs(clang: str, system: System) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\bgfx[\w-]+", text)))
 
 
+def root_of(compiler: str, system: System) -> str:
+    """Of the ROCm that holds it, or whose wheels have put it on PATH as a Python script. Empty if there is none."""
+    roots = [
+        re.sub(r"(/lib)?(/llvm)?/bin/[^/]*$", "", path)
+        for path in (system.real_path(compiler), os.path.abspath(compiler))
+    ]
+    if b"rocm_sdk_core" in system.head(compiler, _MAX_SCRIPT_BYTES):
+        wheels = (f"{roots[0]}/lib/python3*/site-packages/{name}" for name in ROCM.wheel_roots)
+        roots = [root for pattern in wheels for root in search.expand(pattern, system)]
+    return next((root for root in roots if system.is_file(f"{root}/include/hip/hip_version.h")), "")
+
+
+def runtime_of(compiler: str, system: System) -> str:
+    """The path of its libamdhip64.so. A wheel has only the name with a version."""
+    roots = [system.variable("HIP_PATH"), system.variable("ROCM_PATH"), root_of(compiler, system) or "/usr"]
+    folders = (
+        f"{root}/{lib}" for root in roots if root for lib in ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
+    )
+    for library in (f"{folder}/libamdhip64.so" for folder in folders):
+        if found := [library] if system.exists(library) else search.expand(f"{library}.*", system):
+            return min(found, key=len)
+    return ""
+
+
 def runtime_library(settings: Settings, memo: Memo) -> str:
     """Raises MissingTool."""
     tool = search.find(ROCM, settings)
-    hipcc = tool if identify.kind_of(tool.path, memo) is HIPCC else search.discover(ROCM, memo.system)
-    return installation(hipcc.path, memo).runtime
+    if not (identify.kind_of(tool.path, memo) is HIPCC or root_of(tool.path, memo.system)):
+        tool = search.discover(ROCM, memo.system)
+    return runtime_of(tool.path, memo.system)

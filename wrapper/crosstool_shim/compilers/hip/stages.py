@@ -1,10 +1,12 @@
-"""Expands a HIP compile into the commands that clang's driver would run."""
+"""Expands clang's compile of HIP or CUDA into the commands that its driver would run."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
+from crosstool_shim.compilers.gcc.preprocessing import listed_commands, without
 from crosstool_shim.compilers.gcc.stages import ClangExpansion, intermediates_in, outputs_in, without_depfile
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
@@ -12,13 +14,18 @@ from crosstool_shim.model.command import Ask, Command
 from crosstool_shim.model.pipeline import Action, Pipeline
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
+from crosstool_shim.util.process import Result
 
-_TOOLS = r"(ld\.)?lld(-\d+)?|clang-offload-bundler(-\d+)?"
+#: Those that generate code, whose results are worth keeping, and those that only pack it.
+_GENERATORS = r"(ld\.)?lld|ptxas|clang"
+_PACKERS = r"clang-offload-(bundler|packager)|llvm-offload-binary|fatbinary"
+_WRAPPER = "clang-linker-wrapper"
 #: Peak memory, until it has been measured.
 _LINK_BYTES = 200 << 20
+_LINK_COST = 5
 
 
-class HipExpansion(ClangExpansion):
+class OffloadExpansion(ClangExpansion):
     spent_variables = ("HCC_AMDGPU_TARGET", "HIPCC_COMPILE_FLAGS_APPEND")
 
     def __init__(self, command: Command, recipe: CompileRecipe, *, exports_id: bool) -> None:
@@ -31,31 +38,69 @@ class HipExpansion(ClangExpansion):
         self._id = [] if given else [f"-cuid={staging.unit_id(recipe, unique=unique)[:16]}"]
 
     def pipeline(self, ask: Ask) -> Pipeline:
-        actions: list[Action] = []
-        for argv in self._commands(self._reference(), ask):
-            is_known = argv[1:2] == ["-cc1"] or re.fullmatch(_TOOLS, os.path.basename(argv[0]))
-            writes = outputs_in(argv)
-            if not is_known or len(writes) != 1 or any(each.writes == writes for each in actions):
-                raise Unsplittable(Unsplit.UNKNOWN_LINE)
-            actions.append(self._action(argv, writes[0]))
+        self._ask = ask
+        actions = list(map(self._action, self._commands(self._reference(), ask)))
+        written = [path for action in actions for path in action.writes]
+        if len(set(written)) < len(written):
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        actions = [self._by_architecture(each, actions) if each.tool == _WRAPPER else each for each in actions]
         if not self._may_export_id:
             (output,) = actions[-1].writes
             actions.append(Action("check of the id", [output], work=lambda: self._check_id(output)))
-        return Pipeline(actions, self._command.env, b"", lambda _: False, self._reference)
+        return Pipeline(actions, self._command.env, self._warnings, lambda _: False, self._reference)
 
-    def _action(self, argv: list[str], output: str) -> Action:
-        name, program = os.path.basename(output), os.path.basename(argv[0])
-        reads = [path for path in intermediates_in(argv) if path != output]
-        arch = "".join(re.findall(r"gfx[0-9a-f]+", name)[-1:])
-        action = Action(name, reads, [output], argv, tool="host" if "-cc1" in argv else program, arch=arch)
+    def _action(self, argv: list[str]) -> Action:
+        program, writes = re.sub(r"-\d+$", "", os.path.basename(argv[0])), outputs_in(argv)
+        is_pass = argv[1:2] == ["-cc1"]
+        if len(writes) != 1 or not (is_pass or re.fullmatch(f"{_GENERATORS}|{_PACKERS}|{_WRAPPER}", program)):
+            raise Unsplittable(Unsplit.UNKNOWN_LINE)
+        name, reads = os.path.basename(writes[0]), [path for path in intermediates_in(argv) if path not in writes]
+        arch = "".join(re.findall(r"gfx[0-9a-f]+|sm_\d+[af]?", name)[-1:])
+        action = Action(name, reads, writes, argv, tool="host" if is_pass else program, arch=arch)
         if "-fcuda-is-device" in argv:
-            return self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"))
-        if "lld" in program:
-            # A linker only copies what its inputs hold, and those are keyed by their bytes.
-            return action._replace(
-                inputs=lambda: self._inputs(action, reads, lambda *_: True), likely_bytes=lambda: _LINK_BYTES
+            return self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
+        if is_pass or re.fullmatch(_PACKERS, program):
+            return action
+        # It only passes on the paths that its inputs hold, and those are keyed by their bytes.
+        return action._replace(
+            inputs=lambda: self._inputs(action, reads, lambda *_: True),
+            likely_bytes=lambda: _LINK_BYTES,
+            cost=_LINK_COST,
+        )
+
+    def _by_architecture(self, wrapper: Action, earlier: Sequence[Action]) -> Action:
+        """The new driver generates code in this one tool, for one architecture after another. Its dry run shows how."""
+        packing = (word for each in earlier if each.writes == wrapper.reads for word in each.argv)
+        images = re.findall(r"(?m)^--image=file=([^,]+),.*\barch=([^,\n]+)", "\n".join(packing))
+        by_arch = {arch: path for path, arch in images}
+
+        def expand(_: Mapping[str, Result]) -> list[Action]:
+            os.makedirs(temporary := f"{self.folder}/wrapper", exist_ok=True)
+            result, _found = self._ask(
+                Command([*wrapper.argv, "--dry-run"], {**self._command.env, "TMPDIR": temporary})
             )
-        return action
+            *links, bundler = listed_commands(result.text) or [[""]]
+            names = dict.fromkeys(outputs_in(bundler), wrapper.writes[0])
+            for argv in links:
+                arch = "".join(word.removeprefix("-mcpu=") for word in argv if word.startswith("-mcpu="))
+                inputs = [word for word in argv if word.startswith(temporary) and word.endswith(".o")]
+                if arch not in by_arch or len(inputs) != 1 or len(outputs_in(argv)) != 1:
+                    return [wrapper]
+                names.update({inputs[0]: by_arch[arch], outputs_in(argv)[0]: f"{by_arch[arch]}.img"})
+
+            def renamed(word: str) -> str:
+                option, equals, path = word.rpartition("=")
+                return option + equals + names.get(path, path)
+
+            commands = [list(map(renamed, without(argv, ["-dumpdir"], "(?!)"))) for argv in (*links, bundler)]
+            is_understood = len(links) == len(images) == result.text.count("\n") - 1 and "bundler" in bundler[0]
+            if result.status or not is_understood or any(temporary in word for argv in commands for word in argv):
+                return [wrapper]
+            return list(map(self._action, commands))
+
+        return Action(
+            wrapper.name, [*wrapper.reads, *by_arch.values()], wrapper.writes, expand=expand, cost=wrapper.cost
+        )
 
     def _check_id(self, output: str) -> None:
         staging.check_unexported(self._recipe, files.read(output))

@@ -13,6 +13,8 @@ from crosstool_shim.util import versions
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 _DPKG = "/var/lib/dpkg/info"
+#: AMD's wheels are not on PyPI. ROCm 7 has one index, and later releases another.
+_ROCM_7_INDEX, _ROCM_INDEX = "https://repo.amd.com/rocm/whl-multi-arch/", "https://stable.repo.amd.com/rocm/whl-next/"
 
 
 class Component(NamedTuple):
@@ -28,6 +30,7 @@ class Component(NamedTuple):
     extra: str = ""
     conda: str = ""
     apt: str = ""
+    amdrocm: str = ""
     debian: str = ""
 
 
@@ -81,7 +84,10 @@ def _with_pip(component: Component, installation: Installation) -> str:
     version, system = installation.version, installation.system
     pin = f"=={version}.*" if version else ""
     if installation.product is Product.ROCM:
-        wanted = [f"rocm[devel,libraries]{pin}"]
+        # HIP's own version is not always that of its wheels.
+        release = installation.packages().get("rocm-sdk-core", "")
+        index = _ROCM_7_INDEX if (release or version).startswith("7.") else _ROCM_INDEX
+        wanted = ["--index-url", index, f"rocm[devel,libraries]{f'=={release}' if release else pin}"]
     elif not component.pip:
         return ""
     elif "{" in component.pip:
@@ -115,7 +121,9 @@ def _with_system(component: Component, installation: Installation) -> str:
     names = _filled(component.apt, installation).split()
     # Where several releases of ROCm can stand side by side, each package's name ends in its release.
     release = os.path.basename(system.real_path(installation.root)).removeprefix("rocm-")
-    if system.exists(f"{_DPKG}/rocm-core{release}.list"):
+    if release.startswith("core-"):
+        names = [f"amdrocm-{component.amdrocm}{release.removeprefix('core-')}"]
+    elif system.exists(f"{_DPKG}/rocm-core{release}.list"):
         names = [name + release for name in names]
     if has_rpm_alone:
         return f"sudo dnf install {' '.join(names).replace('-dev', '-devel')}"

@@ -47,6 +47,8 @@ def of_compiler(path: str, context: Context) -> Installation | None:
         hip = rocm.installation(path, context.memo)
         root = layout.root_of(os.path.dirname(hip.runtime)) if hip.runtime else _two_up(system.real_path(path))
         return Installation(product, root, system, hip.version)
+    if os.path.basename(path).startswith("amdclang") and (root := rocm.root_of(path, system)):
+        return Installation(Product.ROCM, root, system)
     return None
 
 

@@ -137,7 +137,11 @@ class PathDependencies:
         """Whether something behind the driver asked for paths that a search of the outputs may not find."""
         job = self._job
         has_debug_sections = b".debug_info\0" in self._result and b"-gz" in os.fsencode("\0".join(self._words))
-        raw = any(arg.has(Trait.RAW_PATHS) for arg in self._parsed) and not job.any_has(Trait.RAW_PATHS)
+        added = {arg.name for arg in self._parsed if arg.has(Trait.RAW_PATHS)}
+        if "-fcuda-is-device" in self._words and self._result.startswith(b"\x7fELF"):
+            # clang's new driver links device code by LTO, which leaves machine code, or bitcode that spells its source.
+            added.discard("-flto")
+        raw = bool(added) and not job.any_has(Trait.RAW_PATHS)
         device = (
             any(re.fullmatch(_DEVICE_DEBUGGING, word) for word in self._words) and not self._key.embeds_device_paths
         )

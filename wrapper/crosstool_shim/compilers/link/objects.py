@@ -6,13 +6,15 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from crosstool_shim.model.device_code import DeviceCode
+from crosstool_shim.model.languages import Language
 from crosstool_shim.util import archives, elf
 from crosstool_shim.util.system import System
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+_BITCODE = b"BC\xc0\xde"
 _ARCHIVES = (archives.REGULAR, archives.THIN)
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
 #: An object or a regular archive with none of these bytes holds nothing that `inspect` reports.
@@ -26,7 +28,13 @@ MARKS = (
     b"__sycl_register_lib",
     _REGISTRATION,
 )
-_FATBIN_MAGIC, _FATBIN_LTO = 0xBA55ED50, 8
+_FATBIN_MAGIC = 0xBA55ED50
+#: The kinds of a fatbin's entries. One that is concatenated lists the headers of those that it holds.
+_PTX, _CUBIN, _LTO, _CONCATENATED = 1, 2, 8, 0x100
+_ENTRY = struct.Struct("<H2xIQ12xI8xQ16x")
+_OFFLOAD_MAGIC = b"\x10\xff\x10\xad"
+#: LLVM has numbered HIP in two ways.
+_OFFLOAD_KINDS = {2: Language.CUDA, 3: Language.HIP, 4: Language.HIP}
 _ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _MAX_THIN_DEPTH = 8
 
@@ -46,10 +54,10 @@ def by_member(path: str, system: System, depth: int = 0) -> list[tuple[str, Devi
         return found
     try:
         with system.open(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            for name, start, _ in archives.members(data) if data[:8] in _ARCHIVES else [("", 0, 0)]:
+            for name, start, size in archives.members(data) if data[:8] in _ARCHIVES else [("", 0, len(data))]:
                 code = DeviceCode()
                 if data[:8] != archives.THIN:
-                    _read_object(data, start, code)
+                    _read_object(data, start, start + size, code)
                 elif depth < _MAX_THIN_DEPTH:
                     code = inspect(os.path.join(os.path.dirname(path), name), system, depth + 1)
                 found += [] if code.is_empty else [(name, code)]
@@ -92,10 +100,14 @@ def thin_members(path: str, system: System) -> list[str]:
         return [os.path.join(os.path.dirname(path), member.name) for member in archives.members(data)]
 
 
-def _read_object(data: mmap.mmap, start: int, code: DeviceCode) -> None:
+def _read_object(data: mmap.mmap, start: int, end: int, code: DeviceCode) -> None:
     if data[start : start + len(_BUNDLE)] == _BUNDLE:  # bitcode, under -flto
         for target in re.findall(rb"(?:hip|sycl)-[\w:+-]+", data[start : start + 4096]):
             _add_bundle(target, code)
+    if data[start : start + 4] == _BITCODE and data.find(b".llvm.offloading", start, end) >= 0:
+        # Bitcode packs the images, and leaves only the names of sections and symbols as they are.
+        code.hip = data.find(b"__hip_cuid_", start, end) >= 0
+        code.llvm_offload.add(Language.HIP if code.hip else Language.OTHER)
     if data[start : start + len(elf.MAGIC)] == elf.MAGIC and (file := elf.Elf(data, start)).type == elf.RELOCATABLE:
         _read_sections(file, code)
         _read_symbols(file, code)
@@ -110,8 +122,9 @@ def _read_sections(file: elf.Elf, code: DeviceCode) -> None:
         name = file.name(section)
         code.cuda |= name in (b".nv_fatbin", b"__nv_relfatbin")
         code.hip |= name == b".hip_fatbin"
-        code.llvm_offload |= name == b".llvm.offloading"
-        if name == b"__nv_relfatbin":
+        if name == b".llvm.offloading":
+            _add_offload_images(file.body(section), code)
+        elif name == b"__nv_relfatbin":
             _add_architectures(file.body(section), code)
         elif name.startswith(_BUNDLE):
             _add_bundle(name[len(_BUNDLE) :], code)
@@ -144,7 +157,25 @@ def _add_architectures(fatbins: bytes, code: DeviceCode) -> None:
             continue
         position, end = position + header, position + header + size
         while position < end:
-            kind, header, size, arch, flags = struct.unpack_from("<H2xIQ12xI8xQ", fatbins, position)
-            code.cuda_lto |= kind == _FATBIN_LTO
-            code.cuda_archs[f"{arch}{next((s for bit, s in _ARCH_SUFFIXES.items() if flags & bit), '')}"] = None
+            kind, header, size, _, _ = _ENTRY.unpack_from(fatbins, position)
+            starts: Iterable[int] = [position]
+            if kind == _CONCATENATED:
+                starts = range(position + _ENTRY.size + 8, position + header - _ENTRY.size + 1, _ENTRY.size)
+            for kind, _, _, arch, flags in (_ENTRY.unpack_from(fatbins, start) for start in starts):
+                code.cuda_lto |= kind == _LTO
+                if kind in (_PTX, _CUBIN, _LTO) and arch:
+                    code.cuda_archs[f"{arch}{next((s for bit, s in _ARCH_SUFFIXES.items() if flags & bit), '')}"] = None
             position += max(header + size, 1)
+
+
+def _add_offload_images(section: bytes, code: DeviceCode) -> None:
+    """Of clang's offload driver. A partial link leaves several binaries in one section."""
+    start = section.find(_OFFLOAD_MAGIC)
+    while start >= 0:
+        size, first_entry = struct.unpack_from("<8xQQ", section, start)
+        (kind,) = struct.unpack_from("<2xH", section, start + first_entry)
+        language = _OFFLOAD_KINDS.get(kind, Language.OTHER)
+        code.llvm_offload.add(language)
+        code.cuda |= language is Language.CUDA
+        code.hip |= language is Language.HIP
+        start = section.find(_OFFLOAD_MAGIC, start + max(size, 1))

@@ -13,7 +13,7 @@ from crosstool_shim.compilers.hip import linking as hip
 from crosstool_shim.compilers.kind import Toolchain
 from crosstool_shim.compilers.link import inputs, toolkit_libraries
 from crosstool_shim.compilers.link.link import Link, parse
-from crosstool_shim.compilers.nvcc import host_lto
+from crosstool_shim.compilers.nvcc import CUDA, host_lto
 from crosstool_shim.compilers.nvcc import linking as cuda
 from crosstool_shim.compilers.sycl import SYCL
 from crosstool_shim.compilers.sycl import linking as sycl
@@ -25,6 +25,7 @@ from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import Step
+from crosstool_shim.model.settings import KEYS
 from crosstool_shim.model.statistics import Refusal
 from crosstool_shim.util.errors import MissingTool, UserError
 
@@ -35,7 +36,7 @@ _OF_LINKS = tuple(
     each.id
     for each in (
         *(changes.DEVICE_LINK, changes.DEVICE_LINK_ARCHS, changes.LINK_DRIVER, changes.GPU_RUNTIME),
-        *(changes.HIP_DEVICE_LINK, changes.HIP_ARCHIVE, changes.SYCL_LINK),
+        *(changes.HIP_DEVICE_LINK, changes.HIP_ARCHIVE, changes.SYCL_LINK, changes.OFFLOAD_LINK),
     )
 )
 
@@ -89,6 +90,7 @@ def _steps(link: Link, again: Replan | None) -> list[Step]:
     steps += _link_kernels_first(link) if _only_gcc_can_finish(link) else []
     job = Job(link.args)
     _choose_driver(link, job)
+    _keep_offload_images(link, job)
     if Language.CUDA in link.driver.kind.links:
         toolkit_libraries.mend(link)
         return [*steps, *link.driver.plan([*link.args, *cuda.missing_archs(link, job, link.gate)], again)]
@@ -99,7 +101,7 @@ def _steps(link: Link, again: Replan | None) -> list[Step]:
     end = next((position for position, arg in enumerate(link.args) if _is_closing_object(arg)), len(link.args))
     link.args[end:end] = _runtimes(link)
     toolkit_libraries.mend(link)
-    if link.code.llvm_offload and link.driver.kind.is_gnu:
+    if Language.OTHER in link.code.llvm_offload and link.driver.kind.is_gnu:
         link.context.trace.warn(
             "warning: an input holds offload code that gcc leaves out. Link with clang++ --offload-link."
         )
@@ -168,6 +170,29 @@ def _choose_driver(link: Link, job: Job) -> None:
         _switch_driver(link, ROCM, changes.LINK_DRIVER, "relocatable HIP code")
     elif needs_sycl and (Language.SYCL not in kind.links or (routed and kind.runtime is not Language.SYCL)):
         _switch_driver(link, SYCL, for_sycl, "SYCL code")
+
+
+def _keep_offload_images(link: Link, job: Job) -> None:
+    """OpenMP's are left out of this, since its host code can do without them."""
+    held = link.code.llvm_offload - {Language.OTHER}
+    if not (held and link.gate.is_open(changes.OFFLOAD_LINK)):
+        return
+    if link.code.hip_relocatable is not None:
+        raise UserError(
+            "conflict: this link has relocatable HIP code from both of clang's offload drivers, and would lose one's.\n"
+            "Compile all of it with one clang, and with --offload-new-driver everywhere or nowhere."
+        )
+    toolchain = ROCM if Language.HIP in held else CUDA
+    what = f"relocatable {toolchain.title} code from clang's offload driver"
+    if link.driver.routed or Language.HIP not in link.driver.kind.links:
+        _switch_driver(link, toolchain, changes.OFFLOAD_LINK, what)
+    if Language.HIP not in link.driver.kind.links:
+        raise UserError(
+            f"this link holds {what}, which {link.driver.tool.path} would leave out.\n"
+            f"Link with that clang, or set {KEYS[toolchain.setting].variable} to it."
+        )
+    if not link.driver.runs_offload_linker(job):
+        link.add(changes.OFFLOAD_LINK, ["--offload-link"])
 
 
 def _switch_driver(link: Link, toolchain: Toolchain, change: Declared, what: str) -> None:

@@ -53,6 +53,8 @@ _VARIABLES = (
         "NVLINK_FLAGS",
     ),
 )
+#: The starts of gcc's flags that nvcc has taken over. Its -fdevice- options are its own.
+_SHARED_WITH_GCC = ("-W", "-fmax-errors", "-frandom-seed", "-stdlib")
 #: What the device tools were seen to read, from CUDA 12.0 to 13. It serves where they can't be watched: on a farm,
 #: and for an entry of the first epoch.
 STAGE_VARIABLES = (
@@ -91,7 +93,7 @@ class Nvcc(Backend):
 
     @functools.cached_property
     def table(self) -> Table:
-        return nvcc_options.table_with(self.toolkit.new_options)
+        return nvcc_options.table_with(self.toolkit.new_options, self.toolkit.error_kinds)
 
     def version(self) -> str:
         return self.toolkit.version
@@ -102,7 +104,10 @@ class Nvcc(Backend):
         return [arg._replace(dialect=Dialect.NVCC) if arg.option is UNKNOWN else arg for arg in args]
 
     def parse_command(self, words: Sequence[str], args: list[Arg]) -> list[Arg]:
-        if any(arg.option is UNKNOWN or arg.dialect == Dialect.GCC for arg in args) and self.toolkit.new_options:
+        if (
+            any(arg.option is UNKNOWN or arg.dialect == Dialect.GCC for arg in args)
+            and self.table is not nvcc_options.TABLE
+        ):
             return nvcc_parser.assign_languages(nvcc_parser.parse(words, self.table, system=self.system))
         return args
 
@@ -226,7 +231,7 @@ class Nvcc(Backend):
         if self.gate.makes(changes.NVCC_VARIABLES, [], words_of([*before, *after])):
             args = [*before, *args, *after]
         result: list[Arg] = []
-        for arg in args:
+        for arg in args if forwarding.is_on(Job(args)) else map(self._as_this_release_reads, args):
             has_commas = arg.name == "-Xcompiler" and "," in (arg.value or "")
             mended = commas.rejoined(arg, self.system) if has_commas else None
             # clang takes the pieces for flags of its own.
@@ -235,6 +240,17 @@ class Nvcc(Backend):
             )
             result += mended if mended and is_mended else [arg]
         return nvcc_parser.assign_languages(result)
+
+    def _as_this_release_reads(self, arg: Arg) -> Arg:
+        """A flag of gcc's that later releases have too is the host compiler's in an earlier one."""
+        is_newer = arg.dialect is Dialect.NVCC and arg.name in self.toolkit.unlisted_options and len(arg.words) == 1
+        if (
+            is_newer
+            and arg.words[0].startswith(_SHARED_WITH_GCC)
+            and cuda.refuses(self.tool.path, arg.words, self.context.memo)
+        ):
+            return gcc_parser.arg_at(arg.words, 0, arg.origin)._replace(side=arg.side)
+        return arg
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
         if job.phase == Phase.PROBE:

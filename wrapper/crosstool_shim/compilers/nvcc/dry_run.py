@@ -22,6 +22,7 @@ class Pass(StrEnum):
     FRONT_END = "cudafe++"
     CICC = "cicc"
     PTXAS = "ptxas"
+    TILEIRAS = "tileiras"
     FATBINARY = "fatbinary"
     HOST = "host"
 
@@ -30,12 +31,22 @@ class Pass(StrEnum):
 _WRITES = {
     Pass.PREPROCESS: ("-o",),
     Pass.FRONT_END: ("--gen_c_file_name",),
-    Pass.CICC: ("-o", "-olto", "--stub_file_name", "--gen_c_file_name", "--gen_device_file_name"),
+    Pass.CICC: (
+        "-o",
+        "-olto",
+        "--stub_file_name",
+        "--gen_c_file_name",
+        "--gen_device_file_name",
+        "--tile_bc_file_name",
+    ),
     Pass.PTXAS: ("-o",),
+    Pass.TILEIRAS: ("-o",),
     Pass.FATBINARY: ("--create", "--embedded-fatbin"),
     Pass.HOST: ("-o",),
 }
 _PATH_OPTIONS = ("--orig_src_file_name", "--orig_src_path_name", "-nvvmir-library")
+#: cudafe++ has it, and in CUDA 11 the first cicc.
+MAKES_ID = "--gen_module_id_file"
 _FILE = re.compile(re.escape(FOLDER) + r"/[^,]*")
 _FILTER = "#$ -- Filter Dependencies -- > "
 
@@ -57,7 +68,7 @@ class Line(NamedTuple):
     @property
     def writes(self) -> list[str]:
         options = list(_WRITES[self.tool])
-        if "--gen_module_id_file" in self.argv:
+        if MAKES_ID in self.argv:
             options.append("--module_id_file_name")
         return list(filter(None, map(self.value, options)))
 
@@ -100,8 +111,6 @@ def read(text: str, system: System) -> tuple[list[Line], str]:
         ):
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
     lines = [Line(_tool_of(argv), argv) for argv in commands_in(text, system)]
-    order = "".join(f"{line.tool} " for line in lines)
-    device = f"(?:{Pass.PREPROCESS} |{Pass.CICC} |{Pass.PTXAS} )"
     written: set[str] = set()
     for line in lines:
         # For a target of PTX alone, ptxas only checks it.
@@ -112,9 +121,11 @@ def read(text: str, system: System) -> tuple[list[Line], str]:
         ):
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
         written.update(line.writes)
-    if not re.fullmatch(
-        rf"(?:{Pass.PREPROCESS} )+{re.escape(Pass.FRONT_END)} {device}+{Pass.FATBINARY} {Pass.HOST} ", order
-    ):
+    tools = [line.tool for line in lines]
+    has_one_of_each = (
+        tools.count(Pass.FRONT_END) == tools.count(Pass.HOST) == sum(MAKES_ID in each.argv for each in lines) == 1
+    )
+    if not (has_one_of_each and tools[-1] == Pass.HOST and {Pass.CICC, Pass.FATBINARY} <= set(tools)):
         raise Unsplittable(Unsplit.UNKNOWN_LINE)
     return lines, warnings
 
@@ -148,7 +159,7 @@ def _live(quoted: str) -> str:
 
 def _tool_of(argv: list[str]) -> Pass:
     name = os.path.basename(argv[0])
-    if name in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS, Pass.FATBINARY):
+    if name in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS, Pass.TILEIRAS, Pass.FATBINARY):
         return Pass(name)
     if "-x" in argv and ("-E" in argv) != ("-c" in argv):
         return Pass.PREPROCESS if "-E" in argv else Pass.HOST
@@ -166,9 +177,9 @@ def with_lasting_names(lines: list[Line]) -> list[Line]:
     for line in lines:
         if line.tool == Pass.CICC:
             for path in (*line.reads, *line.writes):
-                if found := re.search(r"\.(cpp1\.ii|ptx|ltoir|cudafe1\.(stub\.c|c|gpu))$", path):
+                if found := re.search(r"\.(cpp1\.ii|ptx|ltoir|tilebc|cudafe1\.(stub\.c|c|gpu))$", path):
                     names[path] = f"{stem}.{line.value('-arch')}.{found[1]}"
-        elif line.tool == Pass.PTXAS and len(line.reads) == 1 and line.writes:
+        elif line.tool in (Pass.PTXAS, Pass.TILEIRAS) and len(line.reads) == 1 and line.writes:
             names[line.writes[0]] = f"{names.get(line.reads[0], '').removesuffix('.ptx')}.{line.value('-arch')}.cubin"
     if len(set(names.values())) < len(names):
         raise Unsplittable(Unsplit.UNKNOWN_LINE)

@@ -17,6 +17,10 @@ _OPTIONS = ("-forward-unknown-to-host-compiler", "-forward-unknown-to-host-linke
 _FOR_THE_DRIVER = ("-o", "-S", "-fsyntax-only", "-x", "-MF", "-MT", "-MQ", "-###")
 
 
+def is_on(job: Job) -> bool:
+    return not job.names.isdisjoint(_OPTIONS)
+
+
 def is_foreign(arg: Arg) -> bool:
     """Whether it stands on nvcc's command line, and is none of nvcc's options."""
     return not (arg.side or arg.is_input) and (arg.dialect is Dialect.GCC or arg.option is UNKNOWN)
@@ -26,7 +30,7 @@ def is_forwarded(arg: Arg, job: Job) -> bool:
     """nvcc still refuses a flag of two words, and one that has the name of its own option, such as -Os."""
     word = arg.words[0]
     has_own_name = word.partition("=")[0] in nvcc_options.TABLE.by_spelling or word.startswith("-O")
-    return not job.names.isdisjoint(_OPTIONS) and is_foreign(arg) and len(arg.words) == 1 and not has_own_name
+    return is_on(job) and is_foreign(arg) and len(arg.words) == 1 and not has_own_name
 
 
 def loses_meaning(arg: Arg) -> bool:

@@ -7,9 +7,10 @@ placeholder there, and the section is replaced afterwards.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from crosstool_shim.compilers.nvcc.dry_run import Line
-from crosstool_shim.model.pipeline import FOLDER
+from crosstool_shim.model.pipeline import FOLDER, Action
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import elf, files
 
@@ -46,21 +47,31 @@ class Fatbin:
 class Embedding:
     """Unless the size matters, the placeholder is made from an empty fatbin, and waits for no device code."""
 
-    def __init__(self, line: Line, *, keep_size: bool) -> None:
-        self._keep_size = keep_size
-        self.included = line.value("--embedded-fatbin")
-        self.real = self.early = line.with_value("--embedded-fatbin", f"{FOLDER}/real-fatbin.c")
+    def __init__(self, lines: Sequence[Line], *, keep_size: bool) -> None:
+        """`lines` are fatbinary's. Tile code's fatbin shares the section, so then both go in as they are."""
+        self._keep_size, self._is_direct = keep_size, len(lines) > 1
+        #: The files that the host source includes.
+        self.included = [line.value("--embedded-fatbin") for line in lines]
+        self._real = self._early = lines[0].with_value("--embedded-fatbin", f"{FOLDER}/real-fatbin.c")
         if not keep_size:
-            empty = line._replace(argv=[word for word in line.argv if not word.startswith(("--image", "--ident"))])
+            empty = Line(lines[0].tool, [word for word in lines[0].argv if not word.startswith(("--image", "--ident"))])
             empty = empty.with_value("--embedded-fatbin", f"{FOLDER}/empty-fatbin.c")
-            self.early = empty.with_value("--create", f"{FOLDER}/empty-fatbin")
+            self._early = empty.with_value("--create", f"{FOLDER}/empty-fatbin")
 
-    def write_placeholder(self) -> None:
-        files.write(self.included, self._made_by(self.early).without_code)
+    def in_place_of(self, line: Line) -> list[Line]:
+        return [line] if self._is_direct else [self._real] if self._keep_size else [self._real, self._early]
+
+    def placeholders(self) -> list[Action]:
+        def write() -> None:
+            files.write(self.included[0], self._made_by(self._early).without_code)
+
+        return [] if self._is_direct else [Action("placeholder", self._early.writes, self.included, work=write)]
 
     def put_into(self, host_object: bytes) -> bytes:
-        fatbin = self._made_by(self.real)
-        if fatbin.without_code != files.read(self.included):
+        if self._is_direct:
+            return host_object
+        fatbin = self._made_by(self._real)
+        if fatbin.without_code != files.read(self.included[0]):
             raise Unsplittable(Unsplit.UNKNOWN_FATBIN)
         return fatbin.put_into(host_object)
 

@@ -20,4 +20,5 @@ def likely_peak(inputs: Iterable[str]) -> int:
 def front_end_tuning(text_path: str) -> dict[str, str]:
     """cudafe++ reads all over a large heap, which huge pages speed up. The other tools gain little."""
     is_wanted = os.path.getsize(text_path) >= _MIN_HUGE_PAGES_BYTES and "GLIBC_TUNABLES" not in os.environ
-    return {"GLIBC_TUNABLES": _HUGE_PAGES} if is_wanted else {}
+    # With pages of 64 KiB, as on Grace, a huge page has 512 MiB.
+    return {"GLIBC_TUNABLES": _HUGE_PAGES} if is_wanted and os.sysconf("SC_PAGE_SIZE") == 4096 else {}

@@ -39,7 +39,7 @@ def _nvcc_flag_at(words: Sequence[str], index: int, origin: str, table: Table = 
     if match is None or not match.exact or not match.length:
         return None
     spelling = words[index].partition("=")[0]
-    if words[index] == "-Werror" and match.value in nvcc_options.ERROR_KINDS:
+    if words[index] == "-Werror" and match.value in match.option.choices:
         return nvcc_arg(match, words[index : index + 2], origin)
     if spelling in _GCC_READING_WINS or spelling in gcc_options.TABLE.by_spelling:
         return None

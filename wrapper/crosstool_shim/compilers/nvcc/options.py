@@ -1,4 +1,4 @@
-"""nvcc's dialect, from CUDA 12.0 to 13.5. A toolkit's own `--help` adds what a newer one has."""
+"""nvcc's dialect, from CUDA 11.8 to 13.5. A toolkit's own `--help` says what it adds to this, and what it lacks."""
 
 from __future__ import annotations
 
@@ -13,6 +13,17 @@ VALUE = Form.SEPARATE | Form.EQUALS
 GLUED = VALUE | Form.JOINED
 PATHS = Trait.LIST | Trait.PATH
 WORDS = Trait.LIST | Trait.ESCAPED
+
+#: The -Werror kinds of every release. One that a toolkit does not list is the host compiler's.
+ERROR_KINDS = (
+    "all-warnings",
+    "cross-execution-space-call",
+    "default-stream-launch",
+    "deprecated-declarations",
+    "ext-lambda-captures-this",
+    "missing-launch-bounds",
+    "reorder",
+)
 
 _PHASES = [
     *rows("-cuda|--cuda -cubin|--cubin -fatbin|--fatbin -ptx|--ptx -optix-ir|--optix-ir -ltoir|--ltoir"),
@@ -57,7 +68,8 @@ _CODE = [
     *rows("-g|--debug", FLAG, Trait.DEBUG),
     *rows("-G|--device-debug -lineinfo|--generate-line-info -src-in-ptx|--source-in-ptx", FLAG, Trait.RAW_PATHS),
     *rows("-fdevice-sanitize|--fdevice-sanitize -sanitize|--sanitize", VALUE, Trait.RAW_PATHS),
-    *rows("-std|--std -stdlib|--stdlib -rdc|--relocatable-device-code -e|--entries -Werror|--Werror", VALUE),
+    *rows("-std|--std -stdlib|--stdlib -rdc|--relocatable-device-code -e|--entries", VALUE),
+    Option("-Werror", VALUE, ("--Werror",), choices=ERROR_KINDS),
     *rows(
         "-opt-info|--optimization-info -Ofc|--Ofast-compile -dQ|--version-ident -brief-diag|--brief-diagnostics", VALUE
     ),
@@ -78,7 +90,7 @@ def _paired(names: str, form: int = FLAG, uncacheable: Refusal | None = None) ->
 
 
 _PAIRED = [
-    *_paired("allow-unsupported-compiler use-local-env force-cl-env-setup lto gen-opt-lto m64 no-align-double"),
+    *_paired("allow-unsupported-compiler use-local-env force-cl-env-setup lto gen-opt-lto m32 m64 no-align-double"),
     *_paired("expt-relaxed-constexpr extended-lambda expt-extended-lambda use_fast_math extra-device-vectorization"),
     *_paired("forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts jobserver"),
     *_paired("keep-device-functions restrict no-compress qpp-config skip-ptx-semantics-check fdevice-syntax-only"),
@@ -101,17 +113,6 @@ _NOT_CACHED = [
 OPTIONS = [*_PHASES, *_FILES, *_PASSED_ON, *_CODE, *_PAIRED, *_NOT_CACHED]
 TABLE = Table(OPTIONS)
 
-#: nvcc's own -Werror kinds. Any other is the host compiler's.
-ERROR_KINDS = (
-    "all-warnings",
-    "cross-execution-space-call",
-    "default-stream-launch",
-    "deprecated-declarations",
-    "ext-lambda-captures-this",
-    "missing-launch-bounds",
-    "reorder",
-)
-
 _HELP_ROW = r"(?m)^(--[\w+-]+)(?: (\S.*?))?\s+(?:\((-[\w+-]+)\)|--[\w-]+)\s*$"
 #: `--help` shows no value for these, though they take one.
 _VALUE_NOT_SHOWN = ("--dependency-output",)
@@ -123,11 +124,17 @@ def listed_in_help(text: str) -> list[tuple[str, str, bool]]:
     return [(long, short or long[1:], bool(value) or long in _VALUE_NOT_SHOWN) for long, value, short in found]
 
 
-def table_with(listed: list[tuple[str, str, bool]]) -> Table:
+def error_kinds_in_help(text: str) -> list[str]:
+    allowed = re.search(r"(?ms)^--Werror .*?Allowed values for this option:(.*?)\.$", text)
+    return re.findall(r"'([\w-]+)'", allowed[1]) if allowed else list(ERROR_KINDS)
+
+
+def table_with(new_options: list[tuple[str, str, bool]], error_kinds: list[str]) -> Table:
     """The table, with a toolkit's options that it lacks. What they write is unknown, so they are not cached."""
+    if not new_options and set(error_kinds) == set(ERROR_KINDS):
+        return TABLE
     new = [
         Option(short, VALUE if takes_value else FLAG, (long,), 0, Refusal.UNKNOWN_OPTION)
-        for long, short, takes_value in listed
-        if long not in TABLE.by_spelling
+        for long, short, takes_value in new_options
     ]
-    return Table([*new, *OPTIONS]) if new else TABLE
+    return Table([*new, *OPTIONS, TABLE["-Werror"]._replace(choices=tuple(error_kinds))])

@@ -131,9 +131,7 @@ def _nvcc_accepts(match: Match) -> bool:
         return value.isdigit()
     if match.option.name == "-m":
         return value == "64"
-    if match.option.name == "-Werror":
-        return all(kind in nvcc_options.ERROR_KINDS for kind in value.split(","))
-    return True
+    return not match.option.choices or set(value.split(",")) <= set(match.option.choices)
 
 
 def _fused(word: str, table: Table) -> Match | None:

@@ -12,7 +12,7 @@ from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.compilers.nvcc import dry_run, host_stage, memory, quoting, remote
 from crosstool_shim.compilers.nvcc import toolkit as cuda
-from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line, Pass
 from crosstool_shim.compilers.nvcc.host_key import PREPROCESSED, HostKey, device_declarations
 from crosstool_shim.compilers.nvcc.parser import FLAG_VARIABLES
 from crosstool_shim.compilers.nvcc.paths import DevicePaths
@@ -33,7 +33,16 @@ _RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
 _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
 #: A shorter host source compiles too quickly for an early start to be worth a wasted one.
 _MIN_GUESSING_BYTES = 2_000_000
-_COSTS = {Pass.PREPROCESS: 1, Pass.FRONT_END: 5, Pass.CICC: 10, Pass.PTXAS: 5, Pass.FATBINARY: 0.1, Pass.HOST: 6}
+_COSTS = {
+    Pass.PREPROCESS: 1,
+    Pass.FRONT_END: 5,
+    Pass.CICC: 10,
+    Pass.PTXAS: 5,
+    Pass.TILEIRAS: 5,
+    Pass.FATBINARY: 0.1,
+    Pass.HOST: 6,
+}
+_ASSEMBLERS = (Pass.PTXAS, Pass.TILEIRAS)
 _HOST_OBJECT, _REAL_STUB = f"{FOLDER}/host.o", f"{FOLDER}/real-stub.c"
 
 
@@ -82,11 +91,11 @@ class NvccExpansion:
         self._lines = [self._paths.applied_to(line) for line in lines]
         if job.relocatable:
             self._lines = list(map(self._with_unique_id, self._lines))
-        self._front_end = self._line_of(Pass.FRONT_END)
-        self._id_file = self._front_end.value("--module_id_file_name")
-        self._embedding = host_stage.Embedding(
-            self._line_of(Pass.FATBINARY), keep_size=self._recipe.key.has_debug_information
-        )
+        self._front_end = next(line for line in self._lines if line.tool == Pass.FRONT_END)
+        self._id_maker = next(line for line in self._lines if MAKES_ID in line.argv)
+        self._id_file = self._id_maker.value("--module_id_file_name")
+        fatbinaries = [line for line in self._lines if line.tool == Pass.FATBINARY]
+        self._embedding = host_stage.Embedding(fatbinaries, keep_size=self._recipe.key.has_debug_information)
         actions = [action for line in self._lines for action in self._actions_for(line)]
         made = [path for action in actions for path in action.writes]
         actions.append(Action("object", made, work=self._write_object))
@@ -97,22 +106,17 @@ class NvccExpansion:
     def _actions_for(self, line: Line) -> Iterator[Action]:
         match line.tool:
             case Pass.FRONT_END:
-                yield from self._front_end_actions()
+                yield from self._parsing_actions(line)
             case Pass.CICC:
                 yield from self._cicc_actions(line)
             case Pass.FATBINARY:
-                yield self._action(self._embedding.real)
-                if self._embedding.early is not self._embedding.real:
-                    yield self._action(self._embedding.early)
+                yield from map(self._action, self._embedding.in_place_of(line))
             case Pass.HOST:
                 yield from self._host_actions(line)
             case _:
                 yield self._action(line)
                 if self._depfile and line.writes == self._texts[-1:]:
                     yield Action("depfile", self._texts, work=self._write_depfile)
-
-    def _line_of(self, tool: Pass) -> Line:
-        return next(line for line in self._lines if line.tool == tool)
 
     @property
     def _texts(self) -> list[str]:
@@ -124,18 +128,19 @@ class NvccExpansion:
     def _reference(self) -> Command | None:
         if files.read_text(self._id_file).endswith(self._lasting_ending) or self._paths.mapped:
             return None
-        source = self._final_front_end.value("--orig_src_path_name")
+        source = self._final(self._id_maker).value("--orig_src_path_name")
         return self._keeping(["-Xcudafe", quoting.shell_word(f"--orig_src_path_name={source}")])
 
     def _action(self, line: Line) -> Action:
-        target = line.value("-arch") if line.tool in (Pass.CICC, Pass.PTXAS) else ""
+        target = line.value("-arch") if line.tool in (Pass.CICC, *_ASSEMBLERS) else ""
         name, arch = f"{line.tool} {target}".strip(), target.replace("compute_", "sm_")
-        action = Action(name, line.reads, line.writes, line.argv, tool=line.tool, arch=arch, cost=_COSTS[line.tool])
-        if line.tool in (Pass.FRONT_END, Pass.CICC, Pass.PTXAS):
+        kept = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
+        action = Action(name, line.reads, kept, line.argv, tool=line.tool, arch=arch, cost=_COSTS[line.tool])
+        if line.tool in (Pass.FRONT_END, Pass.CICC, *_ASSEMBLERS):
             action = action._replace(
                 inputs=lambda: self._inputs(line),
-                likely_bytes=lambda: memory.likely_peak(line.reads if line.tool == Pass.PTXAS else [line.text]),
-                warm=None if line.tool == Pass.PTXAS else self._warm.offer_for(line),
+                likely_bytes=lambda: memory.likely_peak(line.reads if line.tool in _ASSEMBLERS else [line.text]),
+                warm=None if line.tool in _ASSEMBLERS else self._warm.offer_for(line),
             )
         if line.tool in (Pass.CICC, Pass.PTXAS):
             action = action._replace(remote_command=lambda: self._remote_for_device(line))
@@ -158,24 +163,30 @@ class NvccExpansion:
         """Only the variables that are part of a stage's key go with it."""
         return command and command._replace(env=dict(each.split("=", 1) for each in self._keyed))
 
-    # cudafe++, and the module id that it makes.
+    # cudafe++ and cicc, and the module id that the first of them makes.
 
-    def _front_end_actions(self) -> Iterator[Action]:
-        line = self._front_end
-        yield Action(line.tool, line.reads, line.writes, expand=self._first_run, cost=_COSTS[line.tool])
-        yield Action("lasting id", line.writes, line.writes, expand=self._run_with_lasting_id)
-        # The id is all that cicc needs from cudafe++. The tested releases open it after they have parsed the headers.
+    def _parsing_actions(self, line: Line) -> Iterator[Action]:
+        if MAKES_ID not in line.argv:
+            if self._id_file not in line.reads:
+                raise Unsplittable(Unsplit.UNKNOWN_LINE)
+            yield self._action(line.with_value("--module_id_file_name", f"{self._id_file}.copy"))
+            return
+        first = self._action(line)
+        yield Action(
+            first.name, first.reads, first.writes, expand=lambda _: [self._tuned(self._final(line))], cost=first.cost
+        )
+        yield Action("lasting id", first.writes, first.writes, expand=lambda _: self._run_with_lasting_id(line))
+        # The id is all that the others need from it. The tested releases open it after they have parsed the headers.
         guess = Guess(lambda: self._unit, is_opened_late=self._warm.has_tested_toolkit())
         yield Action("module id", [self._id_file], [f"{self._id_file}.copy"], guess=guess)
 
     @functools.cached_property
     def _has_unique_id(self) -> bool:
         """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
-        return self._job.relocatable or bool(re.search(_ANONYMOUS_NAMESPACE, files.read(self._front_end.text)))
+        return self._job.relocatable or bool(re.search(_ANONYMOUS_NAMESPACE, files.read(self._id_maker.text)))
 
-    @property
-    def _final_front_end(self) -> Line:
-        return self._with_unique_id(self._front_end) if self._has_unique_id else self._front_end
+    def _final(self, id_maker: Line) -> Line:
+        return self._with_unique_id(id_maker) if self._has_unique_id else id_maker
 
     @property
     def _lasting_ending(self) -> str:
@@ -187,19 +198,18 @@ class NvccExpansion:
         return line.with_value("--orig_src_path_name", f"/{files.digest_text(self._recipe.unit())}/{name}")
 
     def _tuned(self, line: Line) -> Action:
-        return self._action(line)._replace(tuning=memory.front_end_tuning(line.text))
+        return self._action(line)._replace(
+            tuning=memory.front_end_tuning(line.text) if line.tool == Pass.FRONT_END else {}
+        )
 
-    def _first_run(self, _: Mapping[str, Result]) -> list[Action]:
-        return [self._tuned(self._final_front_end)]
-
-    def _run_with_lasting_id(self, _: Mapping[str, Result]) -> list[Action]:
+    def _run_with_lasting_id(self, line: Line) -> list[Action]:
         if not (random := re.fullmatch(_RANDOM_ID, files.read_text(self._id_file))):
             return []
         lasting = (random[1] + self._lasting_ending).encode()
-        again = Line(Pass.FRONT_END, [word for word in self._front_end.argv if word != "--gen_module_id_file"])
+        again = self._tuned(Line(line.tool, [word for word in line.argv if word != MAKES_ID]))
         return [
             Action("new id", writes=[self._id_file], work=lambda: files.write(self._id_file, lasting)),
-            self._tuned(again)._replace(name=f"{Pass.FRONT_END} with a lasting id", shown=lambda _: b""),
+            again._replace(name=f"{again.name} with a lasting id", shown=lambda _: b""),
         ]
 
     def _cicc_actions(self, line: Line) -> Iterator[Action]:
@@ -211,12 +221,9 @@ class NvccExpansion:
 
             yield Action("map paths", [text], [mapped], work=map_paths)
             line = line._replace(argv=[mapped if word == text else word for word in line.argv])
-        if line.value("--module_id_file_name") not in line.reads:
-            raise Unsplittable(Unsplit.UNKNOWN_LINE)
-        line = line.with_value("--stub_file_name", _as_written(line.value("--stub_file_name")))
-        line = line.with_value("--module_id_file_name", f"{self._id_file}.copy")
-        kept = [path for path in line.writes if not path.endswith((".cudafe1.c", ".gpu"))]
-        yield self._action(line)._replace(writes=kept)
+        yield from self._parsing_actions(
+            line.with_value("--stub_file_name", _as_written(line.value("--stub_file_name")))
+        )
 
     def _write_depfile(self) -> None:
         """As nvcc writes it."""
@@ -237,8 +244,8 @@ class NvccExpansion:
         source, embedding = self._front_end.value("--gen_c_file_name"), self._embedding
         stub = f"{FOLDER}/{self._front_end.value('--stub_file_name')}"
         yield from self._stub_actions(source, stub)
-        yield Action("placeholder", embedding.early.writes, [embedding.included], work=embedding.write_placeholder)
-        sources = [source, stub, embedding.included]
+        yield from embedding.placeholders()
+        sources = [source, stub, *embedding.included]
         key = HostKey(line.with_value("-o", _HOST_OBJECT).argv, sources, self._recipe.key, self._keyed)
         yield from key.scans
         host = Action(Pass.HOST, sources, [_HOST_OBJECT], cost=_COSTS[Pass.HOST])

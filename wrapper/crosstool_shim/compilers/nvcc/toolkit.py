@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.compilers.detect import hosts, identify
@@ -31,6 +32,8 @@ class Toolkit(NamedTuple):
     new_options: list[Any]  # those of `--help` that the option table lacks
     searched_folders: list[str]  # for libraries, by nvcc's own links
     default_arch: str
+    error_kinds: list[str]
+    unlisted_options: list[str]  # those of the option table that `--help` lacks
 
     def takes(self, host: CompilerId) -> bool:
         newest = self.newest_hosts.get(host.kind.name)
@@ -58,6 +61,8 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
         includes = _folders(profile, "INCLUDES", "-I", here, "include")
         config = _first_file(system, includes, "crt/host_config.h", "host_config.h")
         libraries = [*_folders(profile, "LIBRARIES", "-L", here, "lib64"), f"{os.path.dirname(here)}/lib"]
+        listed = nvcc_options.listed_in_help(manual)
+        spellings = {long for long, _, _ in listed}
         found = Toolkit(
             version[1] if version else "",
             here,
@@ -66,14 +71,26 @@ def toolkit(nvcc: str, memo: Memo) -> Toolkit:
             newest_hosts(system.read_text(config)),
             sorted(set(re.findall(r"'sm_(\w+)'", manual)), key=lambda arch: (int(arch.rstrip("af")), arch)),
             re.findall(r"c\+\+\d+", "".join(re.findall(r"(?m)^--std \{.*\}", manual))),
-            [row for row in nvcc_options.listed_in_help(manual) if row[0] not in nvcc_options.TABLE.by_spelling],
+            [row for row in listed if row[0] not in nvcc_options.TABLE.by_spelling],
             _named_folders(profile, "LIBRARIES", "-L"),
             "".join(re.findall(r"-D__CUDA_ARCH__=(\d+)0 ", dry_run)[:1]),
+            nvcc_options.error_kinds_in_help(manual),
+            [each.name for each in nvcc_options.OPTIONS if listed and spellings.isdisjoint((each.name, *each.aliases))],
         )
         rests_on = identify.behind(nvcc, memo, [f"{here}/nvcc", f"{here}/nvcc.profile", config])
         return found, rests_on if version else None
 
     return Toolkit(*memo.remember(["cuda", *identify.question_about(nvcc, memo)], probe))
+
+
+def refuses(nvcc: str, words: Sequence[str], memo: Memo) -> bool:
+    """For an option that `--help` lacks, since some releases take it all the same."""
+
+    def probe() -> tuple[bool, list[str] | None]:
+        answer = process.ask([nvcc, *words, "--dryrun", "-E", "-x", "cu", os.devnull], _NO_FLAGS)
+        return "Unknown option" in answer.text, identify.behind(nvcc, memo)
+
+    return memo.remember(["refuses", *identify.question_about(nvcc, memo), *words], probe)
 
 
 def behind_link(nvcc: str, system: System) -> str:

@@ -28,7 +28,8 @@ class WarmOffers:
             if not self.has_tested_toolkit():
                 raise RunsCold(Cold.UNTESTED)
             key = self._key
-            named = key.has_debug_information or key.embeds_device_paths or key.job.relocatable or "-olto" in line.argv
+            is_packed = "-olto" in line.argv or "--enable-tile" in line.argv
+            named = key.has_debug_information or key.embeds_device_paths or key.job.relocatable or is_packed
             return warm_front_ends.form_of(line, names_reach_output=named)
 
         return WarmOffer(line.text, form)

@@ -35,7 +35,7 @@ class SyclExpansion(ClangExpansion):
         made = [path for each in passes for path in each.writes]
         bundling = Action(os.path.basename(bundler[0]), made, outputs_in(bundler), bundler)
         reference = self._command._replace(argv=[*self._command.argv, "-Xclang", prefix])
-        return Pipeline([*passes, bundling], self._command.env, b"", lambda _: False, lambda: reference)
+        return Pipeline([*passes, bundling], self._command.env, self._warnings, lambda _: False, lambda: reference)
 
     def _device_pass(self, argv: list[str], number: int, *, is_last: bool) -> Action:
         """Every target writes the same two headers, and the host reads the last one's."""

@@ -93,7 +93,11 @@ ROWS = (
         "Files that a tool makes and removes there are neither inputs nor outputs.",
     ),
     Row(Subject.VARIABLE, r"PWD", "The outputs are searched for the working folder, and -g puts it in the key."),
-    Row(Subject.VARIABLE, r"MAKEFLAGS|MFLAGS|MAKELEVEL|MAKE_TERM(OUT|ERR)", "gcc looks for make's jobserver."),
+    Row(
+        Subject.VARIABLE,
+        r"MAKEFLAGS|MFLAGS|MAKELEVEL|MAKE_TERM(OUT|ERR)",
+        "Tools look for make's jobserver. Its named pipe is passed over too.",
+    ),
     Row(Subject.VARIABLE, r"_|OLDPWD|SHLVL|RANDOM", "Shells keep these for themselves."),
     Row(
         Subject.VARIABLE,

@@ -18,7 +18,7 @@ from crosstool_shim.model.accesses import Accesses, ProgramRun
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Refusal
-from crosstool_shim.util import files, machine
+from crosstool_shim.util import environment, files, machine
 
 _UNKEYABLE_FOLDERS = ("/proc/", "/sys/", "/dev/")
 _ORDINARY_FOLDERS = ("/dev/shm/",)
@@ -210,10 +210,15 @@ class InputReader:
                 self.found.add(Dependency.ALIASES, "".join(f"{path}\0" for path in paths))
 
 
+#: Tools ask it for cores, which changes no output.
+_jobserver = functools.cache(environment.jobserver)
+
+
 @functools.cache
 def _is_ignored(path: str) -> bool:
     """The passes of one compile read much the same files."""
-    return ignored.is_ignored(Subject.PATH, path)
+    is_jobserver = f"fifo:{path}" == _jobserver() and not os.path.isfile(path)
+    return is_jobserver or ignored.is_ignored(Subject.PATH, path)
 
 
 def _timed_by_clang(process: Process, paths: list[str]) -> Iterator[str]:

@@ -28,19 +28,18 @@ static bool is_listed(const char *list, char separator, const char *item, size_t
   return false;
 }
 
-/* A name of the list, perhaps after a target and before a version, as in x86_64-linux-gnu-g++-12. */
+static bool is_shim(Path path) { return !strcmp(base_name(path), "shim") || !strncmp(base_name(path), "shim-", 5); }
+
+/* A name of the list, perhaps after a target and before a version, as in x86_64-linux-gnu-g++-12. A program that only has
+ * such a name is run as it is. */
 static bool is_compiler(Path path) {
   const char *name = base_name(path), *end = name + strlen(name), *version = end;
   while (version > name && (isdigit((unsigned char)version[-1]) || version[-1] == '.')) version--;
   if (version > name && version < end && version[-1] == '-') end = version - 1;
   const char *start = end;
   while (start > name && start[-1] != '-') start--;
-  if (start > name && !strstr(name, "linux") && !strstr(name, "-none-") && !strstr(name, "-elf-") && !strstr(name, "-mingw"))
-    return false;
-  return end > start && is_listed(compilers, ' ', start, end - start);
+  return end > start && !is_shim(path) && is_listed(compilers, ' ', start, end - start);
 }
-
-static bool is_shim(Path path) { return !strcmp(base_name(path), "shim") || !strncmp(base_name(path), "shim-", 5); }
 
 static bool needs_shim(Path path, Words words) {
   if (!words || !words[0] || strcmp(base_name(path), base_name(words[0]))) return false;
@@ -76,7 +75,10 @@ static bool overrides_jobserver(const char *variable, Words given) {
          is_listed("SHIM_RUN_JOBS MAX_JOBS CMAKE_BUILD_PARALLEL_LEVEL NPY_NUM_BUILD_JOBS", ' ', variable, end - variable);
 }
 
-static bool is_nested(Words variables) { return *(value_in(variables, "SHIM_ACTIVE") ?: ""); }
+static bool is_nested(Words variables) {
+  const char *active = value_in(variables, "SHIM_ACTIVE") ?: "";
+  return active[strspn(active, ":")];
+}
 
 /* A daemon may outlive the run, and a build may change its root. */
 static bool is_in_reach(void) { return !(journal && access(journal, F_OK)) && !access(own_path, R_OK) && !access(shim, X_OK); }

@@ -56,7 +56,7 @@ def for_wrapper(command: Command, context: Context) -> Command:
         added = {}
     running = [*environment.compilers_in(context.system.variable(environment.WRAPPERS)), wrapper]
     return command._replace(
-        env={**command.env, **added, environment.WRAPPERS: ":".join(running), environment.ACTIVE: ""}
+        env={**command.env, **added, environment.WRAPPERS: ":".join(running), environment.ACTIVE: ":"}
     )
 
 

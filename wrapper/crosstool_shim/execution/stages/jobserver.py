@@ -7,19 +7,17 @@ import os
 import re
 import stat
 
-from crosstool_shim.util import process_table
+from crosstool_shim.util import environment, process_table
 
 _MAX_ANCESTORS = 8
 
 
 class Jobserver:
     def __init__(self) -> None:
-        flags = os.environ.get("MAKEFLAGS", "").partition(" -- ")[0]
-        jobs = re.findall(r"(?:^|\s)-j ?(\d+)", flags)
+        jobs = re.findall(r"(?:^|\s)-j ?(\d+)", environment.make_flags())
         #: The build's -j, or 0.
         self.jobs = int(jobs[-1]) if jobs else 0
-        named = re.findall(r"--jobserver-(?:auth|fds)=(\S+)", flags)
-        self._pipe = _connect(named[-1]) if named else None
+        self._pipe = _connect(environment.jobserver())
 
     def take(self) -> bytes | None:
         """A token, which is empty where there is no jobserver to ask. None if all are taken."""
@@ -56,6 +54,8 @@ def _connect(named: str) -> int | None:
 
 def _open_pipe(path: str) -> int | None:
     try:
-        return os.open(path, os.O_RDWR | os.O_NONBLOCK) if stat.S_ISFIFO(os.stat(path).st_mode) else None
+        # A jobserver for a whole machine is a device.
+        is_pool = stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFIFO, stat.S_IFCHR)
+        return os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY) if is_pool else None
     except OSError:
         return None

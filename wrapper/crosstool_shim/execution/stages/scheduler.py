@@ -272,6 +272,6 @@ class Scheduler:
                 continue
             late, (path, *_) = lacking[0].action.guess, lacking[0].action.writes
             is_being_written = any(each in self._running for each in lacking[0].after)
-            if late and late.is_opened_late and is_being_written and self._budget.may_have_room():
-                if self._guesses.hold_readers_of(path) and self._start(task, self._executors[-1:]):
-                    self._started_early.add(task)
+            is_due = late and late.is_opened_late and is_being_written and self._budget.may_have_room()
+            if is_due and self._guesses.hold_readers_of(path) and self._start(task, self._executors[-1:]):
+                self._started_early.add(task)
