@@ -38,9 +38,10 @@ advice:
     say: ${finding}
 
   - id: utf-16-response-file
-    error: '(\udcff\udcfe|\udcfe\udcff|\\377\\376|\\376\\377)[^\n]*(No such file|not found)|(cannot find|what to do with) .?(\udcff\udcfe|\udcfe\udcff)'
-    example: "gcc: error: \\377\\376-: No such file or directory"
-    say: A response file is saved as UTF-16, which this compiler can't read. Save it as UTF-8.
+    when: {any_flag: ['re:@.*', -optf]}
+    error: '\udcff\udcfe|\udcfe\udcff|\\377\\376|\\376\\377|-x required when input is from standard input'
+    example: 'gcc: error: -E or -x required when input is from standard input'
+    say: A response file seems to be saved as UTF-16, which this compiler can't read. Save it as UTF-8.
 
   - id: missing-package
     error: &missing "No such file|not found|cannot find|unable to find library|cannot open source file|doesn't exist|libdevice"

@@ -86,7 +86,7 @@ def paths_past_the_record(project, words):
     paths = set(map(ast.literal_eval, quoted))
     paths -= {str(project / name) for name in ("main.o", "main.d", "a.out")}
     own = (sys.prefix, sys.base_prefix, REPOSITORY / "wrapper", project.cache, project.top / "locks", project.temporary)
-    runtime = r"/proc/(self|\d+)/.*|/etc/(ld\.so\.\w+|localtime)|.*/(locale|gconv)(/.*)?|.*/lib[\w+-]+\.so[.\d]*|.*\.shim-\w+\.tmp"
+    runtime = r"/proc/(self|\d+)/.*|/sys/fs/cgroup/.*|/etc/(ld\.so\.\w+|localtime)|.*/(locale|gconv)(/.*)?|.*/lib[\w+-]+\.so[.\d]*|.*\.shim-\w+\.tmp"
     installation = {str(top) for each in own for top in (each, *Path(each).parents)}
     return sorted(
         path

@@ -127,7 +127,7 @@ def test_a_toolkit_newer_than_the_shim_states_its_own_limits(project):
             config.write_text(text)
         return project.explain("shim-c++", "-c", "a.cu")["toolchain"][0]["path"]
 
-    assert "clang" in host_with_limit(11)
+    assert "clang" in host_with_limit(10)
     assert host_with_limit(99).endswith("/gcc")
 
 

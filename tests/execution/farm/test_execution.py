@@ -127,9 +127,9 @@ def test_a_stage_that_names_a_file_stays(tmp_path, request, monkeypatch):
     context = Context(load_settings())
     with context.scratch:
         key, ask = CompileKey(Job([]), [], (), context), Observation([], context).ask
-        assert remote.for_host(["g++", "-c", "-xc++", text], text, key, ask, context)
+        assert remote.for_host(["g++", "-c", "-xc++", text], text, key, ask)
         for flag in (f"-fplugin={plugin}", "-fplugin=by-name", f"-fprofile-use={plugin}", "-fprofile-use"):
-            assert remote.for_host(["g++", flag, "-c"], text, key, ask, context) is None
+            assert remote.for_host(["g++", flag, "-c"], text, key, ask) is None
 
 
 def test_no_core_is_held_while_a_stage_is_away_and_a_hung_farm_is_left(tmp_path):

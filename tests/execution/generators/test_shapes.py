@@ -7,7 +7,7 @@ import support
 pytestmark = pytest.mark.toolchains
 
 #: Its header stays half written until a rival has ended, or says that it waits.
-SLOW = """echo >> runs; mkdir -p gen; printf "#define VALUE (4" > gen/value.h; : > begun
+SLOW = """mkdir -p gen; printf "#define VALUE (4" > gen/value.h; echo >> runs; : > begun
 until [ "$(wc -l < runs)" = 2 ] || [ -e open ] || grep -qs "shim: waiting" said; do sleep 0.02; done
 echo "2)" >> gen/value.h; : > open"""
 MAIN = '#include "value.h"\nint main(void) { return VALUE; }\n'

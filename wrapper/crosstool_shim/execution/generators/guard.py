@@ -13,7 +13,6 @@ from crosstool_shim.util.errors import UserError
 from crosstool_shim.util.lock_dir import LockDir, Topic, scope_of
 from crosstool_shim.util.locks import LockFile, line_of
 from crosstool_shim.util.startup.hints import TYPE_CHECKING, Any
-from crosstool_shim.util.system import System
 
 if TYPE_CHECKING:
     from crosstool_shim.config.generator import Generator
@@ -96,8 +95,7 @@ class Guard:
             if self._context.recorder.is_on
             else ()
         )
-        # A record checks the files themselves, so it need not check the links that lead to them.
-        scopes = {scope_of(System().real_path(os.path.join(inputs.cwd, path))) for path in paths}
+        scopes = {scope_of(self._context.system.real_path(path)) for path in paths}
         return self._for_launcher._replace(scopes="".join(f"{scope}\0" for scope in sorted(scopes)))
 
     def must_run_again(self) -> bool:
