@@ -1,10 +1,12 @@
 """A warm compile gives a cold one's object and messages."""
 
+import types
+
 import pytest
 
 import support
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
-from crosstool_shim.compilers.nvcc.warm import WarmOffers
+from crosstool_shim.compilers.nvcc.shortcuts import Shortcuts
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Cold, RunsCold
 from warm_sources import COMMON, FILES, ON, counted, edit, same_as_cold
@@ -172,5 +174,5 @@ def test_check_holds_a_warm_compile_against_plain_nvcc(project):
 def test_an_untested_toolkit_runs_cold(version):
     line = Line(Pass.FRONT_END, ["cudafe++", f"{FOLDER}/a.cpp4.ii"])
     with pytest.raises(RunsCold) as raised:
-        WarmOffers(None, lambda: version).offer_for(line).form()
+        Shortcuts(types.SimpleNamespace(context=None), lambda: version).warm(line).form()
     assert raised.value.reason == Cold.UNTESTED

@@ -64,7 +64,6 @@ class World:
         wanted = Guesses(self.store, are_wanted=guesses)
         self.scheduler = Scheduler(actions, [*before, self], self, self, self._note, self, wanted)
         result = self.scheduler.run()
-        self.scheduler.save()
         assert self.held == 0
         return result
 

@@ -14,6 +14,7 @@ from crosstool_shim.util.system import System
 #: Each costs a search of all that a miss has read. Further folders are keyed by their paths.
 MAX_FOLDERS = 32
 _SEARCH_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter", "-cxx-isystem")
+_DEVICE_CODE_ALONE = ("-cubin", "-ptx", "-fatbin", "--genco")
 #: These stay where they are, and compilers look there unasked.
 _SYSTEM_FOLDERS = ("/usr/", "/include/", "/lib/", "/proc/", "/dev/")
 
@@ -46,7 +47,8 @@ def add_to(base_dirs: BaseDirs, args: Sequence[Arg], compiler: str, settings: Se
 
     fixed = [*bases.values(), *(arg.value or "" for arg in named if arg.has(Trait.SYSROOT))]
     searched = (arg.value or "" for arg in named if arg.name in _SEARCH_OPTIONS)
-    for number, folder in enumerate(_header_folders(searched, fixed, system), 1):
+    folders = [*_header_folders(searched, fixed, system), *_kernels_folder(args, bases.values())]
+    for number, folder in enumerate(dict.fromkeys(folders), 1):
         bases[f"{HEADERS}{number}>"] = folder
         if installers.unpacked_source(folder) == folder:
             temporary.setdefault(folder, f"{STABLE}/source{number if base_dirs.root in temporary else ''}")
@@ -97,3 +99,12 @@ def _header_folders(searched: Iterable[str], fixed: Sequence[str], system: Syste
         if len(found) == MAX_FOLDERS:
             break
     return found
+
+
+def _kernels_folder(args: Sequence[Arg], taken: Iterable[str]) -> list[str]:
+    """A JIT framework makes a folder for each kernel, with its source and its device code."""
+    if not any(arg.name in _DEVICE_CODE_ALONE for arg in args):
+        return []
+    folders = {os.path.dirname(arg.value or "") for arg in args if arg.is_source or arg.name == "-o"}
+    is_own = len(folders) == 1 and not any(is_within(each, folder) for each in taken for folder in folders)
+    return [folder for folder in folders if is_own and folder.startswith("/") and "=" not in folder]

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.command import Command
 from crosstool_shim.model.warm import WarmOffer
-from crosstool_shim.util.process import Result
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
+from crosstool_shim.util.process import Background, Result
+from crosstool_shim.util.startup.hints import TYPE_CHECKING, Protocol
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from crosstool_shim.model.ties import IsSearchable
 
 FOLDER_DESCRIPTOR = 199
 #: The stages' files have the same names in every process, so no temporary name can make two results differ.
 FOLDER = f"/proc/self/fd/{FOLDER_DESCRIPTOR}"
+#: An output with this suffix is only evidence for a later compile. No path in it can reach an object.
+EVIDENCE = ".evidence"
+
+#: An action's result, and what that rests on.
+Observed = tuple[Result, Accesses]
+#: Yields each tool that it starts, and is sent that tool's result.
+Tools = Generator[Background, Result, Observed]
 
 
 class PathWord(NamedTuple):
@@ -69,6 +78,32 @@ class Guess(NamedTuple):
     needs: Sequence[str] = ()
     #: Its readers open it only after much of their work. With no guess they start all the same, and are held there.
     is_opened_late: bool = False
+    #: Gives the file as its writer has it so far, once that is likely to be all of it.
+    draft: Callable[[], bytes | None] = lambda: None
+
+
+class Pause(NamedTuple):
+    """A point at which a tool waits, with all that it has written so far in its files."""
+
+    after_closing: str  # the end of a file's name
+    #: Given the result so far. If it says no, the tool ends there, and that is its result.
+    goes_on: Callable[[Result], bool]
+
+
+class Workshop(Protocol):
+    """What a strategy can ask for. Its tools run on this machine, one at a time, on its action's core."""
+
+    def run(self, action: Action, pause: Pause | None = None) -> Tools: ...
+
+    def restore(self, action: Action) -> Observed | None:
+        """Writes its outputs, if they are in the cache."""
+
+    def save(self, action: Action, found: Accesses) -> None: ...
+
+    def idle_cores(self, most: int) -> AbstractContextManager[int]:
+        """Holds as many further cores as the budget has free."""
+
+    def count(self, name: str) -> None: ...
 
 
 class Action(NamedTuple):
@@ -85,6 +120,7 @@ class Action(NamedTuple):
     #: Or something to do in this process.
     work: Callable[[], None] | None = None
     #: Or the actions that take its place, once they can be known. It is given the result of each read file's writer.
+    #: Beside `argv` and `inputs`, it is used if the cache lacks that tool's result.
     expand: Callable[[Mapping[str, Result]], Sequence[Action]] | None = None
     #: Or a copy of the one file that it reads, which the scheduler may guess.
     guess: Guess | None = None
@@ -107,6 +143,8 @@ class Action(NamedTuple):
     remote_command: Callable[[], RemoteCommand | None] | None = None
     #: For one that can skip headers which were parsed before.
     warm: WarmOffer | None = None
+    #: For one that may get its tool's result in a quicker way than by running `argv`.
+    strategy: Callable[[Workshop], Tools] | None = None
 
 
 class Pipeline(NamedTuple):

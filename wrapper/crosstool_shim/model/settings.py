@@ -66,6 +66,9 @@ KEYS = {
     "cache.shared": Setting(ValueType.SWITCH, "SHIM_CACHE_SHARED", False, "lets the folder's group use the cache"),
     "cache.map_paths": Setting(ValueType.SWITCH, "SHIM_MAP_PATHS", False, "keeps the root's path out of objects"),
     "stages": Setting(ValueType.MODE, "SHIM_STAGES", "on", "whether a compile that missed is split: on, off or check"),
+    "reuse_kernels": Setting(
+        ValueType.AUTOMATIC, "SHIM_REUSE_KERNELS", "auto", "when unchanged kernels skip the optimiser: auto, on or off"
+    ),
     "jobs": Setting(
         ValueType.COUNT, "SHIM_JOBS", 0, "how many stages all shim processes may run at once; 0 is one for each core"
     ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import select
 import signal
 from abc import ABC, abstractmethod
@@ -17,6 +18,8 @@ from crosstool_shim.util.watchdog import Watchdog
 
 #: Output past this is shown but not kept.
 MAX_KEPT_BYTES = 16 << 20
+#: As the observer's pause.h prints it.
+_PAUSED = rb"shim: paused after (\d+) us\n"
 
 
 class Result(NamedTuple):
@@ -25,6 +28,7 @@ class Result(NamedTuple):
     stderr: bytes = b""
     truncated: bool = False
     peak_bytes: int = 0
+    cpu_seconds: float = 0
 
     @property
     def text(self) -> str:
@@ -39,6 +43,8 @@ class Background(ABC):
         channels = {1: os.pipe(), 2: _terminal_like(2) if os.isatty(2) else os.pipe()}
         self.descriptors = {reader: stream for stream, (reader, _) in channels.items()}
         self._kept = {1: bytearray(), 2: bytearray()}
+        #: While it is set, `step` also gives a result if the tool pauses, and then clears it.
+        self.awaits_pause = False
         try:
             start({stream: writer for stream, (_, writer) in channels.items()})
         finally:
@@ -53,8 +59,8 @@ class Background(ABC):
     def _has_ended(self) -> bool: ...
 
     @abstractmethod
-    def _reap(self) -> tuple[int, int]:
-        """Its wait status, and its peak memory in KiB."""
+    def _reap(self) -> tuple[int, int, float]:
+        """Its wait status, its peak memory in KiB, and its CPU time in seconds."""
 
     def step(self, readable: Collection[int]) -> Result | None:
         """Reads what is there. The result, once the tool has ended."""
@@ -65,14 +71,23 @@ class Background(ABC):
             else:
                 del self.descriptors[descriptor]
                 os.close(descriptor)
+        if self.awaits_pause and (paused := re.search(_PAUSED, bytes(self._kept[1]))):
+            if unread := select.select(list(self.descriptors), [], [], 0)[0]:
+                return self.step(unread)
+            del self._kept[1][paused.start() : paused.end()]
+            self.awaits_pause = False
+            return self._result(0, 0, int(paused[1]) / 1e6)
         # A daemon that the tool started may hold a pipe open long after the tool is gone.
         if self.descriptors and (ready or not self._has_ended() or select.select(list(self.descriptors), [], [], 0)[0]):
             return None
         for descriptor in self.descriptors:
             os.close(descriptor)
-        status, peak = self._reap()
+        return self._result(*self._reap())
+
+    def _result(self, status: int, peak: int, seconds: float) -> Result:
         kept = bytes(self._kept[1]), bytes(self._kept[2])
-        return Result(os.waitstatus_to_exitcode(status), *kept, max(map(len, kept)) > MAX_KEPT_BYTES, peak << 10)
+        is_truncated = max(map(len, kept)) > MAX_KEPT_BYTES
+        return Result(os.waitstatus_to_exitcode(status), *kept, is_truncated, peak << 10, seconds)
 
     def wait(self) -> Result:
         while not (result := self.step(select.select(list(self.descriptors), [], [], 0.2)[0])):
@@ -118,11 +133,11 @@ class Captured(Background):
     def _has_ended(self) -> bool:
         return os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
-    def _reap(self) -> tuple[int, int]:
+    def _reap(self) -> tuple[int, int, float]:
         _, status, usage = os.wait4(self._child, 0)
         _unreaped.discard(self)
         self._watchdog.dismiss()
-        return status, usage.ru_maxrss
+        return status, usage.ru_maxrss, usage.ru_utime + usage.ru_stime
 
 
 _unreaped: set[Captured] = set()

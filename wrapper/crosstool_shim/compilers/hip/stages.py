@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 
 from crosstool_shim.compilers.gcc.preprocessing import listed_commands, without
 from crosstool_shim.compilers.gcc.stages import ClangExpansion, intermediates_in, outputs_in, without_depfile
+from crosstool_shim.compilers.hip import bitcode
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model.command import Ask, Command
-from crosstool_shim.model.pipeline import Action, Pipeline
+from crosstool_shim.model.pipeline import Action, Pipeline, StageInputs
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
@@ -58,15 +59,32 @@ class OffloadExpansion(ClangExpansion):
         arch = "".join(re.findall(r"gfx[0-9a-f]+|sm_\d+[af]?", name)[-1:])
         action = Action(name, reads, writes, argv, tool="host" if is_pass else program, arch=arch)
         if "-fcuda-is-device" in argv:
-            return self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
+            return self._in_halves(
+                self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
+            )
         if is_pass or re.fullmatch(_PACKERS, program):
             return action
-        # It only passes on the paths that its inputs hold, and those are keyed by their bytes.
         return action._replace(
-            inputs=lambda: self._inputs(action, reads, lambda *_: True),
+            inputs=lambda: self._on_what_it_reads(action),
             likely_bytes=lambda: _LINK_BYTES,
             cost=_LINK_COST,
         )
+
+    def _in_halves(self, whole: Action) -> Action:
+        context = self._recipe.context
+        if context.settings.text("reuse_kernels") == "off" or whole.reads or not bitcode.can_be_split(whole.argv):
+            return whole
+        source = context.base_dirs.project_path(self._recipe.job.sources[0].words[0])
+        env = dict(each.split("=", 1) for each in self._keyed)
+
+        def expand(_: Mapping[str, Result]) -> list[Action]:
+            return bitcode.Halves(whole, self._on_what_it_reads, env, source, context).actions()
+
+        return whole._replace(expand=expand)
+
+    def _on_what_it_reads(self, action: Action) -> StageInputs:
+        """For one that only passes on the paths which its inputs hold. Those are keyed by their bytes."""
+        return self._inputs(action, action.reads, lambda *_: True)
 
     def _by_architecture(self, wrapper: Action, earlier: Sequence[Action]) -> Action:
         """The new driver generates code in this one tool, for one architecture after another. Its dry run shows how."""

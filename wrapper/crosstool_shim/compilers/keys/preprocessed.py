@@ -9,7 +9,7 @@ from crosstool_shim.util import line_markers
 
 _MARKER = line_markers.START + rb'.*"[ \d]*(?=\r?\n)'
 _ENTERING = line_markers.START + rb'(.*)" 1([ \d]*)(?=\r?\n)'
-_RAW_STRING = rb'(?s)R"([^\s()\\"]*)\(.*?\)\1"'
+RAW_STRING = rb'(?s)R"([^\s()\\"]*)\(.*?\)\1"'
 _ESCAPE = rb"(?s)\\([0-7]{3}|.)"
 _NEAR_DIRECTIVE = rb'\.(?=((?:[iI][nN"]|"\s*")[^;]{0,200}))'
 
@@ -49,7 +49,7 @@ class Preprocessed:
 
 def has_directive_in_string(text: bytes) -> bool:
     """Whether a line of a raw string may be taken for a line marker, or for another directive."""
-    return any(b"\n#" in string[0] for string in re.finditer(_RAW_STRING, text))
+    return any(b"\n#" in string[0] for string in re.finditer(RAW_STRING, text))
 
 
 def asks_for_file_names(text: bytes) -> bool:

@@ -35,6 +35,11 @@ def unit_id(recipe: CompileRecipe, *, unique: bool) -> str:
     return files.digest_text(*flags, where)
 
 
+def source_id(recipe: CompileRecipe) -> str:
+    """The same for any flags, and in every checkout."""
+    return files.digest_text(recipe.context.base_dirs.portable(os.path.abspath(recipe.job.sources[0].words[0])))
+
+
 def check_unexported(recipe: CompileRecipe, output: bytes) -> None:
     """For an object that got an id which other units may have too."""
     if unit_ids.is_exported(recipe.job, output):

@@ -61,6 +61,7 @@ STAGE_VARIABLES = (
     *("EDG_BASE", "USR_INCLUDE", "EDG_MODULES_PATH", "NVVMCCWIZ", "NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION"),
     *("NVVM_IR_VER_CHK", "LLVM_OVERRIDE_PRODUCER", "DUMP_KNOBS_TO_FILE"),
 )
+_SPLIT_STOPS = ("-c", "-dc", "-dw", "-cubin", "-ptx", "-fatbin")
 
 
 class Nvcc(Backend):
@@ -307,13 +308,12 @@ class Nvcc(Backend):
         depfile = Depfile(job.depfile, depfile_target(seen)) if job.depfile and job.sources else None
 
         def expand() -> Expansion:
+            from crosstool_shim.compilers.nvcc.shortcuts import Shortcuts
             from crosstool_shim.compilers.nvcc.stages import NvccExpansion
-            from crosstool_shim.compilers.nvcc.warm import WarmOffers
 
-            warm = WarmOffers(recipe.key, self.version)
-            return NvccExpansion(plain, recipe, preprocessor, depfile, warm)
+            return NvccExpansion(plain, recipe, preprocessor, depfile, Shortcuts(recipe.key, self.version))
 
-        splits = job.stop in ("-c", "-dc", "-dw") and self.languages(job) == {Language.CUDA} and not self.tool.launcher
+        splits = job.stop in _SPLIT_STOPS and self.languages(job) == {Language.CUDA} and not self.tool.launcher
         step = Step(title_of(job), [command], recipe, outputs, depfile, expand=expand if splits else None)
         return as_listing(step, seen)
 

@@ -45,7 +45,7 @@ _WRITES = {
     Pass.HOST: ("-o",),
 }
 _PATH_OPTIONS = ("--orig_src_file_name", "--orig_src_path_name", "-nvvmir-library")
-#: cudafe++ has it, and in CUDA 11 the first cicc.
+#: cudafe++ has it. In CUDA 11, and where there is no host code, the first cicc does.
 MAKES_ID = "--gen_module_id_file"
 _FILE = re.compile(re.escape(FOLDER) + r"/[^,]*")
 _FILTER = "#$ -- Filter Dependencies -- > "
@@ -122,10 +122,12 @@ def read(text: str, system: System) -> tuple[list[Line], str]:
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
         written.update(line.writes)
     tools = [line.tool for line in lines]
-    has_one_of_each = (
-        tools.count(Pass.FRONT_END) == tools.count(Pass.HOST) == sum(MAKES_ID in each.argv for each in lines) == 1
-    )
-    if not (has_one_of_each and tools[-1] == Pass.HOST and {Pass.CICC, Pass.FATBINARY} <= set(tools)):
+    if Pass.HOST in tools or Pass.FRONT_END in tools:
+        is_whole = tools.count(Pass.FRONT_END) == tools.count(Pass.HOST) == 1 and Pass.FATBINARY in tools
+        is_whole = is_whole and tools[-1] == Pass.HOST
+    else:
+        is_whole = bool(lines and lines[-1].writes)
+    if not (is_whole and Pass.CICC in tools and sum(MAKES_ID in each.argv for each in lines) == 1):
         raise Unsplittable(Unsplit.UNKNOWN_LINE)
     return lines, warnings
 
@@ -168,11 +170,7 @@ def _tool_of(argv: list[str]) -> Pass:
 
 def with_lasting_names(lines: list[Line]) -> list[Line]:
     """nvcc's names for one architecture's files depend on the others in the list, and keys must not."""
-    stem = (
-        next(line for line in lines if line.tool == Pass.FRONT_END)
-        .value("--module_id_file_name")
-        .removesuffix(".module_id")
-    )
+    stem = _stem(lines)
     names: dict[str, str] = {}
     for line in lines:
         if line.tool == Pass.CICC:
@@ -187,3 +185,23 @@ def with_lasting_names(lines: list[Line]) -> list[Line]:
         line._replace(argv=[_FILE.sub(lambda found: names.get(found[0], found[0]), word) for word in line.argv])
         for line in lines
     ]
+
+
+def _stem(lines: Sequence[Line]) -> str:
+    return (
+        next(line for line in lines if MAKES_ID in line.argv).value("--module_id_file_name").removesuffix(".module_id")
+    )
+
+
+def for_device_alone(lines: list[Line], *, keeps_names: bool) -> list[Line]:
+    """With the result among the intermediate files, whose names need not follow the source's, which may be random."""
+    stem, last = _stem(lines), lines[-1]
+    option = "--create" if last.tool == Pass.FATBINARY else "-o"
+    ending = {Pass.CICC: "ptx", Pass.PTXAS: "cubin"}.get(last.tool, "fatbin")
+    lines = [*lines[:-1], last.with_value(option, f"{stem}.{ending}")]
+    if keeps_names:
+        return lines
+    renamed = (
+        line._replace(argv=[word.replace(f"{stem}.", f"{FOLDER}/device.") for word in line.argv]) for line in lines
+    )
+    return [line.with_value("--include_file_name", "device.fatbin.c") for line in renamed]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
@@ -19,10 +20,12 @@ class DevicePaths:
         self.embedded = key.embeds_device_paths
         self.mapped = key.maps_device_paths
         self._names = key.device_names
+        #: Such an object is the same in every checkout. Code that is loaded by itself is as nvcc makes it.
+        self._has_lasting_id = self.mapped or key.job.stop in ("-c", "-dc", "-dw")
         self._originals: dict[bytes, bytes] = {}
 
     def applied_to(self, line: Line) -> Line:
-        if line.tool in (Pass.FRONT_END, Pass.CICC):
+        if self._has_lasting_id and line.tool in (Pass.FRONT_END, Pass.CICC):
             # The module id hashes this.
             lasting = self._base_dirs.portable(line.value("--orig_src_path_name"))
             line = line.with_value("--orig_src_path_name", re.sub(r"^<(\w+)>", r"/\1", lasting))
@@ -44,15 +47,15 @@ class DevicePaths:
             self._originals.setdefault(os.fsencode(mapped), os.fsencode(path))
         return mapped
 
-    def are_hidden_in(self, texts: list[bytes]) -> bool:
+    def are_hidden_in(self, texts: Sequence[bytes]) -> bool:
         """Whether a stage that reads these may pack a base directory's path into its output."""
         unmapped = [os.fsencode(folder) for name, folder in self._base_dirs.bases.items() if name not in self._names]
         return self.embedded and (not self.mapped or any(folder in text for folder in unmapped for text in texts))
 
-    def sources_named(self, ptx: list[bytes]) -> list[str]:
+    def sources_named(self, ptx: Sequence[bytes]) -> list[str]:
         return [os.fsdecode(path) for text in ptx for path in re.findall(rb'\n\t?\.file\s+\d+ "(.*?)"', text)]
 
-    def source_stamps(self, ptx: list[bytes]) -> list[str]:
+    def source_stamps(self, ptx: Sequence[bytes]) -> list[str]:
         """ptxas records the time and the size of each source that PTX names, for the debugger."""
         stamps = []
         for path in self.sources_named(ptx):

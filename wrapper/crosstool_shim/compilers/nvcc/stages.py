@@ -7,17 +7,19 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from crosstool_shim.compilers.gcc import preprocessing as gcc_preprocessing
+from crosstool_shim.compilers.gcc import remote as gcc_remote
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.compilers.nvcc import dry_run, host_stage, memory, quoting, remote
+from crosstool_shim.compilers.nvcc import dry_run, host_stage, memory, module_ids, quoting, remote
 from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line, Pass
 from crosstool_shim.compilers.nvcc.host_key import PREPROCESSED, HostKey, device_declarations
 from crosstool_shim.compilers.nvcc.parser import FLAG_VARIABLES
 from crosstool_shim.compilers.nvcc.paths import DevicePaths
 from crosstool_shim.compilers.nvcc.preprocessing import NvccPreprocessor
-from crosstool_shim.compilers.nvcc.warm import WarmOffers
+from crosstool_shim.compilers.nvcc.shortcuts import Shortcuts
 from crosstool_shim.compilers.queries import answer_of
 from crosstool_shim.model.arguments import Trait, leaves
 from crosstool_shim.model.command import Ask, Command
@@ -28,8 +30,6 @@ from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
 
-#: A file with no external symbol gets an id that ends in a hash of a time, and a process id.
-_RANDOM_ID = r"(.*)_[0-9a-f]{8}_\d+"
 _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
 #: A shorter host source compiles too quickly for an early start to be worth a wasted one.
 _MIN_GUESSING_BYTES = 2_000_000
@@ -53,9 +53,9 @@ class NvccExpansion:
         recipe: CompileRecipe,
         preprocessor: NvccPreprocessor,
         depfile: Depfile | None,
-        warm: WarmOffers,
+        shortcuts: Shortcuts,
     ) -> None:
-        self._warm = warm
+        self._shortcuts = shortcuts
         self._preprocessor = preprocessor
         self._command = command
         self._recipe = recipe
@@ -64,6 +64,8 @@ class NvccExpansion:
         self._context = recipe.context
         self.folder = preprocessor.folder
         self._paths = DevicePaths(recipe.key)
+        #: What each cicc's front end wrote, from when it is done until cicc is.
+        self._drafts: dict[str, bytes] = {}
 
     def abandon(self) -> None:
         self._recipe.paths_are_mapped = False
@@ -81,6 +83,10 @@ class NvccExpansion:
         keeping = self._keeping()
         text = answer_of(keeping._replace(argv=dry_run.asking(keeping.argv)), ask).text
         lines, warnings = dry_run.read(text, self._context.system)
+        self._has_host = lines[-1].tool == Pass.HOST
+        (self._output, *_) = lines[-1].writes
+        if not self._has_host:
+            lines = dry_run.for_device_alone(lines, keeps_names=self._recipe.key.embeds_device_paths)
         # Under -G, ptxas records its files' names.
         if not ("-G" in job.names and self._context.settings.text("stages") == "check"):
             lines = dry_run.with_lasting_names(lines)
@@ -91,11 +97,11 @@ class NvccExpansion:
         self._lines = [self._paths.applied_to(line) for line in lines]
         if job.relocatable:
             self._lines = list(map(self._with_unique_id, self._lines))
-        self._front_end = next(line for line in self._lines if line.tool == Pass.FRONT_END)
         self._id_maker = next(line for line in self._lines if MAKES_ID in line.argv)
         self._id_file = self._id_maker.value("--module_id_file_name")
-        fatbinaries = [line for line in self._lines if line.tool == Pass.FATBINARY]
-        self._embedding = host_stage.Embedding(fatbinaries, keep_size=self._recipe.key.has_debug_information)
+        if self._has_host:
+            fatbinaries = [line for line in self._lines if line.tool == Pass.FATBINARY]
+            self._embedding = host_stage.Embedding(fatbinaries, keep_size=self._recipe.key.has_debug_information)
         actions = [action for line in self._lines for action in self._actions_for(line)]
         made = [path for action in actions for path in action.writes]
         actions.append(Action("object", made, work=self._write_object))
@@ -109,7 +115,7 @@ class NvccExpansion:
                 yield from self._parsing_actions(line)
             case Pass.CICC:
                 yield from self._cicc_actions(line)
-            case Pass.FATBINARY:
+            case Pass.FATBINARY if self._has_host:
                 yield from map(self._action, self._embedding.in_place_of(line))
             case Pass.HOST:
                 yield from self._host_actions(line)
@@ -126,7 +132,7 @@ class NvccExpansion:
         return self._command._replace(argv=[*self._command.argv, "--keep", "--keep-dir", FOLDER, *words])
 
     def _reference(self) -> Command | None:
-        if files.read_text(self._id_file).endswith(self._lasting_ending) or self._paths.mapped:
+        if re.fullmatch(module_ids.RANDOM, files.read(self._id_file)) or self._paths.mapped:
             return None
         source = self._final(self._id_maker).value("--orig_src_path_name")
         return self._keeping(["-Xcudafe", quoting.shell_word(f"--orig_src_path_name={source}")])
@@ -138,18 +144,27 @@ class NvccExpansion:
         action = Action(name, line.reads, kept, line.argv, tool=line.tool, arch=arch, cost=_COSTS[line.tool])
         if line.tool in (Pass.FRONT_END, Pass.CICC, *_ASSEMBLERS):
             action = action._replace(
-                inputs=lambda: self._inputs(line),
+                inputs=lambda: self._inputs(line, [files.read(path) for path in line.reads]),
                 likely_bytes=lambda: memory.likely_peak(line.reads if line.tool in _ASSEMBLERS else [line.text]),
-                warm=None if line.tool in _ASSEMBLERS else self._warm.offer_for(line),
+                warm=None if line.tool in _ASSEMBLERS else self._shortcuts.warm(line),
             )
         if line.tool in (Pass.CICC, Pass.PTXAS):
             action = action._replace(remote_command=lambda: self._remote_for_device(line))
             if self._paths.mapped:
                 action = action._replace(cwd="/", shown=self._paths.restored)
-        return action
+        if line.tool == Pass.CICC:
+            drafted = [path for path in kept if path.endswith((".c", ".module_id"))]
 
-    def _inputs(self, line: Line) -> StageInputs:
-        texts = [files.read(path) for path in line.reads]
+            def after_front_end() -> None:
+                self._drafts.update({path: files.read(path) for path in drafted})
+
+            return action._replace(strategy=self._shortcuts.for_cicc(line, action, self._inputs, after_front_end))
+        return action._replace(strategy=self._shortcuts.for_ptxas(line, action)) if line.tool == Pass.PTXAS else action
+
+    def _inputs(self, line: Line, texts: Sequence[bytes]) -> StageInputs:
+        if line.tool == Pass.CICC and MAKES_ID not in line.argv and not self._job.relocatable:
+            # The seed only shapes the module id, which this one reads.
+            line = line._replace(argv=gcc_preprocessing.without(line.argv, ["--frandom-seed"], "(?!)"))
         hides_paths = line.tool != Pass.FRONT_END and self._paths.are_hidden_in(texts)
         is_searchable = not hides_paths and not any(map(asks_for_file_names, texts))
         stamps = self._paths.source_stamps(texts) if line.tool == Pass.PTXAS else []
@@ -175,22 +190,21 @@ class NvccExpansion:
         yield Action(
             first.name, first.reads, first.writes, expand=lambda _: [self._tuned(self._final(line))], cost=first.cost
         )
-        yield Action("lasting id", first.writes, first.writes, expand=lambda _: self._run_with_lasting_id(line))
+        if self._has_host:
+            yield Action("lasting id", first.writes, first.writes, expand=lambda _: self._with_lasting_id(line))
         # The id is all that the others need from it. The tested releases open it after they have parsed the headers.
-        guess = Guess(lambda: self._unit, is_opened_late=self._warm.has_tested_toolkit())
+        is_late = self._shortcuts.can_be_warm()
+        guess = Guess(lambda: self._unit, is_opened_late=is_late, draft=lambda: self._drafts.get(self._id_file))
         yield Action("module id", [self._id_file], [f"{self._id_file}.copy"], guess=guess)
 
     @functools.cached_property
     def _has_unique_id(self) -> bool:
         """An object exports the id in the names of relocatable code, and of all in an anonymous namespace."""
-        return self._job.relocatable or bool(re.search(_ANONYMOUS_NAMESPACE, files.read(self._id_maker.text)))
+        is_linked = self._has_host and re.search(_ANONYMOUS_NAMESPACE, files.read(self._id_maker.text))
+        return self._job.relocatable or bool(is_linked)
 
     def _final(self, id_maker: Line) -> Line:
         return self._with_unique_id(id_maker) if self._has_unique_id else id_maker
-
-    @property
-    def _lasting_ending(self) -> str:
-        return f"_{staging.unit_id(self._recipe, unique=self._has_unique_id)[:8]}_1"
 
     def _with_unique_id(self, line: Line) -> Line:
         """The module id hashes this path."""
@@ -202,15 +216,25 @@ class NvccExpansion:
             tuning=memory.front_end_tuning(line.text) if line.tool == Pass.FRONT_END else {}
         )
 
-    def _run_with_lasting_id(self, line: Line) -> list[Action]:
-        if not (random := re.fullmatch(_RANDOM_ID, files.read_text(self._id_file))):
+    def _with_lasting_id(self, line: Line) -> list[Action]:
+        """Replaces a random id in what the tool wrote. If some of it is left, the tool must run again."""
+        if not (random := re.fullmatch(module_ids.RANDOM, files.read(self._id_file))):
             return []
-        lasting = (random[1] + self._lasting_ending).encode()
-        again = self._tuned(Line(line.tool, [word for word in line.argv if word != MAKES_ID]))
-        return [
-            Action("new id", writes=[self._id_file], work=lambda: files.write(self._id_file, lasting)),
-            again._replace(name=f"{again.name} with a lasting id", shown=lambda _: b""),
-        ]
+        recipe, written = self._recipe, self._action(line).writes
+        unit = staging.unit_id(recipe, unique=True) if self._has_unique_id else staging.source_id(recipe)
+        lasting = random[1] + f"_{unit[:8]}_1".encode()
+        texts = {path: module_ids.replaced(files.read(path), random[0], lasting) for path in written}
+
+        def write() -> None:
+            for path, text in texts.items():
+                files.write(path, text)
+
+        actions = [Action("new id", writes=written, work=write)]
+        is_packed = not {"-lto", "-olto", "--enable-tile"}.isdisjoint(line.argv) and line.tool == Pass.CICC
+        if is_packed or any(module_ids.is_spelled(random[0], text) for text in texts.values()):
+            again = self._tuned(Line(line.tool, [word for word in line.argv if word != MAKES_ID]))
+            actions.append(again._replace(name=f"{again.name} with a lasting id", shown=lambda _: b""))
+        return actions
 
     def _cicc_actions(self, line: Line) -> Iterator[Action]:
         if self._paths.mapped:
@@ -241,8 +265,9 @@ class NvccExpansion:
     # The host compile.
 
     def _host_actions(self, line: Line) -> Iterator[Action]:
-        source, embedding = self._front_end.value("--gen_c_file_name"), self._embedding
-        stub = f"{FOLDER}/{self._front_end.value('--stub_file_name')}"
+        front_end = next(each for each in self._lines if each.tool == Pass.FRONT_END)
+        source, embedding = front_end.value("--gen_c_file_name"), self._embedding
+        stub = f"{FOLDER}/{front_end.value('--stub_file_name')}"
         yield from self._stub_actions(source, stub)
         yield from embedding.placeholders()
         sources = [source, stub, *embedding.included]
@@ -254,7 +279,7 @@ class NvccExpansion:
             argv, is_sendable = key.command(results), key.is_sendable(results)
 
             def remote_command() -> RemoteCommand | None:
-                return self._with_env(remote.for_host(argv, PREPROCESSED, self._recipe.key, self._ask))
+                return self._with_env(gcc_remote.for_compile(argv, PREPROCESSED, self._recipe.key, self._ask))
 
             return [
                 host._replace(
@@ -274,24 +299,31 @@ class NvccExpansion:
             raise Unsplittable(Unsplit.UNKNOWN_LINE)
         written = _as_written(stub if stub in stubs else stubs[0])
 
-        def restore_names() -> None:
-            text = self._paths.restored(files.read(written))
-            files.write(_REAL_STUB, text.replace(os.fsencode(written), os.fsencode(stub)))
+        def with_names(text: bytes) -> bytes:
+            return self._paths.restored(text).replace(os.fsencode(written), os.fsencode(stub))
+
+        def draft() -> bytes | None:
+            return with_names(self._drafts[written]) if written in self._drafts else None
 
         def question() -> list[str] | None:
             if os.path.getsize(source) < _MIN_GUESSING_BYTES:
                 return None
             return [*self._unit, files.read_text(self._id_file), device_declarations(files.read(source))]
 
-        yield Action("stub", [written], [_REAL_STUB], work=restore_names)
+        yield Action(
+            "stub", [written], [_REAL_STUB], work=lambda: files.write(_REAL_STUB, with_names(files.read(written)))
+        )
         needs = [source, f"{self._id_file}.copy", *self._texts]
-        yield Action("host's stub", [_REAL_STUB], [stub], guess=Guess(question, needs))
+        yield Action("host's stub", [_REAL_STUB], [stub], guess=Guess(question, needs, draft=draft))
 
     def _write_object(self) -> None:
+        if not self._has_host:
+            files.write_atomically(self._output, files.read(self._lines[-1].writes[0]))
+            return
         whole = self._embedding.put_into(files.read(_HOST_OBJECT))
         if not self._has_unique_id:
             staging.check_unexported(self._recipe, whole)
-        files.write_atomically(self._lines[-1].value("-o"), whole)
+        files.write_atomically(self._output, whole)
 
 
 def _as_written(stub: str) -> str:

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import os
 import re
-import zlib
 
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_directive_in_string
-from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
+from crosstool_shim.compilers.nvcc import module_ids
+from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line
 from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Cold, RunsCold
@@ -48,7 +48,8 @@ class OwnForm(Parkable):
     """The stage as it is, which only later edits of the same file match."""
 
     def __init__(self, line: Line, path: str, text: bytes) -> None:
-        self.identity = self.argv = line.argv
+        # Its tool may have noted the working folder, to make the names absolute.
+        self.argv, self.identity = line.argv, [*line.argv, os.getcwd()]
         self.path, self.text = path, text
         self.headers_end = end_of_headers(text, source_named(text))
 
@@ -89,8 +90,12 @@ class SharedForm(Parkable):
     def restored(self, result: Result) -> Result:
         source = os.fsencode(self._line.value("--orig_src_file_name"))
         messages = [text.replace(_SOURCE.encode(), source) for text in (result.stdout, result.stderr)]
-        outputs = {} if result.status else {path: files.read(self._with_stand_in(path)) for path in self._line.writes}
-        if outputs and self._line.tool == Pass.FRONT_END:
+        # A tool that is paused has not written them all.
+        written = (
+            [] if result.status else [each for each in self._line.writes if os.path.exists(self._with_stand_in(each))]
+        )
+        outputs = {path: files.read(self._with_stand_in(path)) for path in written}
+        if outputs and MAKES_ID in self._line.argv:
             outputs = self._with_own_id(outputs)
         for path, text in outputs.items():
             if not path.endswith(".ptx"):
@@ -103,19 +108,12 @@ class SharedForm(Parkable):
         return result._replace(stdout=messages[0], stderr=messages[1])
 
     def _with_own_id(self, outputs: dict[str, bytes]) -> dict[str, bytes]:
-        """The id that cudafe++ makes starts with a hash of the source's path, and its name."""
-        stand_in, own = _start_of_id(_SOURCE_PATH), _start_of_id(self._line.value("--orig_src_path_name"))
-        # In a mangled name a length stands before it, which would have to change too.
-        # The id comes first in the pattern, since `re` finds a literal start a hundred times faster.
-        pattern = rb"%(id)s(?:(?<!\w%(id)s)|(?<=_GLOBAL__N_%(id)s)(?<!\w_GLOBAL__N_%(id)s))" % {b"id": stand_in}
-        return {path: re.sub(pattern, own, text) for path, text in outputs.items()}
+        made = outputs[self._line.value("--module_id_file_name")]
+        stand_in, start = map(module_ids.start_for, (_SOURCE_PATH, self._line.value("--orig_src_path_name")))
+        own = made.replace(stand_in, start)
+        return {path: module_ids.replaced(text, made, own) for path, text in outputs.items()}
 
 
 def _holds_stand_in(text: bytes) -> bool:
     """As a name, or as part of an identifier."""
-    return b"shim-warm" in text or b"shim_warm" in text
-
-
-def _start_of_id(path: str) -> bytes:
-    name = re.sub(r"\W", "_", os.path.basename(path))
-    return f"_{zlib.crc32(path.encode()):08x}_{len(name)}_{name}_".encode()
+    return b"shim-warm" in text or module_ids.is_spelled(b"shim_warm", text)

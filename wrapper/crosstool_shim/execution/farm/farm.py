@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 from crosstool_shim.cache.remote.health import Use
 from crosstool_shim.cache.remote.server import open_server
 from crosstool_shim.config.context import Context
-from crosstool_shim.execution.stages.executor import Observed
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import Action, RemoteCommand
+from crosstool_shim.model.pipeline import Action, Observed, RemoteCommand
 from crosstool_shim.model.statistics import RemoteTrouble, StageOutcome, Trouble, Uncacheable, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result

@@ -81,7 +81,7 @@ static int flags_of(const char *mode) {
   return *mode == 'w' ? O_WRONLY | O_TRUNC : *mode == 'a' ? O_WRONLY | O_APPEND : strchr(mode, '+') ? O_RDWR : O_RDONLY;
 }
 
-static FILE *parkable(FILE *stream);
+static FILE *parkable(FILE *stream), *pausing_after(Path path, FILE *stream);
 
 #define FOPEN(name, parameters, arguments, given) \
   EXPORT(FILE *, name, parameters) { \
@@ -90,8 +90,8 @@ static FILE *parkable(FILE *stream);
     opened(HERE, path, flags_of(mode), stream ? fileno(stream) : -1); \
     return given; \
   }
-FOPEN(fopen, (Path path, const char *mode), (path, mode), parkable(stream))
-FOPEN(fopen64, (Path path, const char *mode), (path, mode), parkable(stream))
+FOPEN(fopen, (Path path, const char *mode), (path, mode), pausing_after(path, parkable(stream)))
+FOPEN(fopen64, (Path path, const char *mode), (path, mode), pausing_after(path, parkable(stream)))
 FOPEN(freopen, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
 FOPEN(freopen64, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
 
@@ -428,3 +428,4 @@ EXPORT(int, execveat, (int at, Path name, Words words, Words given, int flags)) 
 }
 
 #include "parking.h"
+#include "pause.h"

@@ -62,7 +62,7 @@ static bool is_stopped(pid_t process) {
   return state == 'T';
 }
 
-/* The worker stops and ends when its caller does. The caller gets its status and its peak memory. */
+/* The worker stops and ends when its caller does. The caller gets its status, peak memory and CPU time. */
 static void supervise(pid_t worker, int connection, pid_t caller, const sigset_t *ended) {
   struct rusage usage;
   int status;
@@ -71,7 +71,8 @@ static void supervise(pid_t worker, int connection, pid_t caller, const sigset_t
     else if (is_stopped(caller) != was_stopped) kill(worker, (was_stopped = !was_stopped) ? SIGSTOP : SIGCONT);
     sigtimedwait(ended, NULL, &(struct timespec){0, TICK_MS * 1000000});
   }
-  const long long outcome[] = {status, usage.ru_maxrss};
+  const struct timeval user = usage.ru_utime, kernel = usage.ru_stime;
+  const long long outcome[] = {status, usage.ru_maxrss, (user.tv_sec + kernel.tv_sec) * 1000000LL + user.tv_usec + kernel.tv_usec};
   leave(send(connection, outcome, sizeof outcome, MSG_NOSIGNAL) < 0);
 }
 

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import Action
+from crosstool_shim.model.pipeline import Action, Observed
 from crosstool_shim.model.statistics import StageOutcome
-from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import Protocol
-
-#: An action's result, and what that rests on.
-Observed = tuple[Result, Accesses]
 
 
 class Run(Protocol):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import FOLDER, Action
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util.process import Result
@@ -25,6 +26,7 @@ class Task:
         #: Whether it was killed for want of memory, and so runs again with nothing beside it.
         self.runs_alone = False
         self.result: Result | None = None
+        self.found = Accesses()
         #: For a guess: what its readers have been given in place of the real file.
         self.guessed: bytes | None = None
 
@@ -59,6 +61,14 @@ class Graph:
         failed = (position for position, task in enumerate(self.tasks) if task.result and task.result.status)
         return self.tasks[: next(failed, len(self.tasks)) + 1]
 
+    def parts_of(self, whole: Task) -> list[Task]:
+        """All that it has expanded into."""
+        parts = [whole]
+        for task in self.tasks:
+            if task.parent in parts:
+                parts.append(task)
+        return parts[1:]
+
     def downstream_of(self, origin: Task) -> list[Task]:
         reached = [origin]
         for task in self.tasks:
@@ -72,10 +82,6 @@ class Graph:
             task.has_begun, task.result = False, None
         self.tasks = [task for task in self.tasks if task.parent not in tasks]
         self._link()
-
-    def is_overwritten(self, task: Task) -> bool:
-        later = (each.action for each in self.tasks[self.tasks.index(task) + 1 :] if not each.action.expand)
-        return any(path in action.writes for action in later for path in task.action.writes)
 
     def _link(self) -> None:
         writers: dict[str, list[Task]] = {}

@@ -18,15 +18,18 @@ class Guesses:
         self.are_wanted = are_wanted
         self._last: dict[str, tuple[str, bytes | None]] = {}
 
-    def is_asked(self, action: Action) -> bool:
-        return action.writes[0] in self._last
+    def best_for(self, action: Action) -> bytes | None:
+        """The last compile's copy is offered once, and after that this compile's draft."""
+        assert action.guess
+        last = None if action.writes[0] in self._last else self._recall(action)
+        return (last or action.guess.draft()) if self.are_wanted else None
 
-    def recall(self, action: Action) -> bytes | None:
+    def _recall(self, action: Action) -> bytes | None:
         assert action.guess
         (path,), question = action.writes, action.guess.question()
         name = f"{files.digest_text('guess', path, *question)}.{layout.MEMO}" if question is not None else ""
         self._last[path] = name, self._store.get(name) if name else None
-        return self._last[path][1] if self.are_wanted else None
+        return self._last[path][1]
 
     def remember(self, action: Action, real: bytes) -> None:
         name, last = self._last.get(action.writes[0], ("", None))

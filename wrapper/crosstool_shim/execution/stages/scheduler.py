@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 
 from crosstool_shim.execution.stages.budget import ALL_MEMORY, Budget, Grant
-from crosstool_shim.execution.stages.executor import Executor, Observed, Run
+from crosstool_shim.execution.stages.executor import Executor, Run
 from crosstool_shim.execution.stages.graph import Graph, Task
 from crosstool_shim.execution.stages.peaks import Peaks
-from crosstool_shim.model.pipeline import Action
+from crosstool_shim.model.pipeline import Action, Observed
 from crosstool_shim.model.statistics import StageOutcome, Unsplit, Unsplittable
 from crosstool_shim.util import files, heartbeat
 from crosstool_shim.util.errors import Interrupted, say
@@ -59,11 +59,11 @@ class Scheduler:
         self._unsaved: dict[Task, Observed] = {}
         self.wrong_guesses = 0
 
-    def run(self, *, saves_early: bool = True) -> Result:
+    def run(self) -> Result:
         """As the driver would end: with what each action printed, up to the first that failed."""
         try:
             while self._advance():
-                while not self._collect(saves_early) and not (self._queued and self._budget.may_have_room()):
+                while not (self._collect() or self._place_guesses() or (self._queued and self._budget.may_have_room())):
                     pass
         except BaseException as error:
             signal_number = error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL
@@ -71,18 +71,11 @@ class Scheduler:
                 self._end(task, signal_number)
             end_captured(signal_number)
             raise
-        total = Result(0)
-        for task in self._graph.wanted():
-            assert task.result
-            stdout, stderr = map(task.action.shown, (task.result.stdout, task.result.stderr))
-            is_truncated = total.truncated or task.result.truncated
-            total = Result(task.result.status, total.stdout + stdout, total.stderr + stderr, is_truncated)
-        return total
-
-    def save(self) -> None:
-        """Stores the results that `run` had no idle moment for."""
         for task in list(self._unsaved):
             self._save(task)
+        for task in self._graph.wanted():
+            self._save_as_a_whole(task)
+        return _joined(self._graph.wanted())
 
     def _advance(self) -> bool:
         """Does all that can be done now. False once nothing is left to wait for."""
@@ -92,7 +85,7 @@ class Scheduler:
             for task in [task for task in self._running if task not in wanted]:
                 self._end_surely(task)
                 task.has_begun = False  # The failure may yet prove to come from a wrong guess.
-            self._place_guesses(wanted)
+            self._place_guesses()
             due = [task for task in wanted if not task.has_begun and task.is_unblocked]
             due += [task for task in wanted if task in self._queued and not (is_full and self._is_for_here(task))]
             if due:
@@ -117,6 +110,8 @@ class Scheduler:
 
     def _begin(self, task: Task, due: Sequence[Task]) -> None:
         action = task.action
+        for earlier in [each for each in self._unsaved if not set(each.action.writes).isdisjoint(action.writes)]:
+            self._save(earlier)
         if action.argv:
             # A server answers for many as quickly as for one.
             self._look_up(
@@ -127,11 +122,15 @@ class Scheduler:
         if action.work:
             action.work()
         elif action.expand:
-            results = {path: each.result for each in task.after for path in each.action.writes if each.result}
-            self._graph.expand(task, action.expand(results))
+            self._expand(task)
         else:
             self._settle_guess(task)
         task.result = Result(0)
+
+    def _expand(self, task: Task) -> None:
+        assert task.action.expand
+        results = {path: each.result for each in task.after for path in each.action.writes if each.result}
+        self._graph.expand(task, task.action.expand(results))
 
     def _look_up(self, tasks: Sequence[Task]) -> None:
         began, actions = time.time(), [task.action for task in tasks]
@@ -142,6 +141,9 @@ class Scheduler:
                 if task in self._running:
                     self._end_surely(task)  # It would write over what is restored.
                 self._finish(task, restore(), StageOutcome.REUSED, began)
+            elif task.action.expand:
+                self._expand(task)
+                task.result = Result(0)
             elif task not in self._running:
                 self._queued[task] = self._executors
 
@@ -166,13 +168,13 @@ class Scheduler:
                 return True
         raise Unsplittable(Unsplit.STAGE_FAILED)
 
-    def _collect(self, saves_early: bool) -> bool:
+    def _collect(self) -> bool:
         """Waits a moment. Whether an action has ended."""
         poller = select.poll()
         for descriptor in (each for running in self._running.values() for each in running.run.descriptors):
             poller.register(descriptor, select.POLLIN)
         # While no action waits for a core, one may be idle. Otherwise the saving would come after the last tool.
-        while self._unsaved and saves_early and not (self._queued or poller.poll(0)):
+        while self._unsaved and not (self._queued or poller.poll(0)):
             self._save(next(iter(self._unsaved)))
         runs = [running.run for running in self._running.values()]
         patience = 0 if not all(run.descriptors for run in runs) else _RETRY_MS if self._queued else _IDLE_MS
@@ -211,15 +213,23 @@ class Scheduler:
         return True
 
     def _finish(self, task: Task, observed: Observed, how: StageOutcome, began: float) -> None:
-        task.result = observed[0]
+        task.result, task.found = observed
         self._listener(task.action, observed, how, began)
         if task.action.inputs and how is not StageOutcome.REUSED:
             self._unsaved[task] = observed
 
     def _save(self, task: Task) -> None:
         observed = self._unsaved.pop(task)
-        if self._results and not self._graph.is_overwritten(task):
+        if self._results:
             self._results.save(task.action, *observed)
+
+    def _save_as_a_whole(self, task: Task) -> None:
+        """One that missed the cache, and expanded."""
+        parts = self._graph.parts_of(task) if task.action.inputs else []
+        if self._results and parts and all(part.result and not part.result.status for part in parts):
+            for part in parts:
+                task.found.update(part.found)
+            self._results.save(task.action, _joined(parts), task.found)
 
     def _release(self, task: Task) -> None:
         if grant := self._running.pop(task).grant:
@@ -237,13 +247,17 @@ class Scheduler:
 
     # Speculation.
 
-    def _place_guesses(self, tasks: Sequence[Task]) -> None:
-        for task in tasks:
-            if self._guesses and task.action.guess and task.can_guess and not self._guesses.is_asked(task.action):
-                guessed = self._guesses.recall(task.action)
-                if guessed is not None:
-                    files.write_atomically(task.action.writes[0], guessed)
-                    task.guessed = guessed
+    def _place_guesses(self) -> bool:
+        """Whether there is a new one."""
+        unguessed = (task for task in self._graph.wanted() if not task.has_begun and task.guessed is None)
+        has_news = False
+        for task in unguessed:
+            if self._guesses and task.action.guess and task.can_guess:
+                task.guessed = self._guesses.best_for(task.action)
+                if task.guessed is not None:
+                    files.write_atomically(task.action.writes[0], task.guessed)
+                    has_news = True
+        return has_news
 
     def _settle_guess(self, task: Task) -> None:
         """The real file is there. If the guess was wrong, all that was built on it is done again."""
@@ -275,3 +289,13 @@ class Scheduler:
             is_due = late and late.is_opened_late and is_being_written and self._budget.may_have_room()
             if is_due and self._guesses.hold_readers_of(path) and self._start(task, self._executors[-1:]):
                 self._started_early.add(task)
+
+
+def _joined(tasks: Sequence[Task]) -> Result:
+    total = Result(0)
+    for task in tasks:
+        assert task.result
+        stdout, stderr = map(task.action.shown, (task.result.stdout, task.result.stderr))
+        is_truncated = total.truncated or task.result.truncated
+        total = Result(task.result.status, total.stdout + stdout, total.stderr + stderr, is_truncated)
+    return total

@@ -11,7 +11,7 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.execution.observer.observation import Observation
 from crosstool_shim.execution.stages import folder
 from crosstool_shim.execution.stages.budget import Budget
-from crosstool_shim.execution.stages.executor import Executor, Observed
+from crosstool_shim.execution.stages.executor import Executor
 from crosstool_shim.execution.stages.guesses import Guesses
 from crosstool_shim.execution.stages.local import LocalExecutor
 from crosstool_shim.execution.stages.peaks import Peaks
@@ -19,7 +19,7 @@ from crosstool_shim.execution.stages.results import Results
 from crosstool_shim.execution.stages.runs import Compile
 from crosstool_shim.execution.stages.scheduler import Scheduler
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import Action, Pipeline
+from crosstool_shim.model.pipeline import Action, Observed, Pipeline
 from crosstool_shim.model.plan import Expansion, Step
 from crosstool_shim.model.statistics import StageOutcome, Uncacheable, Unsplit, Unsplittable
 from crosstool_shim.util import elf, files, process
@@ -71,14 +71,15 @@ class Split:
             context.base_dirs.project_path(self._step.possible_inputs.sources[0]) if self._step.possible_inputs else ""
         )
         is_checked = context.settings.text("stages") == "check"
+        # Under `check`, nothing is stored until the whole has been compared.
+        results = Results(context.cache, holds_back=is_checked)
         with contextlib.ExitStack() as servers:
-            scheduler = self._scheduler(pipeline, source, servers)
-            # Under `check`, nothing is stored until the whole has been compared.
-            result = scheduler.run(saves_early=not is_checked)
+            scheduler = self._scheduler(pipeline, source, results, servers)
+            result = scheduler.run()
         result = result._replace(stderr=pipeline.prelude + result.stderr)
         if is_checked and not result.status:
             self._check(pipeline)
-        scheduler.save()
+        results.release()
         if result.status and not (result.status > 0 and pipeline.is_final(result.stderr)):
             raise Unsplittable(Unsplit.STAGE_FAILED)
         # Some of them are written in this process, where the observer does not look.
@@ -88,14 +89,14 @@ class Split:
             context.activity.fields.update(warm_stages=self._counts[f"{stats.WARM}.used"], warm_ms=saved_ms)
         return result
 
-    def _scheduler(self, pipeline: Pipeline, source: str, servers: contextlib.ExitStack) -> Scheduler:
+    def _scheduler(self, pipeline: Pipeline, source: str, results: Results, servers: contextlib.ExitStack) -> Scheduler:
         context = self._context
         afresh, has_farm = context.cache.is_afresh, context.settings.text("remote.executor")
         budget = Budget(context.lock_dir, context.settings)
         env = {**(context.scratch.lend() if pipeline.needs_own_tmpdir else {}), **pipeline.env}
         compile = Compile(source, pipeline, self._observation, context, self._counts)
-        executors: list[Executor] = [LocalExecutor(compile, env)]
-        if has_farm and any(action.remote_command for action in pipeline.actions):
+        executors: list[Executor] = [LocalExecutor(compile, env, results, budget)]
+        if has_farm and any(action.remote_command or action.expand for action in pipeline.actions):
             from crosstool_shim.execution.farm.farm import Farm
 
             executors.insert(0, farm := Farm(context, pipeline.env, budget.has_idle_core, afresh=afresh))
@@ -103,7 +104,7 @@ class Split:
         # An action that was sent away may still be uploading its files when a guess is replaced.
         guesses = Guesses(context.store, are_wanted=not (afresh or has_farm))
         peaks = Peaks(context.store, source)
-        return Scheduler(pipeline.actions, executors, budget, peaks, self._note, Results(context.cache), guesses)
+        return Scheduler(pipeline.actions, executors, budget, peaks, self._note, results, guesses)
 
     def _note(self, action: Action, observed: Observed, how: StageOutcome, began: float) -> None:
         result, found = observed

@@ -8,11 +8,10 @@ from collections.abc import Callable, Collection, Sequence
 from crosstool_shim.config import project
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution.stages.budget import Budget
-from crosstool_shim.execution.stages.executor import Observed
 from crosstool_shim.execution.stages.peaks import Peaks
 from crosstool_shim.execution.stages.scheduler import Scheduler
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import Action
+from crosstool_shim.model.pipeline import Action, Observed
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.statistics import StageOutcome
 from crosstool_shim.util import environment

@@ -20,7 +20,7 @@ NEVER = -1
 #: The numbers that a tool which is to park expects for its socket, its record, and the status of its job.
 LISTENER, RECORD, JOB = 197, 198, 196
 _CREDENTIALS = struct.Struct("=iII")
-_OUTCOME = struct.Struct("=qq")
+_OUTCOME = struct.Struct("=qqq")
 #: A parked process that was stopped accepts nothing. One that is well answers at once, or has ended.
 _ANSWER_SECONDS = 5
 
@@ -70,10 +70,10 @@ class Resumed(Background):
     def _has_ended(self) -> bool:
         return bool(select.select([self._connection], [], [], 0)[0])
 
-    def _reap(self) -> tuple[int, int]:
+    def _reap(self) -> tuple[int, int, float]:
         try:
             with self._connection:
-                status, peak = _OUTCOME.unpack(self._connection.recv(_OUTCOME.size))
+                status, peak, microseconds = _OUTCOME.unpack(self._connection.recv(_OUTCOME.size))
         except (OSError, struct.error):
-            return signal.SIGKILL, 0  # Its supervisor died, and took it along.
-        return status, peak
+            return signal.SIGKILL, 0, 0  # Its supervisor died, and took it along.
+        return status, peak, microseconds / 1e6

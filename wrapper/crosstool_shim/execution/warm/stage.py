@@ -18,7 +18,7 @@ from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.base_dirs import BaseDirs
 from crosstool_shim.model.dependencies import Dependency
 from crosstool_shim.model.entry import Entry
-from crosstool_shim.model.pipeline import FOLDER, Action
+from crosstool_shim.model.pipeline import FOLDER, Action, Pause, Tools
 from crosstool_shim.model.statistics import Cold, RunsCold, Uncacheable
 from crosstool_shim.model.warm import MIN_BYTES, Parkable
 from crosstool_shim.util import environment, files, own_code
@@ -26,7 +26,7 @@ from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.process import Background, Captured, Result
 from crosstool_shim.util.system import System
 
-#: As `runs.Tools`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
+#: As `Tools`. It returns None if there is no warm compiler for the stage, and no cause to make one yet.
 WarmRun = Generator[Background, Result, tuple[Result, Accesses] | None]
 
 #: A further warm compiler must skip this much more than the best one there is, and this share more.
@@ -36,9 +36,9 @@ _BYTES_PER_BYTE = 100
 
 
 class WarmStage:
-    def __init__(self, stage: Action, form: Parkable, compile: Compile) -> None:
+    def __init__(self, stage: Action, form: Parkable, compile: Compile, pause: Pause | None) -> None:
         """Raises RunsCold."""
-        self._stage, self._form, self._compile = stage, form, compile
+        self._stage, self._form, self._compile, self._pause = stage, form, compile, pause
         self._context = context = compile.context
         # A parked tool remembers the names of its temporary files, and FOLDER is each caller's own.
         self._env = {**compile.pipeline.env, **stage.tuning, "TMPDIR": FOLDER}
@@ -185,8 +185,8 @@ class WarmStage:
         has_written = any(files.head(path, 1) for path in found.intermediates_written)
         return found.intermediates <= {self._form.path} and not has_written
 
-    def _advance(self, offset: int, passed: Mapping[int, int]) -> runs.Tools:
-        """From the start, or from where the holder stands. The result has all that was printed since the start."""
+    def _advance(self, offset: int, passed: Mapping[int, int]) -> Tools:
+        """From the start, or from where the holder stands. The result counts from the start."""
         argv, holder, cwd = self._form.argv, self._holder, self._stage.cwd
 
         def start(env: Mapping[str, str]) -> Background:
@@ -194,12 +194,23 @@ class WarmStage:
                 return Captured(argv, env, cwd, passed)
             return parking.Resumed(holder, environment.for_child(argv[0], dict(env)), cwd, passed)
 
-        env = {**self._env, parking.VARIABLE: f"{offset} {self._form.path}"}
-        result, found = yield from runs.observed(self._compile.observation, argv[0], env, start)
-        if holder:
+        def since_start(result: Result) -> Result:
+            if not holder:
+                return result
             before = Entry.from_json(holder.parsed.entry)
-            stdout, stderr = os.fsencode(before.stdout) + result.stdout, os.fsencode(before.stderr) + result.stderr
-            result = Result(result.status, stdout, stderr, result.truncated, result.peak_bytes)
+            return result._replace(
+                stdout=os.fsencode(before.stdout) + result.stdout,
+                stderr=os.fsencode(before.stderr) + result.stderr,
+                cpu_seconds=holder.parsed.milliseconds / 1000 + result.cpu_seconds,
+            )
+
+        def restoring(pause: Pause) -> Pause:
+            return pause._replace(goes_on=lambda result: pause.goes_on(self._form.restored(since_start(result))))
+
+        env = {**self._env, parking.VARIABLE: f"{offset} {self._form.path}"}
+        pause = restoring(self._pause) if self._pause else None
+        result, found = yield from runs.observed(self._compile.observation, argv[0], env, start, pause)
+        result = since_start(result)
         if result.status and not (result.status > 0 and self._compile.pipeline.is_final(result.stderr)):
             raise RunsCold(Cold.CRASHED)
         return result, found

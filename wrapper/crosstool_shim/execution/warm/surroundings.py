@@ -25,5 +25,4 @@ def describe(cwd: str) -> list[str]:
         *(files.stamp(f"/proc/self/ns/{name}").rpartition(":")[2] for name in _NAMESPACES),
         f"{root.st_dev} {root.st_ino} {os.getpriority(os.PRIO_PROCESS, 0)} {os.sched_getscheduler(0)}",
         environment.others_preloaded(os.environ.get("LD_PRELOAD", "")),
-        cwd,
     ]

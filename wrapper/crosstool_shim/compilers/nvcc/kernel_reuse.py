@@ -1,0 +1,216 @@
+"""Runs cicc so that device code which was optimised before is not optimised again. docs/kernels.md has the reasoning.
+
+cicc is paused when its front end has written the device code as C. That finds an earlier compile with the same C.
+The C lacks some attributes, so the two texts must also give the same IR, which takes a run of its own for each.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Generator, Sequence
+
+from crosstool_shim.compilers.nvcc import device_code
+from crosstool_shim.compilers.nvcc.device_code import DeviceCode, Source
+from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line
+from crosstool_shim.compilers.nvcc.shortcuts import LAST_CLOSED
+from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.pipeline import EVIDENCE, FOLDER, Action, Observed, Pause, StageInputs, Tools, Workshop
+from crosstool_shim.model.warm import WarmOffer
+from crosstool_shim.util import files
+from crosstool_shim.util.process import Background, Result
+from crosstool_shim.util.startup.hints import Any
+from crosstool_shim.util.startup.tuples import NamedTuple
+
+#: A back end that is quicker than this, or than its front end, is not worth the runs that would let us skip it.
+_MIN_SECONDS = 0.5
+_ID, _C, _STUB = "--module_id_file_name", "--gen_device_file_name", "--stub_file_name"
+_OUTPUTS = (_C, _STUB, "--gen_c_file_name", "-o")
+_SOURCE_NAMES = ("--orig_src_file_name", "--orig_src_path_name")
+
+
+class Cicc(NamedTuple):
+    """One architecture's run, and what its compile lends to it."""
+
+    line: Line
+    stage: Action
+    inputs: Callable[[Line, Sequence[bytes]], StageInputs]
+    warm: Callable[[Line], WarmOffer]
+    after_front_end: Callable[[], None]
+    has_line_information: bool
+    is_forced: bool  # however light it is
+    #: What its last run showed, and a way to tell the next.
+    last: dict[str, Any]
+    remember: Callable[[dict[str, Any]], None]
+
+
+class KernelReuse:
+    def __init__(self, cicc: Cicc, workshop: Workshop) -> None:
+        self._cicc, self._workshop, self._line = cicc, workshop, cicc.line
+        self._last = cicc.last
+        self._stem = self._line.value("-o")
+        self._earlier_ptx, self._earlier_text, self._earlier_rest = self._own("ptx", "text" + EVIDENCE, "id" + EVIDENCE)
+        #: As they were at the pause.
+        self._paused: Result | None = None
+        self._written: list[bytes] = []
+        self._code: DeviceCode | None = None
+        #: What the earlier compile with the same C rests on, if there is one.
+        self._earlier: Accesses | None = None
+
+    def run(self) -> Tools:
+        # The IR's run gives all that the front end does, so it comes first where it is likely to be needed.
+        begins_with_ir = self._is_likely_unchanged()
+
+        def goes_on(result: Result) -> bool:
+            self._note(result)
+            if self._cicc.is_forced or not self._last.get("is_light"):
+                self._find_earlier()
+            return bool(self._earlier and not self._has_moved) if begins_with_ir else not self._earlier
+
+        first = self._first_ir_run() if begins_with_ir else self._cicc.stage
+        result, found = yield from self._workshop.run(first, Pause(LAST_CLOSED, goes_on))
+        if self._earlier and self._is_as_paused(result):
+            if begins_with_ir and not self._has_moved:
+                self._keep_ir(first, self._ir_run(self._line.text, self._id, flat=False), found)
+            if (yield from self._has_same_ir()):
+                found.update(self._earlier)
+                files.write(self._stem, files.read(self._earlier_ptx))
+                self._workshop.count("kernels_reused")
+                return self._keep(result._replace(peak_bytes=0), found)  # The optimiser would have taken more.
+        if begins_with_ir or self._earlier:
+            result, found = yield from self._workshop.run(self._cicc.stage, Pause(LAST_CLOSED, self._note))
+        if not self._paused or result.status:
+            return result, found
+        front_end = self._paused.cpu_seconds
+        is_heavy = self._cicc.is_forced or result.cpu_seconds - front_end >= max(_MIN_SECONDS, front_end)
+        # A later compile gets the messages and the stub of its own front end, and its own numbers in names.
+        if is_heavy and self._is_as_paused(result) and not re.search(device_code.NUMBERED_NAME, files.read(self._stem)):
+            return self._keep(result, found)
+        self._cicc.remember({"is_light": True})
+        return result, found
+
+    def _own(self, *endings: str) -> list[str]:
+        return [f"{self._stem}.earlier.{ending}" for ending in endings]
+
+    @property
+    def _id(self) -> bytes:
+        return files.read(self._line.value(_ID))
+
+    def _note(self, result: Result) -> bool:
+        self._paused, self._written, self._code = result, self._front_ends_files(), None
+        self._cicc.after_front_end()
+        return True
+
+    def _front_ends_files(self) -> list[bytes]:
+        return [files.read(self._line.value(option)) for option in (_C, _STUB)]
+
+    def _is_as_paused(self, result: Result) -> bool:
+        is_silent = self._paused is not None and (result.status, result.text) == (0, self._paused.text)
+        return is_silent and self._front_ends_files() == self._written
+
+    # The earlier compile.
+
+    def _read_code(self) -> DeviceCode:
+        if not self._code:
+            self._code = device_code.read(self._written[0])
+            self._source = Source(files.read(self._line.text), self._code.places)
+        return self._code
+
+    def _optimised(self) -> Action:
+        """As the cache knows it. Its key is not enough to use it."""
+        code, cicc = self._read_code(), self._cicc
+        # The attributes only spare the runs that would show a difference.
+        texts = [code.digest.encode(), *self._source.unwritten_attributes()]
+        line = self._line if cicc.has_line_information else self._without_source_names(self._line)
+        texts += [code.markers.encode()] if cicc.has_line_information else []
+        inputs = cicc.inputs(_without_file_names(line, "optimised"), texts)
+        writes = [self._earlier_ptx, self._earlier_text, self._earlier_rest]
+        return cicc.stage._replace(writes=writes, inputs=lambda: inputs)
+
+    def _find_earlier(self) -> None:
+        restored = self._workshop.restore(self._optimised())
+        self._earlier = restored[1] if restored else None
+        if restored:
+            markers, _, self._earlier_id = files.read(self._earlier_rest).partition(b" ")
+            self._has_moved = markers.decode() != self._read_code().markers
+
+    def _keep(self, result: Result, found: Accesses) -> Observed:
+        """Also after a reuse, since the next text is likeliest to have its lines where this one has."""
+        code = self._read_code()
+        files.write(self._earlier_ptx, files.read(self._stem))
+        files.write(self._earlier_text, files.read(self._line.text))
+        files.write(self._earlier_rest, b"%s %s" % (code.markers.encode(), self._id))
+        self._workshop.save(self._optimised(), found)
+        places = [(os.fsdecode(path), number) for path, number in code.places]
+        self._cicc.remember(
+            {"places": places, "lines": self._source.digest(), "defined": list(self._source.definitions())}
+        )
+        return result, found
+
+    def _is_likely_unchanged(self) -> bool:
+        """Whether the last run's device code still stands on the same lines, and what it may use is still there."""
+        if "places" not in self._last:
+            return False
+        source = Source(files.read(self._line.text), [(os.fsencode(path), line) for path, line in self._last["places"]])
+        return source.digest() == self._last["lines"] and source.definitions().issuperset(self._last["defined"])
+
+    # The IR.
+
+    def _first_ir_run(self) -> Action:
+        line = _for_ir(self._line)
+        return self._cicc.stage._replace(argv=line.argv, warm=self._cicc.warm(line))
+
+    def _has_same_ir(self) -> Generator[Background, Result, bool]:
+        summaries = []
+        for path, module_id in ((self._line.text, self._id), (self._earlier_text, self._earlier_id)):
+            run = self._ir_run(path, module_id, flat=self._has_moved)
+            if not self._workshop.restore(run):
+                result, found = yield from self._workshop.run(run)
+                if result.status:
+                    return False
+                self._keep_ir(run, run, found)
+            summaries.append(files.read_text(run.writes[0]))
+            # Each run's own C must be the real one, or its IR is that of another program.
+            if not summaries[-1].startswith(self._read_code().digest):
+                return False
+        return summaries[0] == summaries[1]
+
+    def _ir_run(self, path: str, module_id: bytes, *, flat: bool) -> Action:
+        text = device_code.flattened(files.read(path)) if flat else files.read(path)
+        text_path, id_path, summary = self._own("ii", "module_id", "summary")
+        files.write(text_path, text)
+        files.write(id_path, module_id)
+        argv = [text_path if word == self._line.text else word for word in self._line.argv if word != MAKES_ID]
+        line = self._line._replace(argv=argv).with_value(_ID, id_path)
+        for option in _OUTPUTS:
+            line = line.with_value(option, *self._own(option.strip("-")))
+        # The IR holds the source's name and the working folder.
+        line = _for_ir(self._without_source_names(line) if flat else line)
+        inputs = self._cicc.inputs(_without_file_names(line, "ir"), [text, module_id])
+        inputs = inputs if flat else inputs._replace(is_searchable=None)
+        argv, cwd = [os.path.abspath(line.argv[0]), *line.argv[1:]], "/" if flat else self._cicc.stage.cwd
+        return Action("IR", self._line.reads, [summary], argv, cwd=cwd, inputs=lambda: inputs)
+
+    def _keep_ir(self, ran: Action, kept: Action, found: Accesses) -> None:
+        line = Line(self._line.tool, list(ran.argv))
+        code = device_code.read(files.read(line.value(_C))) if ran is kept else self._read_code()
+        files.write(kept.writes[0], f"{code.digest} {files.digest_file(line.value('-o'))}".encode())
+        self._workshop.save(kept, found)
+
+    @staticmethod
+    def _without_source_names(line: Line) -> Line:
+        for option in _SOURCE_NAMES:
+            line = line.with_value(option, "/device.cu")
+        return line
+
+
+def _for_ir(line: Line) -> Line:
+    """As nvcc runs it for a target such as lto_90."""
+    line = line.with_value("-o", f"{line.value('-o')}.ltoir")
+    return line._replace(argv=[*line.argv, "-lto"])
+
+
+def _without_file_names(line: Line, purpose: str) -> Line:
+    """For a key. These names show only in the stub."""
+    words = line.with_value("--include_file_name", "").argv
+    return line._replace(argv=[*(word for word in words if not word.startswith(FOLDER)), purpose])
