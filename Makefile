@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo check test lint dist matrix gpu bench bench-ggml fuzz regenerate
+.PHONY: demo check test lint dist matrix gpu bench bench-ggml bench-heavy fuzz regenerate
 
 demo: export SHIM_CACHE_DIR := $(CURDIR)/build/demo/cache
 demo: $(VENV)/installed
@@ -34,7 +34,7 @@ MACHINE := $(shell uname -m)
 dist: $(VENV)/installed-for-dist
 	rm -rf dist build/wheel
 	_PYTHON_HOST_PLATFORM=linux-$(MACHINE) CC="python-zig cc -target $(MACHINE)-linux-gnu.2.28 -s" "$(BIN)/python" -m build --outdir build/wheel
-	"$(BIN)/auditwheel" repair --only-plat --plat manylinux_2_28_$(MACHINE) --wheel-dir dist build/wheel/*.whl
+	"$(BIN)/auditwheel" repair $(if $(filter $(MACHINE),$(shell uname -m)),--only-plat --plat manylinux_2_28_$(MACHINE)) --wheel-dir dist build/wheel/*.whl
 	mv build/wheel/*.tar.gz dist
 
 matrix: $(VENV)/installed-for-tests
@@ -51,6 +51,10 @@ bench: $(VENV)/installed-for-tests
 bench-ggml: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py core peers cublas ggml
 	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks ggml
+
+bench-heavy: $(VENV)/installed-for-tests
+	"$(BIN)/python" third_party/toolchains.py core peers torch cublas ggml ggml-before flash-attn
+	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks heavy
 
 SECONDS_EACH ?= 180
 fuzz: $(VENV)/installed-for-tests

@@ -199,7 +199,8 @@ def lay_out(world, project):
 
 def observe(project, world, command):
     preload = str(project.top / "lag.so") if world.clock_lags else None
-    done = project.attempt(*command, env={**world.env, "HIP_PLATFORM": "amd", "LD_PRELOAD": preload, "SHIM_WARM": "on"})
+    shortcuts = {"SHIM_WARM": "on", "SHIM_REUSE_KERNELS": "on"}
+    done = project.attempt(*command, env={**world.env, "HIP_PLATFORM": "amd", "LD_PRELOAD": preload, **shortcuts})
     if done.returncode:
         return done.returncode, done.stderr, b"", set()
     listed = depfiles.prerequisites(project.read("main.d").decode())
@@ -224,7 +225,7 @@ def comparable(project, world, whole):
 
 
 def run(top, seed, compiler, steps):
-    """Fails at the first difference. Returns how often each outcome came, and how many stages started warm."""
+    """Fails at the first difference. Returns how often each outcome came, and the shim's counters."""
     randomness = random.Random(seed)
     projects = [Project(top, name) for name in ("checkout-1", "checkout-two")]
     support.preloaded(projects[0], "lag", support.LAGGING_FILE_CLOCK)
@@ -252,7 +253,7 @@ def run(top, seed, compiler, steps):
         assert outcome.outcome != "uncached" and (outcome.outcome == "hit" or kind != "nothing" or not step), where
         outcomes[f"{world.compiler.label} {outcome.outcome}"] += 1
     projects[0].run("shim", "warm", "stop")
-    return outcomes, projects[0].counters().get("warm.used", 0)
+    return outcomes, collections.Counter(projects[0].counters())
 
 
 def main(steps, first_seed=0):
@@ -260,8 +261,10 @@ def main(steps, first_seed=0):
     total = collections.Counter()
     for seed in range(first_seed, first_seed + steps // STEPS_PER_SEED):
         top = tempfile.mkdtemp()
-        outcomes, warm = run(top, seed, rota[seed % len(rota)], STEPS_PER_SEED)
-        total += outcomes + collections.Counter({"warm stages": warm})
+        outcomes, counters = run(top, seed, rota[seed % len(rota)], STEPS_PER_SEED)
+        total += outcomes + collections.Counter(
+            {name: counters[name] for name in ("warm.used", "stage.kernels_reused")}
+        )
         shutil.rmtree(top)
         print(
             f"{(seed - first_seed + 1) * STEPS_PER_SEED} steps, no difference: {dict(sorted(total.items()))}",

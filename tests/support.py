@@ -275,7 +275,8 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 @functools.cache
 def has_history():
     """An earlier release is built from it, and a shallow clone has none."""
-    return not subprocess.run(["git", "-C", REPOSITORY, "cat-file", "-e", "a2af619"], capture_output=True).returncode
+    asking = ["git", "-C", REPOSITORY, "cat-file", "-e", "a2af619"]
+    return bool(shutil.which("git")) and not subprocess.run(asking, capture_output=True).returncode
 
 
 def copy_of_the_repository(project, target):

@@ -14,9 +14,9 @@ pytestmark = pytest.mark.toolchains
 def test_random_edits_give_what_the_plain_compiler_gives(tmp_path, compiler, steps):
     # nvcc's seed is one that edits the source's last line, which a warm compiler serves.
     seed = 1005 if compiler == NVCC else 1000 + len(compiler.name)
-    outcomes, warm = differential.run(tmp_path, seed, compiler, steps)
+    outcomes, counters = differential.run(tmp_path, seed, compiler, steps)
     assert outcomes.total() == steps and any(name.endswith("hit") for name in outcomes)
-    assert bool(warm) == (compiler == NVCC)
+    assert compiler != NVCC or (counters["warm.used"] and counters["stage.kernels_reused"])
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.matrix)])

@@ -341,6 +341,11 @@
   settings: 'cache: {map_paths: true}'
   command: [g++, -flto, -c, a.cpp]
 
+- rule: only-archs
+  settings: 'toolchain: {only_archs: 86}'
+  command: [nvcc, '-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=sm_90', -c, a.cu]
+  changed: ['-gencode=arch=compute_80,code=sm_80']
+
 - rule: pinned-host
   settings: 'toolchain: {host_compiler: g++-12}'
   command: [nvcc, -c, a.cpp]

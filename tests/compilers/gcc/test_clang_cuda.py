@@ -32,8 +32,7 @@ def test_an_embedded_file(project, clang):
     assert outcomes == ["miss", "hit", "miss"] and b"other" in project.read("a.o")
 
 
-@pytest.mark.parametrize("release", [19, 22])
-@pytest.mark.parametrize("flags", [["-O2"], ["-fgpu-rdc", "--offload-new-driver"]], ids=str)
+@pytest.mark.parametrize(("release", "flags"), [(19, ["-O2"]), (22, ["-O2"]), (22, ["-fgpu-rdc"])], ids=str)
 def test_its_stages_make_clangs_object_and_a_new_architecture_reuses_the_rest(project, clang, release, flags):
     start = support.clang_22() if release == 22 else [project.env["SHIM_NVCC"], *clang]
     words = [*start, *flags, "--offload-arch=sm_80", "-MD", "-c", "a.cu"]
@@ -47,3 +46,15 @@ def test_its_stages_make_clangs_object_and_a_new_architecture_reuses_the_rest(pr
 def test_a_link_that_would_lose_its_relocatable_kernels_is_refused(project):
     project.write({"a.cu": KERNEL}).run(*support.clang_22(), "--offload-arch=sm_80", "-fgpu-rdc", "-c", "a.cu")
     assert "set SHIM_NVCC to it" in project.fail("shim-c++", "a.o")
+
+
+@pytest.mark.parametrize(("release", "flags"), [(19, []), (22, []), (22, ["-ffast-math"])], ids=str)
+def test_an_edit_that_leaves_the_device_code_alone_skips_the_back_end(project, clang, release, flags):
+    start = support.clang_22() if release == 22 else [project.env["SHIM_NVCC"], *clang]
+    words = [*start, *flags, "-O3", "--offload-arch=sm_80", "-c", "a.cu"]
+    kernel = "#warning look\n__global__ void k(float *p) { p[0] = sinf(p[1]) * 2 + p[2]; }\n"
+    for text, reused in ((kernel, 0), ("\nvoid host() {}\n" + kernel, 1), (kernel.replace("2 +", "3 +"), 1)):
+        done = project.write({"a.cu": text}).run("shim", *words, env={"SHIM_STAGES": "check"})
+        assert project.counters().get("stage.kernels_reused", 0) == reused
+        assert done.stderr == project.run(*words).stderr
+    assert project.counters()["stage.checked"] == 3

@@ -293,3 +293,31 @@ def test_line_information_has_the_time_of_a_source_that_was_only_touched(project
         project.run(*words)
         objects.append(project.read("a.o"))
     assert objects[0] == objects[1] != objects[2]
+
+
+@pytest.mark.parametrize("release", [None, *(pytest.param(each, marks=WIDE) for each in ("11.8", "12.0", "wheel"))])
+def test_a_file_of_templates_alone_is_parsed_once_and_gives_the_same_object_each_time(project, release):
+    text = """namespace { __device__ int table[2]; }
+    static __device__ __noinline__ int helper() { return table[0]++; }
+    template <class T> __global__ void k(T *p) { *p = helper(); }
+    template <class T> void run(T *p) { k<<<1, 1>>>(p); }
+    template void run(int *);
+    """
+    words = command(archs=[], nvcc=release and support.cuda(release))
+    assert tools_run(project.write({"a.cu": text}), words) == {"cudafe++": 1, "cicc": 1, "ptxas": 1, "host": 1}
+    first = project.read("a.o")
+    project.run(*words, env={"SHIM_RECACHE": 1})
+    assert project.read("a.o") == first
+    assert tools_run(project.write({"a.cu": text + "// A comment."}), words) == {}
+
+
+def test_the_seed_shapes_nothing_that_cicc_makes_from_a_given_id(project):
+    def ptx(seed):
+        project.write({"a.cu": SOURCE}).run(
+            "nvcc", "--extended-lambda", f"--frandom-seed={seed}", "--keep", "-c", "a.cu"
+        )
+        return project.read("a.ptx"), project.read("a.cudafe1.stub.c")
+
+    assert ptx("a.o") == ptx("a.pic.o")
+    project.run(*command("--frandom-seed=a.o", archs=[]))
+    assert "cicc" not in tools_run(project, command("--frandom-seed=a.pic.o", "-Xcompiler=-fPIC", archs=[]))

@@ -166,9 +166,23 @@ def test_an_action_expands_once_its_input_is_known(world):
     assert Path("last").read_text() == "last(join(x(),y()))"
 
 
-def test_a_result_that_a_later_action_overwrites_is_not_stored(world):
-    world.run(tool("first", writes="file"), tool("again", writes="file"))
-    assert [keys[0] for keys in world.cached] == ["again"]
+def test_a_result_is_stored_before_a_later_action_overwrites_it(world):
+    world.run(tool("first", writes="file", says="old"), tool("again", "file", "file", says="new"), tool("other"))
+    assert [outputs["file"] for outputs in world.cached.values() if "file" in outputs] == ["old", "new"]
+
+
+def test_one_that_misses_expands_and_is_stored_as_a_whole(world):
+    whole = tool("whole", writes="out")._replace(expand=lambda _: [tool("front"), tool("back", "front", "out")])
+    assert world.run(whole).stderr == b"front;back;"
+    world.run(whole)
+    assert (world.log, world.outcomes, Path("out").read_text()) == ([], {"whole": "reused"}, "back(front())")
+
+
+def test_a_reader_starts_on_a_draft_while_its_writer_is_at_work(world):
+    guess = Guess(lambda: None, draft=lambda: b"same" if "+writer" in world.log else None)
+    copy = Action("copy", ["writer"], ["copy"], guess=guess)
+    world.run(tool("writer", says="same", ticks=9), copy, tool("reader", "copy"), cores=2)
+    assert world.log == ["+writer", "+reader", "-reader", "-writer"]
 
 
 def test_an_intermediate_file_that_nothing_writes_is_refused(world):

@@ -62,7 +62,7 @@ def is_retired(
     has_moved = any(base_dirs.bases.get(name, folder) != folder for name, folder in entry.bases.items())
     return (
         # Scripts were scanned for the variables that they use.
-        any(_is_script(path) and fronts.is_wrapper(path, memo) for path in tools)
+        any(fronts.is_wrapper(path, memo) for path in _scripts_run(tools))
         or (holds_times and _has_other_times(entry, base_dirs))
         or _used_precompiled_header(entry, tools)
         # A file's time was missed where it equalled SOURCE_DATE_EPOCH.
@@ -111,9 +111,11 @@ def _has_tool(tools: Iterable[str], name: str) -> bool:
     return any(name in os.path.basename(path) for path in tools)
 
 
-def _is_script(path: str) -> bool:
-    """The first epoch took a toolkit's data files for tools too."""
-    return os.access(path, os.X_OK) and b"\0" not in files.head(path, 256)
+def _scripts_run(tools: list[str]) -> list[str]:
+    """The first epoch also took a toolkit's data files for tools, and each program that hipcc's Perl names."""
+    programs = (path for path in tools if os.access(path, os.X_OK) and not path.endswith(".cfg"))
+    scripts = (path for path in programs if b"\0" not in files.head(path, 256))
+    return [] if _has_tool(tools, "hipvars.pm") else list(scripts)
 
 
 # Entries of the first epoch.

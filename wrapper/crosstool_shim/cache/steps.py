@@ -138,7 +138,9 @@ class CachedStep:
         try:
             key = key_of(layout.FIRST_EPOCH, list(step.outputs), guarded(self.recipe.released_key_fields))
             lookup = self._lookup._replace(slots=[f"{key}.{layout.INDEX}"])
-            (old,) = guarded(lambda: cache.with_base_dirs(self.base_dirs.as_released()).find([lookup]))
+            released = cache.with_base_dirs(self.base_dirs.as_released())
+            (old,) = guarded(lambda: released.find([lookup]))
+            cache.has_retired |= released.has_retired
             if not old:
                 return None
             from crosstool_shim.cache import migration

@@ -31,7 +31,8 @@ def run(words: list[str]) -> int:
     end = words.index("--") if words[0] == "generate" and "--" in words else len(words)
     if words[0] == "run":
         # The command's own options are not ours, with or without `--`.
-        end = next((n for n, word in enumerate(words) if n and (word == "--" or not word.startswith("-"))), len(words))
+        ours = (n for n in range(1, len(words)) if words[n] == "--" or words[n - 1] != "--archs")
+        end = next((n for n in ours if words[n] == "--" or not words[n].startswith("-")), len(words))
         words = [*words[:end], "--", *words[end + (words[end : end + 1] == ["--"]) :]]
     try:
         options = parser.parse_args([*words[1:], "--help"] if words[0] == "help" else words[:end])

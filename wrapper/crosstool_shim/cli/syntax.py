@@ -59,9 +59,12 @@ COMMANDS = {
     "run": Subcommand(
         "run.run",
         "run a build with the shim in front of every compiler that it starts",
-        ["shim run -- make -j16", "shim run -- pip install --no-build-isolation ."],
-        (argument("-q", "--quiet", action="store_true", help="print no summary"),),
-        "shim run [--quiet] -- COMMAND...",
+        ["shim run -- make -j16", "shim run --archs native -- pip install --no-build-isolation ."],
+        (
+            argument("--archs", metavar="LIST", help="build only for these GPUs, such as native, 86 or gfx942"),
+            argument("-q", "--quiet", action="store_true", help="print no summary"),
+        ),
+        "shim run [--archs LIST] [--quiet] -- COMMAND...",
     ),
     "doctor": Subcommand(
         "doctor.run",

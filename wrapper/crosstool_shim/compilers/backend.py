@@ -242,6 +242,10 @@ class Backend(Facts):
             self.watch_for_tests(job)
             rewritten, env = engine.apply(self.rules(), self.prepared(args), self, self.trace)
             job, env = Job(rewritten), {**self.context.variables, **env}
+            if self.context.settings.text("toolchain.only_archs"):
+                from crosstool_shim.compilers import only_archs
+
+                job = only_archs.narrowed(job, self)
         steps = self.steps_for(job, env)
         self.trace.chose(Choice(self.role, self.tool.path, self.version() if self.trace.wanted else "", self.tool.why))
         if job.phase != Phase.PROBE:

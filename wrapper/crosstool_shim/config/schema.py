@@ -29,6 +29,7 @@ _SCHEMAS = {
     ValueType.SIZE: {"type": ["number", "string"], "pattern": "^[0-9.]+ ?([kKmMgGtT][iI]?)?[bB]?$"},
     ValueType.CUDA_ARCHS: shapes.TEXTS,
     ValueType.HIP_ARCHS: shapes.TEXTS,
+    ValueType.GPUS: shapes.TEXTS,
     ValueType.PAIRS: _PAIRS,
     ValueType.HEADERS: _PAIRS,
 }
@@ -100,7 +101,7 @@ def _setting(name: str, setting: Setting) -> Key:
     def read_value(node: Node, _: str) -> tuple[Any, str]:
         if setting.kind in (ValueType.PAIRS, ValueType.HEADERS):
             text = node.pairs(name)
-        elif setting.kind in (ValueType.CUDA_ARCHS, ValueType.HIP_ARCHS):
+        elif setting.kind in (ValueType.CUDA_ARCHS, ValueType.HIP_ARCHS, ValueType.GPUS):
             text = ";".join(item.text(name) for item in node.items())
         else:
             text = node.text(name)

@@ -45,6 +45,10 @@ def convert(kind: ValueType, text: str, folder: str) -> Any:
         archs.parse_cuda(text)
     elif kind == ValueType.HIP_ARCHS:
         archs.parse_hip(text)
+    elif kind == ValueType.GPUS:
+        if text.lower() in ("", "off", "false"):
+            return ""
+        archs.parse_gpus(text)
     elif kind == ValueType.STANDARD:
         text = text.lower().removeprefix("-std=")
         if not re.fullmatch(r"(c|gnu)(\+\+)?\d\w", text):

@@ -72,3 +72,19 @@ def clang_cuda_names(text: str) -> list[str]:
         return [arch.name if arch.name in CUDA_KEYWORDS else f"sm_{arch.name}" for arch in parse_cuda(text)]
     except ValueError:
         return split(text)
+
+
+class Gpus(NamedTuple):
+    cuda: list[CudaArch]
+    hip: list[str]
+    are_native: bool = False  # this machine's count too
+
+
+def parse_gpus(text: str) -> Gpus:
+    """Of both makers. Raises ValueError with a message for the user."""
+    items = split(text.lower())
+    if not items or {"all", "all-major"} & set(items):
+        raise ValueError(f"'{text}' names no GPU. Write, for example, native, 86 or gfx942")
+    hip = [item for item in items if item.startswith(("gfx", "amdgcn"))]
+    cuda = [item for item in items if item not in (*hip, "native")]
+    return Gpus(parse_cuda(" ".join(cuda)), parse_hip(" ".join(hip)), "native" in items)

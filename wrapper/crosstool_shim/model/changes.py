@@ -50,6 +50,7 @@ PREPROCESSOR_DEPFILE = _declare(
 LINK_INPUT = _declare("link-input", _REFUSED, "-x is not meant for objects and libraries.")
 ONE_PASS = _declare("one-pass", _SETTING, "A rule gives this flag to one pass alone.", of_flags=False)
 NO_DEVICE_PASS = _declare("no-device-pass", _SETTING, "It is for a device pass, and this compile has none.")
+ONLY_ARCHS = _declare("only-archs", _SETTING, "toolchain.only_archs names the GPUs to build for.")
 
 # nvcc.
 HOST_FLAG = _declare("host-flag", _REFUSED, "nvcc passes a host compiler's flag on through -Xcompiler.", r"error")

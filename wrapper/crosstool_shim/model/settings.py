@@ -25,6 +25,7 @@ class ValueType(StrEnum):
     STANDARD = "standard"
     CUDA_ARCHS = "cuda_archs"
     HIP_ARCHS = "hip_archs"
+    GPUS = "gpus"
     CACHE_ADDRESS = "cache_address"
     EXECUTOR_ADDRESS = "executor_address"
     SECRET = "secret"
@@ -56,6 +57,9 @@ KEYS = {
     "toolchain.sycl": Setting(ValueType.PROGRAM, "SHIM_SYCL", "", "the SYCL compiler"),
     "toolchain.cuda_archs": Setting(ValueType.CUDA_ARCHS, "SHIM_CUDA_ARCHS", "", "used when a command names none"),
     "toolchain.hip_archs": Setting(ValueType.HIP_ARCHS, "SHIM_HIP_ARCHS", "", "used when a command names none"),
+    "toolchain.only_archs": Setting(
+        ValueType.GPUS, "SHIM_ONLY_ARCHS", "", "of a command's architectures, only those for these GPUs are built"
+    ),
     **{
         f"standards.{name}": Setting(ValueType.STANDARD, "", "", "overrides -std")
         for name in ("c", "c++", "cuda", "hip", "sycl")

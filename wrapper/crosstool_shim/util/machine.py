@@ -46,3 +46,9 @@ def amd_gpus(system: System) -> str:
     properties = (system.read_text(f"{_AMD_NODES}/{node}/properties") for node in system.listing(_AMD_NODES))
     targets = {line for text in properties for line in text.splitlines() if line.startswith("gfx_target_version")}
     return ",".join(sorted(line.split()[-1] for line in targets if line.split()[-1] != "0"))
+
+
+def amd_names(system: System) -> list[str]:
+    """The kernel's 90010 is gfx90a."""
+    numbers = map(int, filter(None, amd_gpus(system).split(",")))
+    return [f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}" for number in numbers]

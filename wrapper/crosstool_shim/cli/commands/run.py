@@ -8,11 +8,14 @@ from argparse import Namespace
 
 from crosstool_shim.cli.report import builds, run_summary
 from crosstool_shim.compilers import registry
+from crosstool_shim.compilers.detect import gpus
 from crosstool_shim.config.context import Context
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.execution.observer import interposition
 from crosstool_shim.execution.stages import budget
 from crosstool_shim.execution.stages.jobserver import Jobserver
+from crosstool_shim.model import archs
+from crosstool_shim.model.settings import KEYS
 from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.util import environment, files, process
 from crosstool_shim.util.errors import UserError, say
@@ -35,6 +38,8 @@ def run(options: Namespace) -> int:
     try:
         with context.scratch as scratch:
             env = _environment(program, context)
+            if options.archs is not None:
+                env[KEYS["toolchain.only_archs"].variable] = _gpus(options.archs, context)
             # Inside another run, that one gives the summary.
             if os.path.exists(env.get(environment.RUN_JOURNAL, "")):
                 return process.attend(program, options.words, env)
@@ -47,7 +52,7 @@ def run(options: Namespace) -> int:
             f"cannot write in {context.scratch.folder}: {error.strerror}. Set TMPDIR.\n{_WAY_OUT}"
         ) from None
     if not options.quiet:
-        say("\n".join(run_summary.lines(steps)))
+        say("\n".join(run_summary.lines(steps, lambda: gpus.native(context.memo))))
     return status
 
 
@@ -62,3 +67,15 @@ def _environment(program: str, context: Context) -> dict[str, str]:
         # The interposer takes them away again below a make that has a jobserver.
         env.update(dict.fromkeys([*_JOB_VARIABLES, environment.RUN_JOBS], str(budget.cores_for(context.settings))))
     return env
+
+
+def _gpus(text: str, context: Context) -> str:
+    """With `native` worked out once, for the whole build."""
+    try:
+        is_native = archs.parse_gpus(text).are_native
+    except ValueError as error:
+        raise UserError(f"--archs: {error}.", status=2) from None
+    named = [item for item in archs.split(text) if item.lower() != "native"]
+    if not (names := [*named, *(gpus.native(context.memo) if is_native else ())]):
+        say("--archs native: no GPU was found here, so nothing is left out. Name one, as in --archs 86.")
+    return ",".join(names) or "off"

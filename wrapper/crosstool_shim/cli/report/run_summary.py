@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.cli.report.builds import StepRecord, printable
 from crosstool_shim.model import statistics
+from crosstool_shim.model.best_code import best_cuda, best_hip
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal
 from crosstool_shim.util import units
 
 #: No one expects these to be cached.
 _NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE)
 #: These change how a command is run, and repair nothing.
-_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-", "same-host")
+_NO_REPAIRS = (
+    "map-",
+    "compile-apart",
+    "language",
+    "preprocessor-depfile",
+    "nvcc-variables",
+    "wrapper-",
+    "same-host",
+    "only-archs",
+)
 _SETTINGS = {
     "cache.map_paths": "SHIM_MAP_PATHS=1 (cache.map_paths)",
     "project": "a name in SHIM_PROJECT (project)",
@@ -28,7 +39,8 @@ _CURES: dict[str, str] = {
 _MAX_NAMED = 3
 
 
-def lines(steps: Sequence[StepRecord]) -> Iterator[str]:
+def lines(steps: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> Iterator[str]:
+    """`native` gives the architectures of this machine's GPUs."""
     compiles = [step for step in steps if step.reason not in _NO_COMPILES]
     if not steps:
         yield "the command started no compiler that the shim knows, so nothing was cached or repaired."
@@ -43,6 +55,7 @@ def lines(steps: Sequence[StepRecord]) -> Iterator[str]:
         yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
     yield _repairs(steps)
     yield _best_setting(compiles)
+    yield from _other_gpus(compiles, native)
 
 
 def _count(number: int, one: str, many: str) -> str:
@@ -67,3 +80,24 @@ def _best_setting(compiles: Sequence[StepRecord]) -> str:
         cost = f"{_count(counts[cure], 'compile', 'compiles')}, {units.duration(milliseconds / 1000)}"
         return f"the setting that would have helped most: {cure}, for {cost}."
     return "no setting would have saved a compile."
+
+
+def _other_gpus(compiles: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> Iterator[str]:
+    several = [step for step in compiles if len({stage.arch for stage in step.stages} - {""}) > 1]
+    times: Counter[str] = Counter()
+    for step in several if (gpus := native() if several else ()) else ():
+        unused = _unused({stage.arch for stage in step.stages} - {""}, gpus)
+        for stage in step.stages:
+            times[stage.arch] += stage.ms if stage.arch in unused and "only-archs" not in step.rules else 0
+    if times := +times:
+        names, saved = printable(", ".join(sorted(times))), units.duration(times.total() / 1000)
+        yield f"no GPU here runs the code for {names}. `shim run --archs native` would have saved {saved} of compiling."
+
+
+def _unused(built: set[str], gpus: Sequence[str]) -> set[str]:
+    """None if all are, since the command would then stay as it is."""
+    cuda = [name.removeprefix("sm_") for name in built if re.fullmatch(r"sm_\d+[af]?", name)]
+    used = {name for gpu in gpus for name in best_hip(gpu, built)}
+    for gpu in filter(str.isdigit, gpus):
+        used.add(f"sm_{best_cuda(gpu, cuda, is_machine_code=True) or best_cuda(gpu, cuda, is_machine_code=False)}")
+    return built - used if built & used else set()

@@ -45,11 +45,18 @@ _MIN_SECONDS = 0.5
 _GROWTH = 1.5
 
 
-def can_be_split(argv: Sequence[str]) -> bool:
-    """CUDA's default is to fuse all multiplications with additions, which bitcode does not record."""
-    fuses_all = argv[-2] == "cuda" and not any(word.startswith("-ffp-contract=") for word in argv)
+def is_understood(argv: Sequence[str]) -> bool:
     unknown = (word for word in argv if word.startswith(_NEEDING_A_LOOK) and not re.fullmatch(_HARMLESS, word))
-    return argv[-3] == "-x" and not {"-emit-obj", "-S"}.isdisjoint(argv) and not fuses_all and not any(unknown)
+    return argv[-3] == "-x" and not {"-emit-obj", "-S"}.isdisjoint(argv) and not any(unknown)
+
+
+def can_be_split(argv: Sequence[str]) -> bool:
+    """For CUDA, clang fuses every multiplication with an addition. From bitcode it spares those of libdevice."""
+    return argv[-2] == "hip" and is_understood(argv)
+
+
+def back_ends_words(argv: Sequence[str]) -> list[str]:
+    return without(argv[:-1], _FOR_SOURCE, _FLAGS_FOR_SOURCE)
 
 
 class Halves:
@@ -83,7 +90,7 @@ class Halves:
             tool="device front end",
             shown=self._shown,
         )
-        argv = [*without(whole.argv[:-1], _FOR_SOURCE, _FLAGS_FOR_SOURCE), "-x", "ir", bitcode]
+        argv = [*back_ends_words(whole.argv), "-x", "ir", bitcode]
         back = whole._replace(reads=[bitcode], argv=argv, tool="device back end", shown=self._shown)
         back = back._replace(inputs=lambda: self._inputs(back), remote_command=lambda: self._remote(back))
         last_step = Action("its messages", [bitcode, output], [output], expand=self._after_halves)

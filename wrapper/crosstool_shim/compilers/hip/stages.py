@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
 
 from crosstool_shim.compilers.gcc.preprocessing import listed_commands, without
 from crosstool_shim.compilers.gcc.stages import ClangExpansion, intermediates_in, outputs_in, without_depfile
-from crosstool_shim.compilers.hip import bitcode
+from crosstool_shim.compilers.hip import bitcode, dumped_ir
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model.command import Ask, Command
@@ -59,7 +60,7 @@ class OffloadExpansion(ClangExpansion):
         arch = "".join(re.findall(r"gfx[0-9a-f]+|sm_\d+[af]?", name)[-1:])
         action = Action(name, reads, writes, argv, tool="host" if is_pass else program, arch=arch)
         if "-fcuda-is-device" in argv:
-            return self._in_halves(
+            return self._skipping_unchanged_code(
                 self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
             )
         if is_pass or re.fullmatch(_PACKERS, program):
@@ -70,10 +71,13 @@ class OffloadExpansion(ClangExpansion):
             cost=_LINK_COST,
         )
 
-    def _in_halves(self, whole: Action) -> Action:
+    def _skipping_unchanged_code(self, whole: Action) -> Action:
         context = self._recipe.context
-        if context.settings.text("reuse_kernels") == "off" or whole.reads or not bitcode.can_be_split(whole.argv):
+        if context.settings.text("reuse_kernels") == "off" or whole.reads:
             return whole
+        if not bitcode.can_be_split(whole.argv):
+            strategy = functools.partial(dumped_ir.run, whole, self._on_what_it_reads)
+            return whole._replace(strategy=strategy) if dumped_ir.can_be_paused(whole.argv) else whole
         source = context.base_dirs.project_path(self._recipe.job.sources[0].words[0])
         env = dict(each.split("=", 1) for each in self._keyed)
 

@@ -199,6 +199,11 @@ def for_device_alone(lines: list[Line], *, keeps_names: bool) -> list[Line]:
     option = "--create" if last.tool == Pass.FATBINARY else "-o"
     ending = {Pass.CICC: "ptx", Pass.PTXAS: "cubin"}.get(last.tool, "fatbin")
     lines = [*lines[:-1], last.with_value(option, f"{stem}.{ending}")]
+    if not lines[-1].value("--gen_c_file_name") and last.tool == Pass.CICC:
+        # As for -cubin. Without these, cicc writes neither its module id nor the device code as C.
+        options = {"--gen_c_file_name": "c", "--stub_file_name": "stub.c", "--gen_device_file_name": "gpu"}
+        added = [word for option, suffix in options.items() for word in (option, f"{stem}.cudafe1.{suffix}")]
+        lines[-1] = last._replace(argv=[last.argv[0], *added, *lines[-1].argv[1:]])
     if keeps_names:
         return lines
     renamed = (

@@ -10,12 +10,11 @@ import os
 import re
 from collections.abc import Callable, Generator, Sequence
 
-from crosstool_shim.compilers.nvcc import device_code
+from crosstool_shim.compilers.nvcc import device_code, front_end
 from crosstool_shim.compilers.nvcc.device_code import DeviceCode, Source
 from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line
-from crosstool_shim.compilers.nvcc.shortcuts import LAST_CLOSED
 from crosstool_shim.model.accesses import Accesses
-from crosstool_shim.model.pipeline import EVIDENCE, FOLDER, Action, Observed, Pause, StageInputs, Tools, Workshop
+from crosstool_shim.model.pipeline import EVIDENCE, FOLDER, Action, Observed, StageInputs, Tools, Workshop
 from crosstool_shim.model.warm import WarmOffer
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Background, Result
@@ -68,21 +67,23 @@ class KernelReuse:
             return bool(self._earlier and not self._has_moved) if begins_with_ir else not self._earlier
 
         first = self._first_ir_run() if begins_with_ir else self._cicc.stage
-        result, found = yield from self._workshop.run(first, Pause(LAST_CLOSED, goes_on))
-        if self._earlier and self._is_as_paused(result):
-            if begins_with_ir and not self._has_moved:
+        result, found = yield from self._workshop.run(first, front_end.pause(self._line, goes_on))
+        has_ir = begins_with_ir and bool(self._earlier) and not self._has_moved
+        if self._earlier and self._is_as_paused(result, has_ended=has_ir):
+            if has_ir:
                 self._keep_ir(first, self._ir_run(self._line.text, self._id, flat=False), found)
             if (yield from self._has_same_ir()):
                 found.update(self._earlier)
                 files.write(self._stem, files.read(self._earlier_ptx))
+                files.write(self._line.value(_STUB), self._written[1])
                 self._workshop.count("kernels_reused")
                 return self._keep(result._replace(peak_bytes=0), found)  # The optimiser would have taken more.
         if begins_with_ir or self._earlier:
-            result, found = yield from self._workshop.run(self._cicc.stage, Pause(LAST_CLOSED, self._note))
+            result, found = yield from self._workshop.run(self._cicc.stage, front_end.pause(self._line, self._note))
         if not self._paused or result.status:
             return result, found
-        front_end = self._paused.cpu_seconds
-        is_heavy = self._cicc.is_forced or result.cpu_seconds - front_end >= max(_MIN_SECONDS, front_end)
+        parsing = self._paused.cpu_seconds
+        is_heavy = self._cicc.is_forced or result.cpu_seconds - parsing >= max(_MIN_SECONDS, parsing)
         # A later compile gets the messages and the stub of its own front end, and its own numbers in names.
         if is_heavy and self._is_as_paused(result) and not re.search(device_code.NUMBERED_NAME, files.read(self._stem)):
             return self._keep(result, found)
@@ -97,16 +98,15 @@ class KernelReuse:
         return files.read(self._line.value(_ID))
 
     def _note(self, result: Result) -> bool:
-        self._paused, self._written, self._code = result, self._front_ends_files(), None
+        self._paused, self._code = result, None
+        self._written = [front_end.finished(self._line.value(option)) for option in (_C, _STUB)]
         self._cicc.after_front_end()
         return True
 
-    def _front_ends_files(self) -> list[bytes]:
-        return [files.read(self._line.value(option)) for option in (_C, _STUB)]
-
-    def _is_as_paused(self, result: Result) -> bool:
+    def _is_as_paused(self, result: Result, *, has_ended: bool = True) -> bool:
         is_silent = self._paused is not None and (result.status, result.text) == (0, self._paused.text)
-        return is_silent and self._front_ends_files() == self._written
+        read = files.read if has_ended else front_end.finished
+        return is_silent and [read(self._line.value(option)) for option in (_C, _STUB)] == self._written
 
     # The earlier compile.
 

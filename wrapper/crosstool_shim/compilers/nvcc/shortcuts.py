@@ -9,22 +9,21 @@ from collections.abc import Callable, Sequence
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json, get_json
 from crosstool_shim.compilers.keys.key import CompileKey
+from crosstool_shim.compilers.nvcc import front_end
 from crosstool_shim.compilers.nvcc.dry_run import Line
-from crosstool_shim.model.pipeline import Action, Pause, StageInputs, Tools, Workshop
+from crosstool_shim.model.pipeline import Action, StageInputs, Tools, Workshop
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.model.warm import Parkable, WarmOffer
 from crosstool_shim.util import files, versions
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import Any
 
-#: cicc's front end closes this file last.
-LAST_CLOSED = ".cudafe1.c"
 #: The first and the last release that the tests hold against cold compiles.
 _FIRST_WARM, _LAST_WARM = (12, 0), (13, 5)
 #: Those on which the tests try each known kind of change to device code.
-_REUSING = {(11, 8), (12, 0), (12, 2), (12, 4), (12, 6), (12, 8), (12, 9), (13, 0), (13, 2), (13, 5)}
+REUSING = {(11, 8), (12, 0), (12, 2), (12, 4), (12, 6), (12, 8), (12, 9), (13, 0), (13, 2), (13, 5)}
 #: Earlier ones have no threads. Later ones record the option in the cubin, and so do these from sm_100 on.
-_THREADED = {(12, 8), (12, 9)}
+THREADED = {(12, 8), (12, 9)}
 _SAME_WITH_THREADS = r"-arch=sm_\d\da?|-m64|-o|/.*|--generate-line-info|--compile-only"
 #: ptxas is quick on less PTX than this, and gains little from more threads than that.
 _MIN_THREADED_BYTES, _MAX_THREADS = 200_000, 8
@@ -72,8 +71,8 @@ class Shortcuts:
         def strategy(workshop: Workshop) -> Tools:
             mode = self._context.settings.text("reuse_kernels")
             is_understood = line.value("--gen_device_file_name") and _NO_PLAIN_PTX.isdisjoint(line.argv)
-            if mode == "off" or not is_understood or self._release not in _REUSING:
-                return workshop.run(stage, Pause(LAST_CLOSED, goes_on))
+            if mode == "off" or not is_understood or self._release not in REUSING:
+                return workshop.run(stage, front_end.pause(line, goes_on))
             from crosstool_shim.compilers.nvcc.kernel_reuse import Cicc, KernelReuse
 
             has_lines, memo = self._key.embeds_device_paths, self._memo_for(line)
@@ -110,4 +109,4 @@ class Shortcuts:
             return (yield from workshop.run(stage))
 
         is_same = line.writes and all(re.fullmatch(_SAME_WITH_THREADS, word) for word in line.argv[1:])
-        return strategy if is_same and self._release in _THREADED else None
+        return strategy if is_same and self._release in THREADED else None

@@ -12,7 +12,7 @@ from crosstool_shim.compilers.gcc import remote as gcc_remote
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
-from crosstool_shim.compilers.nvcc import dry_run, host_stage, memory, module_ids, quoting, remote
+from crosstool_shim.compilers.nvcc import dry_run, front_end, host_stage, memory, module_ids, quoting, remote
 from crosstool_shim.compilers.nvcc import toolkit as cuda
 from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line, Pass
 from crosstool_shim.compilers.nvcc.host_key import PREPROCESSED, HostKey, device_declarations
@@ -107,7 +107,8 @@ class NvccExpansion:
         actions.append(Action("object", made, work=self._write_object))
         self._recipe.paths_are_mapped = self._paths.mapped
         env = {**self._variables, **self._command.env}
-        return Pipeline(actions, env, os.fsencode(warnings), _is_final, self._reference, needs_own_tmpdir=True)
+        is_final = _is_final if job.stop != "-ptx" else lambda _: False  # cicc is asked for more than nvcc would ask.
+        return Pipeline(actions, env, os.fsencode(warnings), is_final, self._reference, needs_own_tmpdir=True)
 
     def _actions_for(self, line: Line) -> Iterator[Action]:
         match line.tool:
@@ -156,7 +157,7 @@ class NvccExpansion:
             drafted = [path for path in kept if path.endswith((".c", ".module_id"))]
 
             def after_front_end() -> None:
-                self._drafts.update({path: files.read(path) for path in drafted})
+                self._drafts.update({path: front_end.finished(path) for path in drafted})
 
             return action._replace(strategy=self._shortcuts.for_cicc(line, action, self._inputs, after_front_end))
         return action._replace(strategy=self._shortcuts.for_ptxas(line, action)) if line.tool == Pass.PTXAS else action
@@ -265,9 +266,9 @@ class NvccExpansion:
     # The host compile.
 
     def _host_actions(self, line: Line) -> Iterator[Action]:
-        front_end = next(each for each in self._lines if each.tool == Pass.FRONT_END)
-        source, embedding = front_end.value("--gen_c_file_name"), self._embedding
-        stub = f"{FOLDER}/{front_end.value('--stub_file_name')}"
+        cudafe = next(each for each in self._lines if each.tool == Pass.FRONT_END)
+        source, embedding = cudafe.value("--gen_c_file_name"), self._embedding
+        stub = f"{FOLDER}/{cudafe.value('--stub_file_name')}"
         yield from self._stub_actions(source, stub)
         yield from embedding.placeholders()
         sources = [source, stub, *embedding.included]

@@ -42,7 +42,10 @@ static void before_open(int at, Path path, int flags) {
   if (writes(flags) && !is_fresh) note_file(flags & O_APPEND ? UPDATED : STATUS, at, path, -1);
 }
 
+static void expect_pause(Path path, int file);
+
 static int opened(int at, Path path, int flags, int file) {
+  if (file >= 0 && writes(flags)) expect_pause(path, file);
   if (file < 0) note_failure(at, path);
   else if (flags & (O_PATH | O_DIRECTORY)) note_file(STATUS, at, path, -1);
   else if (!writes(flags)) note_file(READ, at, path, file);
@@ -81,7 +84,7 @@ static int flags_of(const char *mode) {
   return *mode == 'w' ? O_WRONLY | O_TRUNC : *mode == 'a' ? O_WRONLY | O_APPEND : strchr(mode, '+') ? O_RDWR : O_RDONLY;
 }
 
-static FILE *parkable(FILE *stream), *pausing_after(Path path, FILE *stream);
+static FILE *parkable(FILE *stream);
 
 #define FOPEN(name, parameters, arguments, given) \
   EXPORT(FILE *, name, parameters) { \
@@ -90,8 +93,8 @@ static FILE *parkable(FILE *stream), *pausing_after(Path path, FILE *stream);
     opened(HERE, path, flags_of(mode), stream ? fileno(stream) : -1); \
     return given; \
   }
-FOPEN(fopen, (Path path, const char *mode), (path, mode), pausing_after(path, parkable(stream)))
-FOPEN(fopen64, (Path path, const char *mode), (path, mode), pausing_after(path, parkable(stream)))
+FOPEN(fopen, (Path path, const char *mode), (path, mode), parkable(stream))
+FOPEN(fopen64, (Path path, const char *mode), (path, mode), parkable(stream))
 FOPEN(freopen, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
 FOPEN(freopen64, (Path path, const char *mode, FILE *old), (path, mode, old), stream)
 

@@ -4,13 +4,12 @@
 /* "SUFFIX VERDICT": how that file's name ends, and the file that the shim writes when it has decided. */
 #define PAUSE "SHIM_PAUSE"
 
-static FILE *closed_last;
+static int closed_last = -1;
 
-static FILE *pausing_after(Path path, FILE *stream) {
+static void expect_pause(Path path, int file) {
   const char *told = value_in(environ, PAUSE), *end = told ? strchr(told, ' ') : NULL;
-  const size_t size = stream && end ? strlen(path) : 0;
-  if (size && size >= (size_t)(end - told) && !strncmp(path + size - (end - told), told, end - told)) closed_last = stream;
-  return stream;
+  const size_t size = end ? strlen(path) : 0;
+  if (size && size >= (size_t)(end - told) && !strncmp(path + size - (end - told), told, end - told)) closed_last = file;
 }
 
 /* An empty verdict ends the tool. So does the shim's death, which closes the pipe that is our output. */
@@ -24,9 +23,13 @@ static void await_verdict(void) {
   if (!status.st_size) leave(0);
 }
 
-EXPORT(int, fclose, (FILE *stream)) {
-  const bool is_last = stream && stream == closed_last;
-  const int result = REAL(fclose)(stream);
-  if (is_last) closed_last = NULL, await_verdict();
+static int closed(bool is_last, int result) {
+  if (is_last) closed_last = -1, await_verdict();
   return result;
 }
+
+EXPORT(int, fclose, (FILE *stream)) {
+  const bool is_last = closed_last >= 0 && fileno(stream) == closed_last;
+  return closed(is_last, REAL(fclose)(stream));
+}
+EXPORT(int, close, (int file)) { return closed(file >= 0 && file == closed_last, REAL(close)(file)); }
