@@ -63,7 +63,8 @@ def prepare(project, case, step):
         shutil.rmtree(project / "src", ignore_errors=True)
         shutil.copytree(case.trees[step != "cold"], project / "src")
     elif step == "kernel edit":
-        assert old in (text := (project / "src" / name).read_text())
+        text = (project / "src" / name).read_text()
+        assert old in text
         project.write({f"src/{name}": text.replace(old, new)})
     else:
         text, added = header.read_text(), f"int {step.replace(' ', '_')}();\n"

@@ -87,7 +87,7 @@ def test_an_option_that_bitcode_does_not_record_keeps_the_pass_whole(project, fl
         int(
             re.search(
                 r"clang version (\d+)",
-                project.printed(*command(["gfx906"])[1:2], "--version", env={"HIP_PLATFORM": "amd"}),
+                project.printed("hipcc", "--version", env={"HIP_PLATFORM": "amd"}),
             )[1]
         )
         >= 18
