@@ -9,6 +9,7 @@ from support import Project
 for name in sys.argv[1:] or (
     "edits",
     "hits",
+    "fresh_checkout",
     "misses",
     "bazel_hits",
     "full_build",

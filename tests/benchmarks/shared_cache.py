@@ -45,7 +45,7 @@ def compare(project, title, name, peers):
     def forget_results():
         """What each tool has learnt about the compiler stays, as it does after a build's first file."""
         shutil.rmtree(project.top / "ccache", ignore_errors=True)
-        for kind in ("index", "entry", "blob", "replay", "stage"):
+        for kind in ("index", "entry", "blob", "record", "stage"):
             for path in project.cache.glob(f"v1/*/*.{kind}"):
                 path.unlink()
 

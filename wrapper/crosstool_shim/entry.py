@@ -26,12 +26,27 @@ COMMANDS = (
 
 def shim() -> NoReturn:
     """What the C launcher hands over to. Where no launcher was built, the programs start here."""
-    record = os.environ.pop("SHIM_RECORD", "")
+    if sys.argv[1:] == ["--fork-server"]:
+        from crosstool_shim.driver.fork_server import server
+
+        gc.disable()
+        server.serve(lambda: _is_compile(_name(), sys.argv[1:]))
+    name, record = _name(), os.environ.pop("SHIM_RECORD", "")
     called = os.environ.pop("SHIM_CALLED_AS", sys.argv[0])
     if "/" in called:
         sys.argv[0] = called
-    name = os.path.basename(called)
-    main("shim" if name == "shim-python" else name, sys.argv[1:], record=(record, [called, *sys.argv[1:]]))
+    main(name, sys.argv[1:], record=(record, [called, *sys.argv[1:]]))
+
+
+def _name() -> str:
+    name = os.path.basename(os.environ.get("SHIM_CALLED_AS", sys.argv[0]))
+    return "shim" if name == "shim-python" else name
+
+
+def _is_compile(name: str, words: list[str]) -> bool:
+    if name == "shim":
+        return bool(words) and words[0] not in COMMANDS and not words[0].startswith("-")
+    return name not in ENTRY_POINTS or "--explain" not in words
 
 
 def main(name: str, words: list[str], record: Record = ("", [])) -> NoReturn:
@@ -69,15 +84,15 @@ def _dispatch(name: str, words: list[str], record: Record) -> int:
         # A generated wrapper gives its preset's file, its own path, and the program that it stands for.
         _, path, sys.argv[0], name, *words = words
         preset = wrappers.read_preset(path, sys.argv[0], system)
-    if name != "shim" and name in ENTRY_POINTS and "--explain" in words:
+    if _is_compile(name, words):
+        return _compile([name, *words], preset, record, system)
+    if name != "shim":
         from crosstool_shim.cli.commands import explain
 
         return explain.from_compiler_words(name, words, preset)
-    if name == "shim" and (not words or words[0] in COMMANDS or words[0].startswith("-")):
-        from crosstool_shim.cli import main as cli
+    from crosstool_shim.cli import main as cli
 
-        return cli.run(words)
-    return _compile([name, *words], preset, record, system)
+    return cli.run(words)
 
 
 def _compile(words: list[str], preset: Preset | None, record: Record, system: System) -> int:

@@ -21,27 +21,16 @@
 #include <unistd.h>
 
 #include "digest.h"
-#include "python.h"
+#include "reader.h"
 #include "supervise.h"
+#include "python.h"
 
 #define FORMAT "v1"
-#define INTERCEPTED "SHIM_INTERCEPTED"
 #define SEAL_BYTES 24
-#define MAX_BYTES ((size_t)1 << 30)
 #define MAX_SEARCHED_BYTES (8 << 20) /* Python is quicker with more. */
 #define MAX_ACTIONS 64
 #define COUNTERS 3
 #define MAX_ANCESTORS 32
-
-typedef struct {
-  const char *data; /* followed by a NUL */
-  size_t size;
-} Text;
-
-typedef struct {
-  const char *at, *end;
-  bool broken;
-} Reader;
 
 typedef struct {
   char kind;
@@ -49,34 +38,6 @@ typedef struct {
   Text output, claims, lock_folder, lock_text, scopes; /* of a run */
   Text assignments;                                    /* of a hand-over */
 } Action;
-
-/* Reading a record. Past its end, everything reads as empty and the reader is broken. */
-
-static const char *take(Reader *reader, size_t size) {
-  if (reader->broken || size > (size_t)(reader->end - reader->at)) {
-    reader->broken = true;
-    return NULL;
-  }
-  reader->at += size;
-  return reader->at - size;
-}
-
-static uint64_t number(Reader *reader) {
-  uint64_t value = 0;
-  const char *bytes = take(reader, sizeof value);
-  if (bytes) memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-static Text text(Reader *reader) {
-  uint64_t size = number(reader);
-  const char *data = take(reader, size < MAX_BYTES ? size + 1 : SIZE_MAX);
-  if (data && !data[size]) return (Text){data, size};
-  reader->broken = true;
-  return (Text){"", 0};
-}
-
-static bool same(Text one, Text other) { return one.size == other.size && !memcmp(one.data, other.data, one.size); }
 
 /* Files. The process is short-lived, so memory is seldom freed. */
 
@@ -352,21 +313,6 @@ static bool holds(char kind, Text subject, Reader *reader) {
 
 /* Actions. */
 
-/* Of NUL-ended texts. If they are assignments, the variables of `more` that they do not replace follow. */
-static char **list_of(Text texts, char **more) {
-  size_t filled = 0, count = 0;
-  while (more && more[count]) count++;
-  char **list = texts.size ? calloc(texts.size + count + 1, sizeof *list) : NULL;
-  for (const char *each = texts.data; list && each < texts.data + texts.size; each += strlen(each) + 1) list[filled++] = (char *)each;
-  const size_t own = filled;
-  for (size_t each = 0; list && each < count; each++) {
-    bool is_replaced = !strncmp(more[each], INTERCEPTED "=", sizeof INTERCEPTED);
-    for (size_t other = 0; other < own; other++) is_replaced |= !strncmp(more[each], list[other], strcspn(list[other], "=") + 1);
-    if (!is_replaced) list[filled++] = more[each];
-  }
-  return list;
-}
-
 static void execute(const Action *action) {
   char **argv = list_of(action->second, NULL), **variables = list_of(action->assignments, environ);
   if (argv && variables) execvpe(action->first.data, argv, variables);
@@ -505,7 +451,8 @@ static bool record_path(Text call, const char *self, char *path) {
   for (; *self; self++) hash = (hash ^ (unsigned char)*self) * 1099511628211u;
   const char *top = getenv("SHIM_CACHE_DIR"), *below = "";
   if (!top || !*top) top = getenv("XDG_CACHE_HOME"), below = "/shim";
-  if (!top || (*below && *top != '/')) top = getenv("HOME"), below = "/.cache/shim";
+  if (!top || (*below && *top != '/')) top = getenv("SHIM_RUN_HOME"), below = "/.cache/shim";
+  if (!top || !*top) top = getenv("HOME");
   hash ^= hash << 32;
   return top && snprintf(path, PATH_MAX, "%s%s/" FORMAT "/%02x/%016llx.record", top, below, (unsigned)(hash >> 56),
                          (unsigned long long)hash) < PATH_MAX;

@@ -27,7 +27,7 @@ static int if_ignored(int number) {
 }
 
 /* Python ignores two signals whatever the caller did, and prints a traceback for an interrupt while it starts. */
-static void tell_of_signals(void) {
+static sigset_t tell_of_signals(void) {
   sigset_t interrupt, before;
   char told[32];
   sigemptyset(&interrupt);
@@ -35,7 +35,10 @@ static void tell_of_signals(void) {
   sigprocmask(SIG_BLOCK, &interrupt, &before);
   snprintf(told, sizeof told, "%d %d %d", if_ignored(SIGPIPE), if_ignored(SIGXFSZ), sigismember(&before, SIGINT) ? 0 : -SIGINT);
   setenv("SHIM_SIGNALS", told, 1);
+  return before;
 }
+
+#include "fork_server.h"
 
 /* The kernel can't follow a `#!` line whose path is very long or has a space. */
 static void run_by_first_line(char *script, char **argv) {
@@ -59,7 +62,8 @@ static const char *start_python(const char *self, char **argv) {
   const char *slash = strrchr(self, '/');
   snprintf(script, sizeof script, "%.*s" PYTHON_PROGRAM, slash ? (int)(slash - self) + 1 : 0, self);
   hide_python_variables();
-  tell_of_signals();
+  const sigset_t blocked = tell_of_signals();
+  ask_fork_server(script, argv, &blocked);
   if (slash) execv(script, argv), run_by_first_line(script, argv);
   if (!slash || errno == ENOENT) execvp(PYTHON_PROGRAM, argv);
   return script;

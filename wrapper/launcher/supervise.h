@@ -1,4 +1,4 @@
-/* Runs a tool as system/process.py would: its messages are shown as they come and kept for advice, and an
+/* Runs a tool as util/process.py would: its messages are shown as they come and kept for advice, and an
  * interrupt ends all that it started. */
 #include <errno.h>
 #include <fcntl.h>

@@ -99,6 +99,8 @@ class Checker:
                     if system.is_file(path)
                     else ABSENT
                 )
+            case Dependency.RELOCATED:
+                return self._relocated(path)
             case Dependency.TYPE:
                 names = {0: ABSENT, stat.S_IFDIR: "a folder", stat.S_IFREG: "a file"}
                 found = names.get(system.file_type(path), "a device or a pipe")
@@ -175,6 +177,19 @@ class Checker:
             return self._memo.digest(path, status, on_disk=status.st_size >= LARGE_BYTES)
         except OSError:
             return ABSENT
+
+    def _relocated(self, path: str) -> str:
+        """ABSENT too for a file that does not hold its environment's path."""
+        folder = self.base_dirs.environment_of(path)
+        if not (folder and (status := self.system.status(path)) and stat.S_ISREG(status.st_mode)):
+            return ABSENT
+
+        def work_out() -> tuple[str, list[str] | None]:
+            pieces = self.system.head(path, -1).split(os.fsencode(folder))
+            is_lasting = files.stamp(path) == files.stamp_of(status) and self.system.clock.is_settled(path, status)
+            return files.digest_text(*map(files.digest, pieces)) if pieces[1:] else ABSENT, [] if is_lasting else None
+
+        return self._memo.remember(["relocated", path, folder, files.stamp_of(status)], work_out)
 
     def _aliases(self, paths: list[str]) -> str:
         same = ",".join(map(str, self.system.same_files(paths)))

@@ -44,7 +44,7 @@ def changed(kind: str, subject: str, before: str, now: str) -> Difference:
         case Dependency.LISTING | Dependency.MATCHES:
             folder = subject if kind == Dependency.LISTING else subject.rpartition("/")[0]
             return Difference(Miss.NEW_FILE, f"the names in {folder} changed")
-        case Dependency.TOOL | Dependency.LIBRARY:
+        case Dependency.TOOL | Dependency.LIBRARY | Dependency.RELOCATED:
             return Difference(Miss.TOOL, f"the toolchain's {subject} {event}")
         case Dependency.PROGRAM:
             return Difference(Miss.TOOL, f"PATH leads {subject} to {now}, and led it to {before}")

@@ -102,11 +102,21 @@ def checks_of(found: Accesses, checker: Checker) -> list[Any]:
         if kind == Dependency.FILE and (Dependency.UNLINKED, local) in found.dependencies:
             continue
         subject = "\0".join(map(portable, local.split("\0")))
+        if kind in dependencies.CONTENTS and _is_relocated(local, found, checker):
+            if kind == Dependency.UNLINKED:
+                checks.append((Dependency.LINK, subject, checker.value(Dependency.LINK, subject), ""))
+            kind = Dependency.RELOCATED
         value = checker.value(kind, subject)
-        if kind == Dependency.INCLUDER:
+        if kind in (Dependency.INCLUDER, Dependency.RELOCATED):
             _stamp(local, found, checker)  # It is not kept, since one file has another value in another checkout.
         checks.append((kind, subject, value, _stamp(local, found, checker) if kind in dependencies.CONTENTS else ""))
     return checks
+
+
+def _is_relocated(path: str, found: Accesses, checker: Checker) -> bool:
+    base_dirs = checker.base_dirs
+    is_toolchains = (Dependency.TOOL, path) in found.dependencies or base_dirs.configures_a_toolchain(path)
+    return is_toolchains and checker.value(Dependency.RELOCATED, base_dirs.portable(path)) != dependencies.ABSENT
 
 
 def _stamp(path: str, found: Accesses, checker: Checker) -> str:

@@ -80,6 +80,8 @@ def _depfile(stored: str, entry: Entry, depfile: Depfile, moves: dict[str, str])
     text = moved(stored, moves, depfiles.escape)
     if moved(entry.depfile_target, moves, depfiles.escape) != depfile.target:
         text = depfiles.retarget(text, depfile.target)
+    if text == stored:
+        return text
     # Longer names break the lines elsewhere. That is done again only if it gives the stored file back.
     styles = (style for style in depfile.styles if depfiles.wrapped(stored, style) == stored)
     return next((depfiles.wrapped(text, style) for style in styles), text)

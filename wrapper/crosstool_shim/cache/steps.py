@@ -164,8 +164,7 @@ class CachedStep:
             return StepResult(hit.delivery.result, "failed before", {}, is_recalled=True)
         hit.delivery.write()
         hit.delivery.show()
-        # A workspace that only ever hits, as in CI, may be thrown away. Its records would cost time and room.
-        stored = self._as_stored(hit) if self._wants_record and self._last else None
+        stored = self._as_stored(hit) if self._wants_record else None
         self._conclude(Outcome.HIT, [], hit.name, {Outcome.HIT: 1, stats.SAVED_MS: hit.entry.milliseconds})
         return StepResult(
             Result(0), summary, {"outcome": Outcome.HIT, "saved_ms": hit.entry.milliseconds}, stored=stored

@@ -39,10 +39,13 @@ def built_in_files(wrapper_kind: str, system: System) -> list[str]:
 
 
 def xdg_folder(variable: str, fallback: str, system: System) -> str | None:
-    """The shim's folder under an XDG base folder. None without a home, as under Bazel."""
+    """The shim's folder under an XDG base folder. None without a home, as under Bazel.
+
+    Some builds give their steps a new home each time, so that of `shim run` comes first.
+    """
     base = system.variable(variable)
     if not os.path.isabs(base):
-        home = system.variable("HOME") or system.variable(environment.RUN_HOME)
+        home = system.variable(environment.RUN_HOME) or system.variable("HOME")
         if not home:
             return None
         base = os.path.join(home, fallback)
@@ -75,7 +78,8 @@ def project_file(starts: Sequence[str], system: System) -> str | None:
 
 def root(starts: Sequence[str], settings_file: str | None, system: System) -> tuple[str, str]:
     """The project's root, and what shows it. Both are empty if there is none."""
-    if unpacked := next(filter(None, map(installers.unpacked_source, starts)), ""):
+    copies = (installers.unpacked_source(start) or installers.staged_source(start, system) for start in starts)
+    if unpacked := next(filter(None, copies), ""):
         return unpacked, "an installer unpacked a package there"
     if settings_file:
         return os.path.dirname(settings_file), f"it holds {os.path.basename(settings_file)}"

@@ -37,6 +37,8 @@ def add_to(base_dirs: BaseDirs, args: Sequence[Arg], compiler: str, settings: Se
         # Meson names the sources from its build folder, which lies among them.
         above = os.path.dirname(build)
         temporary[build] = f"{temporary.get(above, above)}/.build" if above == base_dirs.root else f"{STABLE}/build"
+    elif staged := installers.staged_build(base_dirs.cwd):
+        bases[BUILD] = staged
 
     # A prefix map for the checkout covers an environment inside it.
     is_mapped = maps_paths or any(arg.name.endswith("-prefix-map") for arg in named)
@@ -65,16 +67,22 @@ def add_to(base_dirs: BaseDirs, args: Sequence[Arg], compiler: str, settings: Se
 
 
 def _environments(paths: Iterable[str], base_dirs: BaseDirs, system: System, *, nested: bool) -> list[str]:
-    found: list[str] = []
+    found = [
+        each for each in dict.fromkeys(installers.staged_environments(system)) if _is_apart(each, base_dirs, system)
+    ]
     for path in dict.fromkeys(paths):
         if len(found) == MAX_FOLDERS or not path.startswith("/") or any(is_within(path, each) for each in found):
             continue
         is_inside = base_dirs.portable(path) != path
         folder = installers.build_environment(path) or ("" if is_inside and not nested else _prefix_of(path, system))
-        holds_the_build = any(is_within(each, folder) for each in (base_dirs.cwd, *base_dirs.bases.values()))
-        if folder and not (holds_the_build or f"{folder}/".startswith(_SYSTEM_FOLDERS)) and system.is_folder(folder):
+        if folder and _is_apart(folder, base_dirs, system):
             found.append(folder)
     return found
+
+
+def _is_apart(folder: str, base_dirs: BaseDirs, system: System) -> bool:
+    holds_the_build = any(is_within(each, folder) for each in (base_dirs.cwd, *base_dirs.bases.values()))
+    return not (holds_the_build or f"{folder}/".startswith(_SYSTEM_FOLDERS)) and system.is_folder(folder)
 
 
 def _prefix_of(path: str, system: System) -> str:

@@ -115,6 +115,15 @@ class BaseDirs:
         is_foreign = portable.startswith((ENVIRONMENT, HEADERS)) or (portable.startswith(BUILD) and not self.root)
         return absolute if is_foreign else portable
 
+    def environment_of(self, path: str) -> str:
+        """The folder of the environment that holds a file. Empty if none does."""
+        portable = self.portable(path)
+        return self.local(portable.partition("/")[0]) if portable.startswith(ENVIRONMENT) else ""
+
+    def configures_a_toolchain(self, path: str) -> bool:
+        """Such a file may name its environment. All that follows from that shows in the driver's commands."""
+        return path.endswith(("/specs", ".cfg", "/nvcc.profile")) and bool(self.environment_of(path))
+
     def with_portable_includes(self, text: bytes) -> bytes:
         """For a file that includes others by their absolute paths, as CMake's unity sources do."""
         if len(text) > MAX_INCLUDER_BYTES or not any(os.fsencode(folder) in text for folder in self.bases.values()):

@@ -12,6 +12,7 @@ class Dependency(StrEnum):
     TOOL = "tool"  # likewise, for a program or a library
     UNLINKED = "unlinked"  # likewise, for a file that is no symbolic link, where a tool would have resolved one
     INCLUDER = "includer"  # likewise, with the absolute paths that it includes made portable
+    RELOCATED = "relocated"  # likewise, for a toolchain's file into which an installer wrote its environment's path
     TYPE = "type"  # a path: whether a folder, a program, another file or nothing is there
     EXISTS = "exists"  # a path: whether anything is there
     MODIFIED = "modified"  # a path: its mtime
@@ -39,6 +40,7 @@ CONTENTS = (Dependency.FILE, Dependency.TOOL, Dependency.UNLINKED)
 ON_FILES = (
     *CONTENTS,
     Dependency.INCLUDER,
+    Dependency.RELOCATED,
     Dependency.TYPE,
     Dependency.EXISTS,
     Dependency.MODIFIED,

@@ -79,6 +79,12 @@ KEYS = {
     "max_memory": Setting(
         ValueType.SIZE, "SHIM_MAX_MEMORY", 0, "how much memory those stages may take; 0 is what is free"
     ),
+    "fork_server": Setting(
+        ValueType.SWITCH,
+        "SHIM_FORK_SERVER",
+        True,
+        "whether `shim run` forks one Python for its calls, to start quickly",
+    ),
     "warm": Setting(ValueType.AUTOMATIC, "SHIM_WARM", "auto", "when compilers are kept warm: auto, on or off"),
     "max_warm_memory": Setting(
         ValueType.SIZE, "SHIM_MAX_WARM_MEMORY", 0, "how much warm compilers may take; 0 is a third of what is free"

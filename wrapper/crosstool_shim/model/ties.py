@@ -39,12 +39,13 @@ def ties(base_dirs: BaseDirs, evidence: Evidence, is_searchable: IsSearchable | 
     if not is_searchable:
         return dict.fromkeys(bases, Tie.INPUT)
     tied, anchored = {}, _anchored(base_dirs, evidence)
+    read = [text for path, text in evidence.read.items() if not base_dirs.configures_a_toolchain(path)]
     for name, folder in bases.items():
         texts = ["\n".join(evidence.words), moved(evidence.messages, {folder: name})]
         own = [path for path in evidence.read if path.startswith(folder) and base_dirs.portable(path).startswith(name)]
         if (
             name in anchored
-            or any(mentions(text, folder) for text in (*map(os.fsencode, texts), *evidence.read.values()))
+            or any(mentions(text, folder) for text in (*map(os.fsencode, texts), *read))
             or _is_included_from_above(name, base_dirs, evidence.read)
         ):
             tied[name] = Tie.INPUT

@@ -51,6 +51,11 @@ def wait_for_next_tick() -> None:
     time.sleep(2 * _FINE_TICK_NS / SECOND_NS)
 
 
+def is_in_its_tick(stamp: str) -> bool:
+    """Whether the file could be written again, and keep that stamp."""
+    return ":" in stamp and abs(time.time_ns() - int(stamp.split(":")[2])) <= _FINE_TICK_NS
+
+
 def is_open_for_writing(path: str, status: os.stat_result) -> bool:
     """A write through a mapping leaves the stamp alone while its page is dirty. The kernel then refuses a lease."""
     is_recent = time.time_ns() - status.st_ctime_ns < _MAX_SKEW_NS

@@ -34,3 +34,8 @@ def statuses() -> dict[str, os.stat_result]:
 @functools.cache
 def fingerprint() -> str:
     return files.digest_text(*sorted(f"{path} {files.stamp_of(status)}" for path, status in statuses().items()))
+
+
+def is_unchanged() -> bool:
+    """For a process that has run for a while."""
+    return all(files.stamp(path) == files.stamp_of(status) for path, status in statuses().items())

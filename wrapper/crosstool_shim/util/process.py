@@ -10,7 +10,7 @@ import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from crosstool_shim.util import environment, files, heartbeat, signals
+from crosstool_shim.util import environment, files, heartbeat, launcher, signals
 from crosstool_shim.util.errors import Interrupted, UserError
 from crosstool_shim.util.startup.hints import NoReturn
 from crosstool_shim.util.startup.tuples import NamedTuple
@@ -152,11 +152,13 @@ def end_captured(signal_number: int) -> None:
 def replace_self(argv: Sequence[str], env: dict[str, str] | None = None, called: str = "") -> NoReturn:
     for number in signals.reset_for_tools:
         signal.signal(number, signal.SIG_DFL)
+    words, env = [called or argv[0], *argv[1:]], environment.for_child(argv[0], env)
+    launcher.tell_to_run(os.path.join(".", argv[0]) if "/" not in argv[0] else argv[0], words, env)
     try:
-        os.execve(argv[0], [called or argv[0], *argv[1:]], environment.for_child(argv[0], env))
+        os.execve(argv[0], words, env)
     except OSError as error:
         if error.errno == errno.ENOEXEC:
-            os.execve("/bin/sh", _with_interpreter(argv), environment.for_child(argv[0], env))
+            os.execve("/bin/sh", _with_interpreter(argv), env)
         raise _cannot_run(argv[0], error) from None
 
 

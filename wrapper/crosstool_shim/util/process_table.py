@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from crosstool_shim.util import launcher
 from crosstool_shim.util.startup.tuples import NamedTuple
 
 _MAX_ANCESTORS = 64
@@ -31,7 +32,7 @@ def status(pid: int) -> ProcessStatus | None:
 
 def ancestors() -> Iterator[ProcessStatus]:
     """Our parent first."""
-    pid = os.getppid()
+    pid = launcher.parent or os.getppid()
     for _ in range(_MAX_ANCESTORS):
         if not (ancestor := status(pid)):
             return

@@ -6,7 +6,7 @@ import os
 import signal
 import time
 
-from crosstool_shim.util import process_table
+from crosstool_shim.util import launcher, process_table
 from crosstool_shim.util.errors import Interrupted
 from crosstool_shim.util.startup.hints import NoReturn
 
@@ -40,6 +40,7 @@ def raise_on_stop() -> None:
 
 def leave(status: int) -> NoReturn:
     """Exit with a status, or die of the signal that a negative status names."""
+    launcher.tell_to_exit(status)
     if status < 0:
         import resource
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
-from crosstool_shim.util import files, own_code
+from crosstool_shim.util import file_clock, files, own_code
 from crosstool_shim.util.startup.hints import Any, TypeVar
 from crosstool_shim.util.system import System
 
@@ -42,7 +42,7 @@ class Memo:
                 stamps = [(path, self.system.stamp(path)) for path in dict.fromkeys(paths or ())]
                 data = encode_json({"version": version, "rests_on": stamps, "answer": answer})
                 kept = json.loads(data)
-                if paths is not None:
+                if paths is not None and not any(file_clock.is_in_its_tick(stamp) for _, stamp in stamps):
                     self._unwritten[name] = data
                 if not self._deferred:
                     self.flush()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from argparse import Namespace
@@ -10,6 +11,7 @@ from crosstool_shim.cli.report import builds, run_summary
 from crosstool_shim.compilers import registry
 from crosstool_shim.compilers.detect import gpus
 from crosstool_shim.config.context import Context
+from crosstool_shim.driver.fork_server import starting
 from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.execution.observer import interposition
 from crosstool_shim.execution.stages import budget
@@ -45,7 +47,9 @@ def run(options: Namespace) -> int:
                 return process.attend(program, options.words, env)
             journal = env[environment.RUN_JOURNAL] = os.path.abspath(scratch.path(os.path.basename(scratch.folder)))
             files.write(journal, b"")
-            status = process.attend(program, options.words, env)
+            has_server = context.settings.switch("fork_server") and environment.PROGRAM in env
+            with starting.serving(env[environment.PROGRAM], journal) if has_server else contextlib.nullcontext():
+                status = process.attend(program, options.words, env)
             steps = list(filter(None, map(builds.parse, files.head(journal, -1).split(b"\n"))))
     except OSError as error:
         raise UserError(

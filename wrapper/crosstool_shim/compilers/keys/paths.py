@@ -180,7 +180,9 @@ class PathDependencies:
 
     def add_output_name(self, output: str, messages: str) -> None:
         stem, name = os.path.splitext(os.path.basename(output))[0], os.path.basename(output)
-        names = rf"(?<![\w.-])(?:{re.escape(name)}|{re.escape(stem)}\.(?:gcda|gcno|dwo|profraw))(?![\w.-])"
+        # It starts with the stem, since a search for plain text is many times quicker.
+        start, ending = re.escape(stem), re.escape(name.removeprefix(stem))
+        names = rf"{start}(?<![\w.-]{start})(?:{ending}|\.(?:gcda|gcno|dwo|profraw))(?![\w.-])"
         flags = [word for word in self._added if word.startswith("-") and not word.startswith(_NAMES_OUTPUTS)]
         flags = [word for word in flags if FOLDER not in word]
         # A driver names its temporary files and its parts' outputs after the source, which the object often is too.
@@ -193,6 +195,6 @@ class PathDependencies:
             derived
             or any(arg.has(Trait.OUTPUT_IN_OBJECT) for arg in self._parsed)
             or re.search(names, "\n".join([messages, *flags]))
-            or (os.fsencode(stem + ".") in self._result and re.search(os.fsencode(names), self._result))
+            or re.search(os.fsencode(names), self._result)
         ):
             self._found.add(Dependency.NAME, dependencies.OUTPUT)

@@ -10,17 +10,17 @@ from crosstool_shim.util.startup.hints import Any
 
 def compress(data: bytes, level: int) -> bytes:
     """The frame has a checksum."""
-    compressed: bytes = _library().ZstdCompressor(level, write_checksum=True).compress(data)
+    compressed: bytes = library().ZstdCompressor(level, write_checksum=True).compress(data)
     return compressed
 
 
 def decompress(frame: bytes) -> bytes:
-    data: bytes = _library().ZstdDecompressor().decompress(frame)
+    data: bytes = library().ZstdDecompressor().decompress(frame)
     return data
 
 
 @functools.cache
-def _library() -> Any:
+def library() -> Any:
     """Not loaded before it is needed: a remote worker has no cache, and none of our dependencies."""
     package = PathFinder.find_spec("zstandard")
     spec = package and PathFinder.find_spec("zstandard.backend_c", package.submodule_search_locations)
