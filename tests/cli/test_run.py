@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import sys
@@ -176,7 +177,47 @@ def test_the_summary_names_the_repairs_and_the_setting_that_would_have_helped(tm
         checkout = support.Project(tmp_path, name).write({"a.c": MARKED, "shim.yaml": RULE})
         summary = run(checkout, "gcc", "-g", *COMPILE)
     assert "repairs: mark (1)" in summary
-    assert "helped most: SHIM_MAP_PATHS=1" in summary
+    assert "export SHIM_MAP_PATHS=1" in summary
+
+
+UNITS = {
+    "debug information": (support.GCC, "", ["-g"]),
+    "relocatable code": (support.NVCC, "", ["-rdc=true"]),
+    "relocatable code with lines": (support.NVCC, "", ["-rdc=true", "-lineinfo"]),
+    "an exported id and a file's name": (
+        support.NVCC,
+        "namespace { __global__ void k() {} }\nauto p = k; auto n = __FILE__;",
+        [],
+    ),
+    "HIP": (support.HIPCC, "const char *name = __FILE__;", []),
+}
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("has_root", [False, True])
+@pytest.mark.parametrize("case", UNITS)
+def test_the_lines_for_a_second_checkout_are_all_that_it_needs(tmp_path, case, has_root):
+    compiler, text, flags = UNITS[case]
+    files = {f"src/{compiler.source}": text, "build/keep": "", **({".git": ""} if has_root else {})}
+    pair = [support.Project(tmp_path, name).write(files) for name in ("one", "two")]
+
+    def build(pasted=""):
+        for checkout in pair:
+            words = compiler.command(*flags, source=checkout / "src" / compiler.source)
+            lines = pasted.replace(str(pair[1].path), str(checkout.path))
+            said = checkout.run("sh", "-c", f'{lines}\nshim run -- "$@"', "sh", *words, cwd="build").stderr
+        return said
+
+    pasted = "\n".join(re.findall(r"shim: +(export .*)", build()))
+    assert pasted and "1 hit" in build(pasted), pasted
+
+
+@pytest.mark.parametrize(("compiler", "flag"), [(support.GCC, '-DHERE="{}"'), (support.HIPCC, "-fgpu-rdc")])
+def test_no_lines_are_offered_for_a_path_that_no_setting_moves(tmp_path, compiler, flag):
+    for name in "ab":
+        checkout = support.Project(tmp_path, name).write({compiler.source: "auto name = __FILE__;"})
+        summary = run(checkout, *compiler.command(flag.format(checkout.path), source=checkout / compiler.source))
+    assert "export" not in summary
 
 
 def test_the_report_takes_the_run_for_one_build(marked):

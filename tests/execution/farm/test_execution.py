@@ -8,6 +8,7 @@ import pytest
 import servers
 import support
 from crosstool_shim.cli.report import builds
+from crosstool_shim.compilers.gcc import remote as gcc_remote
 from crosstool_shim.compilers.keys.key import CompileKey
 from crosstool_shim.compilers.nvcc import remote
 from crosstool_shim.compilers.nvcc.dry_run import Line, Pass
@@ -127,9 +128,9 @@ def test_a_stage_that_names_a_file_stays(tmp_path, request, monkeypatch):
     context = Context(load_settings())
     with context.scratch:
         key, ask = CompileKey(Job([]), [], (), context), Observation([], context).ask
-        assert remote.for_host(["g++", "-c", "-xc++", text], text, key, ask)
+        assert gcc_remote.for_compile(["g++", "-c", "-xc++", text], text, key, ask)
         for flag in (f"-fplugin={plugin}", "-fplugin=by-name", f"-fprofile-use={plugin}", "-fprofile-use"):
-            assert remote.for_host(["g++", flag, "-c"], text, key, ask) is None
+            assert gcc_remote.for_compile(["g++", flag, "-c"], text, key, ask) is None
 
 
 def test_no_core_is_held_while_a_stage_is_away_and_a_hung_farm_is_left(tmp_path):

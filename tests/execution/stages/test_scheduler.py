@@ -88,7 +88,7 @@ class World:
     def ran_out_of_memory(self, grant):
         return self.is_short_of_memory
 
-    def find(self, actions):
+    def find(self, actions, meanwhile):
         def restore(outputs):
             for path, text in outputs.items():
                 Path(path).write_text(text)
@@ -252,3 +252,17 @@ def test_an_action_that_a_farm_does_not_finish_runs_here(world, farm_does, outco
 
     world.run(tool("a"), before=[FakeFarm()])
     assert (world.outcomes["a"], Path("a").read_text()) == (outcome, "a()")
+
+
+def test_tools_end_and_start_while_a_server_is_asked(world, monkeypatch):
+    find, (never, _) = world.find, os.pipe()
+
+    def slowly(actions, meanwhile):
+        if actions[0].name == "later":
+            meanwhile(never)
+            world.log.append("answered")
+        return find(actions, meanwhile)
+
+    monkeypatch.setattr(world, "find", slowly)
+    world.run(tool("a", cost=9), tool("b", ticks=3), tool("c"), tool("later", "a", cost=9), cores=2)
+    assert world.log.index("-b") < world.log.index("answered") > world.log.index("-c")

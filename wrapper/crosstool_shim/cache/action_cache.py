@@ -26,6 +26,9 @@ from crosstool_shim.util.system import System
 if TYPE_CHECKING:
     from crosstool_shim.cache.remote.shared_cache import SharedCache
 
+#: Other work, while a server is asked. It is given a descriptor that becomes readable with the answer.
+Meanwhile = Callable[[int], None]
+
 
 class Lookup(NamedTuple):
     slots: Sequence[str]
@@ -60,6 +63,9 @@ class ActionCache:
         """Whether nothing may be taken from it."""
         return self.memo.system.switched_on("SHIM_RECACHE")
 
+    def is_set(self, setting: str) -> bool:
+        return self._settings.switch(setting)
+
     def checker(self, names: OutputNames | None = None) -> Checker:
         return Checker(self.base_dirs, self.memo, System(self.memo.system.clock), names)
 
@@ -75,13 +81,13 @@ class ActionCache:
         other.shared = self.shared
         return other
 
-    def find(self, lookups: Sequence[Lookup]) -> list[Hit | None]:
+    def find(self, lookups: Sequence[Lookup], meanwhile: Meanwhile | None = None) -> list[Hit | None]:
         """The server is asked once, for all that is not here."""
         hits = list(map(self.find_here, lookups))
         slots = [slot for lookup, hit in zip(lookups, hits, strict=True) if not hit for slot in lookup.slots]
         if self.is_afresh or not (slots and (shared := self.open_shared())):
             return hits
-        offers = shared.look_up(slots)
+        offers = shared.look_up(slots, meanwhile)
         return [hit or self._fetch(lookup, offers, shared) for lookup, hit in zip(lookups, hits, strict=True)]
 
     def find_here(self, lookup: Lookup) -> Hit | None:

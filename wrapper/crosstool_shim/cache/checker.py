@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from crosstool_shim.cache import differences
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.model import dependencies
-from crosstool_shim.model.base_dirs import BaseDirs
+from crosstool_shim.model.base_dirs import BaseDirs, moved
 from crosstool_shim.model.dependencies import ABSENT, Dependency
 from crosstool_shim.model.entry import Difference, Entry
 from crosstool_shim.util import files, machine, programs
@@ -56,7 +56,9 @@ class Checker:
         """The differences but for files that have appeared."""
         for kind, subject, value, stamp in entry.dependencies:
             if not self._is_unchanged(kind, subject, value, stamp):
-                yield differences.changed(kind, self.base_dirs.local(subject), value, self.value(kind, subject))
+                now = self.value(kind, subject)
+                has_moved = moved(value, self.base_dirs.moves_from(entry.bases)) == now
+                yield differences.changed(kind, self.base_dirs.local(subject), value, now, has_moved=has_moved)
 
     def appeared(self, entry: Entry) -> Iterator[str]:
         """A missing path that ends in a slash, or is ANY_NAME, stands for those of `names` that start so."""

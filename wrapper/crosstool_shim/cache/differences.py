@@ -9,7 +9,7 @@ from crosstool_shim.model.entry import Difference
 from crosstool_shim.model.statistics import Miss
 from crosstool_shim.util.system import System
 
-MAP_PATHS = "cache.map_paths"
+MAP_PATHS, ROOT, PROJECT = "cache.map_paths", "root", "project"
 MAPPING_CURE = f"; {MAP_PATHS} would keep it out"
 
 
@@ -25,7 +25,8 @@ def _with_a_file(path: str, system: System) -> str:
     return os.path.normpath(path)
 
 
-def changed(kind: str, subject: str, before: str, now: str) -> Difference:
+def changed(kind: str, subject: str, before: str, now: str, *, has_moved: bool) -> Difference:
+    """`has_moved`: the two values differ only in the checkout's folders."""
     event = "is new" if before == ABSENT else "is gone" if now == ABSENT else "changed"
     match kind:
         case Dependency.FILE | Dependency.UNLINKED | Dependency.INCLUDER | Dependency.MODIFIED:
@@ -54,12 +55,15 @@ def changed(kind: str, subject: str, before: str, now: str) -> Difference:
             folder, here = before.partition("\0")[0], now.partition("\0")[0]
             if kind == Dependency.BASE_DIR:
                 return Difference(Miss.PATH, f"the stored result depends on the path {folder}, and this is {here}")
-            return Difference(Miss.PATH, f"the stored object holds the path {folder}{MAPPING_CURE}", setting=MAP_PATHS)
-        case Dependency.UNIT:
-            cure = "; the `project` setting lets checkouts share it if both paths under the root are the same"
             return Difference(
-                Miss.PATH, f"the stored object exports the id of {before}, and this is {now}{cure}", setting="project"
+                Miss.PATH, f"the stored object holds the path {folder}{MAPPING_CURE}", settings=(MAP_PATHS,)
             )
+        case Dependency.UNIT:
+            cure = "; checkouts share it if they have a root and the `project` setting" if has_moved else ""
+            text = f"the stored object exports the id of {before}, and this is {now}{cure}"
+            return Difference(Miss.PATH, text, settings=(PROJECT, ROOT) if has_moved else ())
+        case Dependency.PROJECT_PATH if has_moved:
+            return Difference(Miss.PATH, f"the stored object is tied to {before}, for want of a root", settings=(ROOT,))
         case Dependency.PROJECT_PATH | Dependency.NAME | Dependency.RELATIVE_CWD:
             return Difference(Miss.PATH, f"the stored object is tied to {before}, and this is {now}")
         case Dependency.TERMINAL:

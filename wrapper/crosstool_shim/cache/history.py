@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from crosstool_shim.cache.differences import MAP_PATHS, MAPPING_CURE
+from crosstool_shim.cache.differences import MAP_PATHS, MAPPING_CURE, ROOT
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json, get_json
 from crosstool_shim.model import key_fields
@@ -97,7 +97,9 @@ def path_differences(before: Fields, now: Fields, mappable: Collection[Field]) -
     for field, new in now.items():
         old = before.get(field, new)
         if old != new and field in mappable:
-            yield Difference(Miss.PATH, f"the stored object holds the path {old}{MAPPING_CURE}", setting=MAP_PATHS)
+            yield Difference(Miss.PATH, f"the stored object holds the path {old}{MAPPING_CURE}", settings=(MAP_PATHS,))
+        elif old != new and field.subject.startswith("place of") and os.path.isabs(new):
+            yield Difference(Miss.PATH, f"the stored object is tied to {old}, for want of a root", settings=(ROOT,))
         elif old != new and field.kind is FieldKind.PATH:
             yield Difference(Miss.PATH, f"the {field.subject} is {new}, and was {old} for the stored object")
         elif old != new:

@@ -236,8 +236,9 @@ class CachedStep:
             history.note_unobserved(self.store, refusal)
         counters = {f"{outcome}.{reason}": 1}
         notes = {"outcome": outcome, "reason": reason, "headers": [each.header for each in why if each.header]}
-        if name and all(each.setting for each in why):
-            notes["avoidable_by"] = settings = " and ".join(sorted({each.setting for each in why}))
+        lacking = sorted({name for each in why for name in each.settings if not self._cache.is_set(name)})
+        if name and lacking and all(set(each.settings) & set(lacking) for each in why):
+            notes["avoidable_by"] = settings = " and ".join(lacking)
             counters.update({f"{stats.AVOIDABLE}.{settings}": 1, f"{stats.AVOIDABLE_MS}.{settings}": milliseconds})
         if name and (elsewhere := history.name_elsewhere(self._noted, self.base_dirs)):
             history.note(self.store, elsewhere, self._build(outcome, [], name))

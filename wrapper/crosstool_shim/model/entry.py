@@ -16,7 +16,7 @@ class Difference(NamedTuple):
     reason: Miss
     text: str
     header: str = ""  # the path, if a header changed
-    setting: str = ""  # one that would have avoided it
+    settings: tuple[str, ...] = ()  # those that together would have avoided it
 
 
 class Entry(NamedTuple):

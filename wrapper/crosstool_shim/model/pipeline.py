@@ -67,6 +67,11 @@ class RemoteCommand(NamedTuple):
     #: Given what it printed and made there, whether it would have done the same here.
     is_exact: Callable[[Result, Sequence[bytes]], bool] = lambda result, outputs: True
     found: Accesses | None = None  # what its commands follow from, beside the files that are sent
+    #: Files from outside FOLDER, by their places in it, and the folder that the commands run in.
+    copies: Mapping[str, str] = {}
+    cwd: str = "/"
+    #: Where those differ from the action's: one for each of its outputs, and then any that only `is_exact` reads.
+    outputs: Sequence[str] = ()
 
 
 class Guess(NamedTuple):

@@ -104,6 +104,9 @@ KEYS = {
     "remote.stage_timeout": Setting(
         ValueType.TIME_OUT, "SHIM_REMOTE_STAGE_TIMEOUT", 600, "how long a stage may be on the farm"
     ),
+    "remote.jobs": Setting(
+        ValueType.COUNT, "SHIM_REMOTE_JOBS", 128, "how many stages may be on the farm at once; 0 is any number"
+    ),
     "remote.platform": Setting(ValueType.PAIRS, "SHIM_REMOTE_PLATFORM", "", "the properties that choose a worker"),
     "remote.token": Setting(ValueType.SECRET, "SHIM_REMOTE_TOKEN", "", "a bearer token, or Redis's password"),
     "remote.headers": Setting(ValueType.HEADERS, "SHIM_REMOTE_HEADERS", "", "more headers for HTTP and gRPC requests"),

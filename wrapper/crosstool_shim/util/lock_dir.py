@@ -31,6 +31,7 @@ class Topic(StrEnum):
     SCRATCH = "scratch"  # the temporary folders in use
     CORES = "cores"
     MEMORY = "memory"
+    FARM = "farm"  # places for stages that are away
     WARM = "warm"  # parked compilers
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -39,16 +40,19 @@ class SharedCache:
         self._deadline: Deadline | None = None
         self._transport: base.Transport | None = None
         self._last_used = 0.0
+        self._turn = threading.Lock()  # There is one connection.
         #: By slot, the newest first.
         self._offered: dict[str, list[Entry]] = {}
         self._unsent = Unsent(store, settings.text("remote.cache"))
         #: Whether `close` has left something to be sent, to a server that may soon be well again.
         self.is_behind = False
 
-    def look_up(self, slots: Sequence[str]) -> dict[str, Iterator[Entry]]:
+    def look_up(
+        self, slots: Sequence[str], meanwhile: Callable[[int], None] | None = None
+    ) -> dict[str, Iterator[Entry]]:
         """In one request. The entries that an index names are fetched when they are needed."""
-        records = zip(slots, self._records(slots), strict=True)
-        return {slot: self._entries_in(record) for slot, record in records}
+        records = _beside(meanwhile, lambda: self._records(slots)) if meanwhile else self._records(slots)
+        return {slot: self._entries_in(record) for slot, record in zip(slots, records, strict=True)}
 
     def _entries_in(self, record: Any) -> Iterator[Entry]:
         records: Iterable[Any] = [record]
@@ -206,4 +210,18 @@ class SharedCache:
             finally:
                 self._last_used = time.monotonic()
 
-        return self.server.attempt(use, attempt)
+        with self._turn:
+            return self.server.attempt(use, attempt)
+
+
+def _beside(meanwhile: Callable[[int], None], work: Callable[[], T]) -> T:
+    from concurrent.futures import ThreadPoolExecutor
+
+    reader, writer = os.pipe()
+    future = ThreadPoolExecutor(1).submit(work)
+    future.add_done_callback(lambda _: os.close(writer))
+    try:
+        meanwhile(reader)
+    finally:
+        os.close(reader)
+    return future.result()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.cli.report.builds import StepRecord, printable
 from crosstool_shim.model import statistics
 from crosstool_shim.model.best_code import best_cuda, best_hip
+from crosstool_shim.model.settings import KEYS
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal
 from crosstool_shim.util import units
 
@@ -25,17 +28,13 @@ _NO_REPAIRS = (
     "same-host",
     "only-archs",
 )
-_SETTINGS = {
-    "cache.map_paths": "SHIM_MAP_PATHS=1 (cache.map_paths)",
-    "project": "a name in SHIM_PROJECT (project)",
-    "cache.map_paths and project": "SHIM_MAP_PATHS=1 (cache.map_paths) with a name in SHIM_PROJECT (project)",
-}
 _CURES: dict[str, str] = {
     Miss.EVICTED: "a larger SHIM_CACHE_MAX_SIZE (cache.max_size)",
     Refusal.TIME_MACRO: "a fixed SOURCE_DATE_EPOCH",
     Refusal.CACHE_UNWRITABLE: "a writable SHIM_CACHE_DIR (cache.dir)",
     Refusal.CACHE_OFF: "turning the cache on (cache.enabled, SHIM_NO_CACHE)",
 }
+_REMARKS = {"root": "in each checkout, its own folder", "project": "the same in each, and no other project's"}
 _MAX_NAMED = 3
 
 
@@ -54,7 +53,7 @@ def lines(steps: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> I
     for reason, count in refusals.most_common(1):
         yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
     yield _repairs(steps)
-    yield _best_setting(compiles)
+    yield from list(_for_other_checkouts(compiles)) or [_best_setting(compiles)]
     yield from _other_gpus(compiles, native)
 
 
@@ -69,11 +68,26 @@ def _repairs(steps: Sequence[StepRecord]) -> str:
     return f"repairs: {', '.join(named) or 'none'}. `shim report` has the details."
 
 
+def _for_other_checkouts(compiles: Sequence[StepRecord]) -> Iterator[str]:
+    missed = [step for step in compiles if step.avoidable_by]
+    if not missed:
+        return
+    lacking = {name for step in missed for name in step.avoidable_by.split(" and ")}
+    folders = (path for step in missed for path in (step.cwd, os.path.dirname(os.path.join(step.cwd, step.source))))
+    root = missed[0].root or os.path.commonpath(list(map(os.path.normpath, folders)))
+    values = {"root": root, "cache.map_paths": "1", "project": re.sub(r"[^\w.-]", "-", os.path.basename(root))}
+    cost = f"{_count(len(missed), 'compile', 'compiles')}, {units.duration(sum(step.ms for step in missed) / 1000)}"
+    yield f"the settings that would have helped most, for {cost}. Checkouts share objects that were built with:"
+    for name in (name for name in values if name in lacking):
+        remark = _REMARKS.get(name, "")
+        yield f"  export {KEYS[name].variable}={printable(shlex.quote(values[name]))}{remark and f'  # {remark}'}"
+
+
 def _best_setting(compiles: Sequence[StepRecord]) -> str:
     times: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     for step in compiles:
-        if cure := _SETTINGS.get(step.avoidable_by) or _CURES.get(step.reason):
+        if cure := _CURES.get(step.reason):
             times[cure] += step.ms
             counts[cure] += 1
     for cure, milliseconds in times.most_common(1):

@@ -191,6 +191,11 @@ class GccLike(Backend):
     def expansion(self, job: Job, commands: Sequence[Command], recipe: CompileRecipe) -> Callable[[], Expansion] | None:
         """How a compile to an object is split, if it is."""
         is_whole = not job.names & {"--cuda-host-only", "--cuda-device-only", "--genco", "-emit-llvm"}
+        is_plain = self.languages(job) in ({Language.C}, {Language.CXX}) and not _has_openmp_offload(job)
+        if is_whole and is_plain and self.kind.is_general and self.context.settings.text("remote.executor"):
+            from crosstool_shim.compilers.gcc.farming import HostExpansion
+
+            return None if job.precompiles or commands[0].files else lambda: HostExpansion(commands[0], recipe)
         if not (is_whole and self.languages(job) in ({Language.HIP}, {Language.CUDA}) and self.offloads(job)):
             return None
 

@@ -21,7 +21,7 @@ from crosstool_shim.util import files, programs
 from crosstool_shim.util.process import Result
 
 #: These load files by themselves, or record columns, which preprocessing loses.
-_HOST_BOUND = r"-f(pass-)?plugin.*|-load|-f(\w+-)*charset.*|-fopenmp.*|-fxray.*|-g(?!0).*|-debug-info-kind.*|.*=native"
+HOST_BOUND = r"-f(pass-)?plugin.*|-load|-f(\w+-)*charset.*|-fopenmp.*|-fxray.*|-g(?!0).*|-debug-info-kind.*|.*=native"
 _KEEP_MACROS = "-fdirectives-only"
 #: While it keeps macros, an older gcc may take a line inside one for a directive.
 _RAW_STRING = rb'R"[^\s()\\"]*\('
@@ -59,9 +59,9 @@ def for_compile(argv: Sequence[str], preprocessed: str, key: CompileKey, ask: As
             raise Uncacheable(Refusal.SCAN_FAILED)
         return result.text
 
-    commands = _parts(answer([*start, preprocessed, "-###"]))
+    commands = parts_of(answer([*start, preprocessed, "-###"]))
     is_clang = "-cc1" in commands[0]
-    bound = (word for words in commands for word in words if re.fullmatch(_HOST_BOUND, word))
+    bound = (word for words in commands for word in words if re.fullmatch(HOST_BOUND, word))
     if names_files(commands) or any(is_clang or not word.startswith("-fopenmp") for word in bound):
         return None
     if not is_clang:
@@ -70,7 +70,7 @@ def for_compile(argv: Sequence[str], preprocessed: str, key: CompileKey, ask: As
             return None
         scan = gcc_preprocessing.preprocessing(Command([driver, *argv[1:]]))
         answer([*scan.argv, _KEEP_MACROS], preprocessed := f"{FOLDER}/host-macros.i")
-        commands = _parts(answer([*start, _KEEP_MACROS, preprocessed, "-###"]))
+        commands = parts_of(answer([*start, _KEEP_MACROS, preprocessed, "-###"]))
 
     def is_exact(result: Result, outputs: Sequence[bytes]) -> bool:
         # A diagnostic would quote the source, which the worker lacks.
@@ -79,7 +79,7 @@ def for_compile(argv: Sequence[str], preprocessed: str, key: CompileKey, ask: As
     return RemoteCommand(commands, [preprocessed], is_exact=is_exact, found=found)
 
 
-def _parts(listing: str) -> list[list[str]]:
+def parts_of(listing: str) -> list[list[str]]:
     """The compiler hands the assembler a temporary file, which gets a lasting name."""
     commands = gcc_preprocessing.listed_commands(listing)
     if not commands:

@@ -49,10 +49,13 @@ class ClangExpansion:
     def abandon(self) -> None:
         pass
 
-    def _commands(self, command: Command, ask: Ask) -> list[list[str]]:
-        """With their temporary files in FOLDER. Asked on our terminal, since the driver chooses the colours."""
+    def _check_options(self) -> None:
         if any(arg.option.side_output or arg.has(Trait.OUTPUT_IN_OBJECT) for arg in leaves(self._recipe.job.args)):
             raise Unsplittable(Unsplit.OPTION)
+
+    def _commands(self, command: Command, ask: Ask) -> list[list[str]]:
+        """With their temporary files in FOLDER. Asked on our terminal, since the driver chooses the colours."""
+        self._check_options()
         self._keyed = staging.keyed_variables(self._recipe, self.spent_variables)
         os.mkdir(temporary := self._scratch.fresh_path("listed"))
         env = {**command.env, "TMPDIR": temporary}

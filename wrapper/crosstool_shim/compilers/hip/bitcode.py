@@ -74,7 +74,7 @@ class Halves:
         self._memo = f"{files.digest_text('bitcode', whole.argv[0], whole.arch, source)}.{layout.MEMO}"
         self._is_redone = False
 
-    def actions(self) -> list[Action]:
+    def actions(self, shippable: Callable[[Action], Action]) -> list[Action]:
         whole, (output,) = self._whole, self._whole.writes
         if last := get_json(self._store, self._memo):
             return [
@@ -94,7 +94,7 @@ class Halves:
         back = whole._replace(reads=[bitcode], argv=argv, tool="device back end", shown=self._shown)
         back = back._replace(inputs=lambda: self._inputs(back), remote_command=lambda: self._remote(back))
         last_step = Action("its messages", [bitcode, output], [output], expand=self._after_halves)
-        return [front, back, last_step]
+        return [shippable(front), back, last_step]
 
     def _shown(self, text: bytes) -> bytes:
         return b"" if self._is_redone else text
@@ -109,7 +109,7 @@ class Halves:
         if back.text:
             self._is_redone = True
             self._remember({"warns": True})
-            return [self._whole._replace(reads=[output])]
+            return [self._whole._replace(reads=[output], remote_command=None)]
         if 0 < back.cpu_seconds < _MIN_SECONDS and not self._is_forced:
             self._remember({"seconds": front.cpu_seconds + back.cpu_seconds})
         return []

@@ -13,7 +13,7 @@ from crosstool_shim.compilers.hip import bitcode, dumped_ir
 from crosstool_shim.compilers.keys import staging
 from crosstool_shim.compilers.keys.recipe import CompileRecipe
 from crosstool_shim.model.command import Ask, Command
-from crosstool_shim.model.pipeline import Action, Pipeline, StageInputs
+from crosstool_shim.model.pipeline import Action, Pipeline, RemoteCommand, StageInputs
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
 from crosstool_shim.util.process import Result
@@ -60,16 +60,28 @@ class OffloadExpansion(ClangExpansion):
         arch = "".join(re.findall(r"gfx[0-9a-f]+|sm_\d+[af]?", name)[-1:])
         action = Action(name, reads, writes, argv, tool="host" if is_pass else program, arch=arch)
         if "-fcuda-is-device" in argv:
-            return self._skipping_unchanged_code(
-                self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
-            )
+            action = self._keyed_on_sources(action._replace(argv=without_depfile(argv), tool="device"), reads)
+            # Bitcode holds its source's path.
+            return self._skipping_unchanged_code(action if "-emit-llvm-bc" in argv else self._shippable(action))
         if is_pass or re.fullmatch(_PACKERS, program):
-            return action
+            return self._shippable(action) if is_pass else action
         return action._replace(
             inputs=lambda: self._on_what_it_reads(action),
             likely_bytes=lambda: _LINK_BYTES,
             cost=_LINK_COST,
         )
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        return dict(each.split("=", 1) for each in self._keyed)
+
+    def _shippable(self, action: Action) -> Action:
+        def remote_command() -> RemoteCommand | None:
+            from crosstool_shim.compilers.gcc import shipping
+
+            return shipping.for_pass([action.argv], self._recipe.key, self._variables, self._ask)
+
+        return action._replace(remote_command=remote_command)
 
     def _skipping_unchanged_code(self, whole: Action) -> Action:
         context = self._recipe.context
@@ -79,10 +91,11 @@ class OffloadExpansion(ClangExpansion):
             strategy = functools.partial(dumped_ir.run, whole, self._on_what_it_reads)
             return whole._replace(strategy=strategy) if dumped_ir.can_be_paused(whole.argv) else whole
         source = context.base_dirs.project_path(self._recipe.job.sources[0].words[0])
-        env = dict(each.split("=", 1) for each in self._keyed)
 
         def expand(_: Mapping[str, Result]) -> list[Action]:
-            return bitcode.Halves(whole, self._on_what_it_reads, env, source, context).actions()
+            return bitcode.Halves(whole, self._on_what_it_reads, self._variables, source, context).actions(
+                self._shippable
+            )
 
         return whole._replace(expand=expand)
 

@@ -71,7 +71,9 @@ class CompileKey:
 
     @property
     def mapping_would_help(self) -> bool:
-        return not (self.context.settings.switch("cache.map_paths") or self.unmappable_options)
+        # Relocatable device code is bitcode, which names its source as it was given.
+        names_source = "-fgpu-rdc" in self.job.names and any(os.path.isabs(each.words[0]) for each in self.job.sources)
+        return not (self.context.settings.switch("cache.map_paths") or self.unmappable_options or names_source)
 
     @property
     def unmappable_options(self) -> set[str]:

@@ -16,7 +16,9 @@ from crosstool_shim.config.context import Context
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import Action, Observed, RemoteCommand
 from crosstool_shim.model.statistics import RemoteTrouble, StageOutcome, Trouble, Uncacheable, Unsplittable
-from crosstool_shim.util import files
+from crosstool_shim.util import files, heartbeat
+from crosstool_shim.util.lock_dir import Topic
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.process import Result
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class RemoteStage:
         self._latest_end = time.monotonic() + server.settings.number("remote.stage_timeout")
         self._outcome: tuple[Result, dict[str, bytes]] | None = None
         self._is_wanted = True
+        self._place = farm.hand_out_place()
         reader, writer = os.pipe()
         self.descriptors = [reader]
         threading.Thread(target=self._work, args=(writer,), daemon=True).start()
@@ -80,7 +83,7 @@ class RemoteStage:
     def step(self, readable: Collection[int]) -> bool:
         if self.descriptors[0] not in readable:
             return self._is_overdue() and self.end()
-        os.close(self.descriptors.pop())
+        self._leave()
         if result := self._collect():
             self.observed = result, self._found
         return True
@@ -93,9 +96,14 @@ class RemoteStage:
     def end(self, signal_number: int = 0) -> bool:
         self._is_wanted = False
         self._execution.cancel()
+        self._leave()
+        return True
+
+    def _leave(self) -> None:
         while self.descriptors:
             os.close(self.descriptors.pop())
-        return True
+        if self._place:
+            self._place.close()
 
     def _collect(self) -> Result | None:
         """None if it must run here. A failure may be the worker's, so only a local one is believed."""
@@ -104,7 +112,7 @@ class RemoteStage:
         if self._outcome is None:
             return None
         result, made = self._outcome
-        outputs = [made.get(inside(path)) for path in self._action.writes]
+        outputs = [made.get(inside(path)) for path in self._command.outputs or self._action.writes]
         if result.status in NOT_STARTED or (not result.status and None in outputs):
             detail = f"a worker could not run {self._action.name}, or returned no output: {result.text}"
             self._server.note(Use.EXECUTING, RemoteTrouble(Trouble.REMOTE_UNFIT, detail))
@@ -115,7 +123,7 @@ class RemoteStage:
         if result.status or (result.text and os.isatty(2)) or not self._command.is_exact(result, contents):
             self._server.traffic["stages_redone"] += 1
             return None
-        for path, data in zip(self._action.writes, contents, strict=True):
+        for path, data in zip(self._action.writes, contents, strict=False):
             files.write(path, data)
         return result
 
@@ -136,9 +144,38 @@ class Farm:
         self._context = context
         self._env = env
         self._afresh = afresh
+        self._place: LockFile | None = None
+
+    def has_room(self) -> bool:
+        """One user's compiles share `remote.jobs` places. One that this takes is kept for the next start."""
+        lock_dir, number, count = self._context.lock_dir, 0, self._context.settings.number("remote.jobs")
+        while lock_dir and count and not self._place:
+            if number == count:
+                return False
+            try:
+                heartbeat.keep_alive(place := lock_dir.hold(Topic.FARM, str(number), wait=False))
+            except BlockingIOError:
+                count += heartbeat.has_lapsed(lock_dir.path(Topic.FARM, str(number)))
+                number += 1
+            except OSError:
+                break
+            else:
+                self._place = place
+        return True
+
+    def hand_out_place(self) -> LockFile | None:
+        place, self._place = self._place, None
+        return place
 
     def start(self, action: Action) -> RemoteStage | None:
         """None if it must run here."""
+        try:
+            return self._start(action)
+        finally:
+            if unused := self.hand_out_place():
+                unused.close()
+
+    def _start(self, action: Action) -> RemoteStage | None:
         if not (action.remote_command and self.server.admits(Use.EXECUTING)):
             return None
         try:
@@ -147,7 +184,7 @@ class Farm:
             command = None
         found = Accesses()
         execution = command and self.server.attempt(
-            Use.EXECUTING, lambda: self._execution(command, action.writes, found)
+            Use.EXECUTING, lambda: self._execution(command, command.outputs or action.writes, found)
         )
         if command and execution:
             return RemoteStage(action, command, execution, self, found)

@@ -16,10 +16,10 @@ from crosstool_shim.model.pipeline import FOLDER, RemoteCommand
 from crosstool_shim.util import environment, files, process, programs
 
 _TOOLS = ".tools"
-#: Gives the stage's files the names that they have here, which tools write into their outputs. Each command follows
-#: its count of words, and those stay arguments: the shell never reads them as code.
+#: Gives the stage's files the names that they have here, which tools write into their outputs. After the working
+#: folder, each command follows its count of words, and those stay arguments: the shell never reads them as code.
 _RUNNER = (
-    f"exec {os.path.basename(FOLDER)}<. && cd {FOLDER} && cd / || exit 126; "
+    f'exec {os.path.basename(FOLDER)}<. && cd {FOLDER} && cd "$1" && shift || exit 126; '
     'while (($#)); do "${@:2:$1}" || exit; shift "$(($1 + 1))"; done'
 )
 #: What a shell gives when it could not start a program.
@@ -41,8 +41,9 @@ class Packer:
         """`found` gets what is sent, as the dependencies of the result. Raises Unsendable."""
         if environment.others_preloaded(self._env.get("LD_PRELOAD", "")) or self._env.get("LD_AUDIT"):
             raise Unsendable
-        inputs = {inside(path): (path, Digest.of_file(path)) for path in command.reads}
-        argv = [*self._tool("bash", ".", inputs, Accesses()), "--norc", "-c", _RUNNER, "stage"]
+        sent = {**command.copies, **{path: path for path in command.reads}}
+        inputs = {inside(place): (path, Digest.of_file(path)) for place, path in sent.items()}
+        argv = [*self._tool("bash", ".", inputs, Accesses()), "--norc", "-c", _RUNNER, "stage", command.cwd]
         for program, *words in command.commands:
             started = [*self._tool(program, FOLDER, inputs, found), *words]
             found.runs.append(ProgramRun([program, *words], []))

@@ -33,5 +33,8 @@ class Executor(Protocol):
     #: `ran` for one that takes this machine's cores and memory.
     outcome: StageOutcome
 
+    def has_room(self) -> bool:
+        """Asked only of one that is not this machine."""
+
     def start(self, action: Action) -> Run | None:
         """None if the next executor must run it."""

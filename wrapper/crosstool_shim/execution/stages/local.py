@@ -58,6 +58,9 @@ class LocalExecutor:
     def __init__(self, compile: Compile, env: Mapping[str, str], results: Results, budget: Budget) -> None:
         self._compile, self._env, self._results, self._budget = compile, env, results, budget
 
+    def has_room(self) -> bool:
+        return True
+
     def start(self, action: Action) -> ToolRun:
         return ToolRun(action.strategy(self) if action.strategy else self.run(action))
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.cache import keys, recording
-from crosstool_shim.cache.action_cache import ActionCache, Hit, Lookup
+from crosstool_shim.cache.action_cache import ActionCache, Hit, Lookup, Meanwhile
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.replay import Outputs
 from crosstool_shim.model.accesses import Accesses
@@ -35,9 +35,11 @@ class Results:
             for slot, entry in self._held or ():
                 self._cache.keep(slot, entry)
 
-    def find(self, actions: Sequence[Action]) -> list[Callable[[], Observed] | None]:
+    def find(
+        self, actions: Sequence[Action], meanwhile: Meanwhile | None = None
+    ) -> list[Callable[[], Observed] | None]:
         """For each that is in the cache, a function that writes its outputs."""
-        hits = self._cache.find(list(map(self._lookup, actions)))
+        hits = self._cache.find(list(map(self._lookup, actions)), meanwhile)
         return [self._restoring(hit, action) if hit else None for action, hit in zip(actions, hits, strict=True)]
 
     def _key(self, action: Action) -> tuple[keys.StageKeys, StageInputs]:

@@ -63,7 +63,7 @@ class Scheduler:
         """As the driver would end: with what each action printed, up to the first that failed."""
         try:
             while self._advance():
-                while not (self._collect() or self._place_guesses() or (self._queued and self._budget.may_have_room())):
+                while not (self._collect() or self._place_guesses() or self._may_start_more()):
                     pass
         except BaseException as error:
             signal_number = error.signal_number if isinstance(error, Interrupted) else signal.SIGKILL
@@ -76,6 +76,9 @@ class Scheduler:
         for task in self._graph.wanted():
             self._save_as_a_whole(task)
         return _joined(self._graph.wanted())
+
+    def _may_start_more(self) -> bool:
+        return bool(self._queued) and (self._budget.may_have_room() or not all(map(self._is_for_here, self._queued)))
 
     def _advance(self) -> bool:
         """Does all that can be done now. False once nothing is left to wait for."""
@@ -106,7 +109,9 @@ class Scheduler:
                 return any(task in self._running or task in self._queued for task in wanted)
 
     def _is_for_here(self, task: Task) -> bool:
-        return self._queued[task][0].outcome is StageOutcome.RAN
+        """One for a full farm takes a core here, if that comes first."""
+        first = self._queued[task][0]
+        return first.outcome is StageOutcome.RAN or not (task.action.remote_command and first.has_room())
 
     def _begin(self, task: Task, due: Sequence[Task]) -> None:
         action = task.action
@@ -134,7 +139,9 @@ class Scheduler:
 
     def _look_up(self, tasks: Sequence[Task]) -> None:
         began, actions = time.time(), [task.action for task in tasks]
-        found = self._results.find(actions) if self._results and actions[0].inputs else [None] * len(tasks)
+        found = (
+            self._results.find(actions, self._meanwhile) if self._results and actions[0].inputs else [None] * len(tasks)
+        )
         for task, restore in zip(tasks, found, strict=True):
             task.has_begun = True
             if restore:
@@ -147,14 +154,26 @@ class Scheduler:
             elif task not in self._running:
                 self._queued[task] = self._executors
 
+    def _meanwhile(self, answered: int) -> None:
+        """While a server is asked, tools end and give their cores to the next. `answered` then becomes readable."""
+        while (self._running or self._queued) and not select.select([answered], [], [], 0)[0]:
+            for task in sorted(self._queued, key=lambda task: -task.path_cost):
+                if task in self._graph.wanted() and self._start(task, self._queued[task]):
+                    del self._queued[task]
+            self._collect(answered)
+
     def _start(self, task: Task, executors: Sequence[Executor]) -> bool:
         """False if it must wait for the budget."""
+        is_crowded = False
         for position, executor in enumerate(executors):
             is_here = executor.outcome is StageOutcome.RAN
+            if not is_here and task.action.remote_command and not executor.has_room():
+                is_crowded = True
+                continue
             peak = ALL_MEMORY if task.runs_alone else self._peaks.likely(task.action) if is_here else None
             grant = self._budget.request(peak) if is_here else None
             if is_here and not grant:
-                if task in self._queued:
+                if task in self._queued and not is_crowded:
                     self._queued[task] = executors[position:]
                 return False
             began, run = time.time(), None
@@ -168,10 +187,10 @@ class Scheduler:
                 return True
         raise Unsplittable(Unsplit.STAGE_FAILED)
 
-    def _collect(self) -> bool:
-        """Waits a moment. Whether an action has ended."""
+    def _collect(self, *others: int) -> bool:
+        """Waits a moment, or for one of these descriptors. Whether an action has ended."""
         poller = select.poll()
-        for descriptor in (each for running in self._running.values() for each in running.run.descriptors):
+        for descriptor in (*others, *(each for running in self._running.values() for each in running.run.descriptors)):
             poller.register(descriptor, select.POLLIN)
         # While no action waits for a core, one may be idle. Otherwise the saving would come after the last tool.
         while self._unsaved and not (self._queued or poller.poll(0)):

@@ -110,7 +110,7 @@ class Split:
         result, found = observed
         self._observation.found.update(found)
         self._context.activity.add_stage(action.tool or action.name, action.arch, how, began, result.peak_bytes)
-        if action.inputs:
+        if action.inputs or how is StageOutcome.REMOTE:
             self._counts[f"{stats.STAGE}.{how}"] += 1
 
     def _check(self, pipeline: Pipeline) -> None:

@@ -27,6 +27,9 @@ class Foreground:
         self._work = work
         self.observed: Observed | None = None
 
+    def has_room(self) -> bool:
+        return True
+
     def start(self, action: Action) -> Foreground:
         return self
 
