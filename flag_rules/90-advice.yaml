@@ -43,8 +43,37 @@ advice:
     example: 'gcc: error: -E or -x required when input is from standard input'
     say: A response file seems to be saved as UTF-16, which this compiler can't read. Save it as UTF-8.
 
-  - id: missing-package
+  - id: wrong-driver
+    error: 'unrecognized command|[Uu]nknown (argument|option)|not recognized|is not defined for option ''x|sycl\.hpp|cannot execute|trying to exec|not found|No such'
+    confirm: wrong-driver
+    example: |
+      g++: error: unrecognized command-line option '--offload-arch=gfx906'
+      gcc: fatal error: cannot execute 'cc1plus': execvp: No such file or directory
+      fatal error: 'sycl/sycl.hpp' file not found
+    say: ${finding}
+
+  - id: found-elsewhere
     error: &missing "No such file|not found|cannot find|unable to find library|cannot open source file|doesn't exist|libdevice"
+    confirm: found-elsewhere
+    example: |
+      fatal error: cudnn.h: No such file or directory
+      /usr/bin/ld: cannot find -lnccl
+    say: ${finding}
+
+  - id: empty-submodule
+    error: *missing
+    confirm: empty-submodule
+    example: 'fatal error: cutlass/cutlass.h: No such file or directory'
+    say: ${finding}
+
+  - id: system-package
+    error: *missing
+    confirm: system-package
+    example: 'fatal error: Python.h: No such file or directory'
+    say: ${finding}
+
+  - id: missing-package
+    error: *missing
     confirm: missing-package
     example: |
       fatal error: cuda_runtime.h: No such file or directory
@@ -216,6 +245,14 @@ advice:
       error: class "cudaDeviceProp" has no member "clockRate"
     say: ${finding}
 
+  - id: removed-from-pytorch
+    error: 'error'
+    confirm: removed-from-pytorch
+    example: |
+      fatal error: THC/THC.h: No such file or directory
+      error: identifier "AT_CHECK" is undefined
+    say: ${finding}
+
   - id: missing-include
     error: 'error'
     confirm: undeclared
@@ -228,6 +265,7 @@ advice:
   - id: library-needs-newer-standard
     error: '(?:requires at least|requires|needs) C\+\+|C\+\+1[14] is (?:deprecated|no longer)'
     confirm: older-standard
+    fix: ['-std=${finding}']
     example: '#error libcu++ requires at least C++ 17.'
     say: |
       A library needs ${finding}. Raise -std in the build, or for one language alone in shim.yaml:
@@ -280,6 +318,7 @@ advice:
   - id: half-operators
     error: 'no operator|no suitable|more than one|invalid operands|no viable|no matching|cannot (convert|initialize)|incompatible type|must have'
     confirm: half-macros
+    fix: ['${finding}']
     example: |
       error: no operator "+" matches these operands
       error: no suitable conversion function from "__half" to "float" exists
@@ -291,6 +330,7 @@ advice:
   - id: device-function-in-another-file
     when: {compiler: nvcc}
     error: 'Unresolved extern function'
+    fix: [-rdc=true]
     example: "ptxas fatal   : Unresolved extern function '_Z5otherv'"
     say: |
       A device function is not defined in this file. If another defines it, compile both with -rdc=true, as this rule does:
@@ -299,6 +339,7 @@ advice:
   - id: hip-device-function-in-another-file
     when: {language: hip, no_flag: [-fgpu-rdc]}
     error: 'lld[^\n]*: error: undefined (hidden|protected) symbol'
+    fix: [-fgpu-rdc]
     example: 'lld: error: undefined hidden symbol: other()'
     say: |
       A device function or variable is not defined in this file. If another defines it, compile both with -fgpu-rdc, as this rule does:
@@ -307,6 +348,7 @@ advice:
   - id: launch-from-a-kernel
     when: {compiler: nvcc}
     error: 'requires separate compilation mode'
+    fix: [-rdc=true]
     example: 'error: kernel launch from __device__ or __global__ functions requires separate compilation mode'
     say: |
       A kernel that launches another needs -rdc=true, which this rule in shim.yaml adds:
@@ -315,6 +357,7 @@ advice:
   - id: nvcc-language-extension
     when: {compiler: nvcc}
     error: "error[^\\n]*(?:requires|flag) '?-(?:-expt)?-(extended-lambda)|error[^\\n]*flag '--(expt-relaxed-constexpr)"
+    fix: ['--${1}${2}']
     example: "error: __host__ or __device__ annotation on lambda requires --extended-lambda nvcc flag"
     say: |
       This rule in shim.yaml adds the flag, with no edit to the build:
@@ -356,6 +399,22 @@ advice:
     example: "undefined reference to `__hipRegisterFatBinary'"
     say: |
       The link lacks the HIP runtime, or a device link. The shim adds both where it finds ROCm: set SHIM_HIPCC.
+
+  - id: indirect-library
+    when: {phase: link}
+    error: ', needed by \S+, not found'
+    confirm: indirect-library
+    example: "ld: warning: libgomp.so.1, needed by ./libk.so, not found (try using -rpath or -rpath-link)"
+    say: ${finding}
+
+  - id: undefined-symbol
+    when: {phase: link}
+    error: 'undefined (reference to|symbol: )'
+    confirm: undefined-symbol
+    example: |
+      undefined reference to `MPI::Comm::Comm()'
+      undefined reference to `__cxa_call_terminate'
+    say: ${finding}
 
   # Size and memory.
 

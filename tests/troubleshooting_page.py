@@ -10,14 +10,22 @@ HEAD = """# Troubleshooting
 
 Search this page for the text of your error. The shim prints the same advice after the failure, with your own paths and versions
 in place of the words in angle brackets, and only once it has checked that the cause is there. `shim doctor` finds mixed releases, missing
-packages and stale variables before any build. Many failures never show, since the shim [repairs them](toolchains.md#broken-installations).
+packages and stale variables before any build, and [`shim inspect`](inspect.md) says why a file does not load.
+Where a fix is a flag, a folder or another compiler, the shim tries it on the failed command for up to five seconds, and drops it if it changes nothing. Many failures never show, since the shim [repairs them](toolchains.md#broken-installations).
 
 `make regenerate` writes this page from `flag_rules/`.
 """
 
 
 def text_of(advice):
-    sections = [*map(_section, advice), _packages(), _removed(), _undeclared(), _needs_arch()]
+    sections = [
+        *map(_section, advice),
+        *map(_of_command, tables.read("commands")),
+        _packages(),
+        _removed(),
+        _undeclared(),
+        _needs_arch(),
+    ]
     return "\n".join([HEAD, *sections])
 
 
@@ -33,6 +41,13 @@ def _section(entry):
     error = re.sub(r"\n\[exit \d+\]", "", entry.example).strip()
     advised = "".join(f"shim: {line}\n" for line in said.strip().splitlines())
     return f"## {entry.id}\n\n```text\n{error}\n{advised}```\n"
+
+
+def _of_command(row):
+    found = re.search(row["error"], row["example"])
+    said = row["say"].format(found[0], *found.groups(), found="<what the shim found on this machine>")
+    advised = "".join(f"shim: {line}\n" for line in said.strip().splitlines())
+    return f"## {row['id']}\n\nUnder `shim run`:\n\n```text\n{row['example'].strip()}\n{advised}```\n"
 
 
 def _table(title, note, head, rows):
@@ -65,9 +80,11 @@ def _removed():
         return [_code(row.get("names") or renamed), f"{row['product']} {row['gone']}", instead]
 
     note = "A `*` or a `?` stands for any text or any letter."
-    return _table(
-        "Removed and changed names", note, ["name", "since", "instead"], map(cells, tables.read("names")["removed"])
-    )
+    rows = [
+        *tables.read("names")["removed"],
+        *({**row, "product": "PyTorch", "gone": ""} for row in tables.read("names")["pytorch"]),
+    ]
+    return _table("Removed and changed names", note, ["name", "since", "instead"], map(cells, rows))
 
 
 def _undeclared():

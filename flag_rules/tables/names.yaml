@@ -189,3 +189,27 @@ needs_arch:
   - {arch: 80, names: [atomicAdd], error: 'argument types are: \((__)?nv_bfloat162? \*'}
   - {arch: 90, names: ['cooperative_groups::this_cluster', 'cooperative_groups::cluster_group']}
   - {arch: 90, names: [atomicAdd], error: 'argument types are: \(float[24] \*'}
+
+# What PyTorch's C++ API no longer has.
+pytorch:
+  - names: [THC/THC.h, THC/THCGeneral.h, THC.h, THC/THCBlas.h, THC/THCTensor*, THC/THCNumerics.cuh, TH/*, TH.h]
+    instead: Include <ATen/cuda/CUDAContext.h> and <ATen/ceil_div.h> in its place, and drop `extern THCState *state`
+  - names: [THCudaCheck]
+    instead: Use C10_CUDA_CHECK, from <c10/cuda/CUDAException.h>
+  - names: [THCCeilDiv]
+    instead: Use at::ceil_div, from <ATen/ceil_div.h>
+  - names: [THCState, THCState_*]
+    instead: Drop the state. at::cuda::getCurrentCUDAStream() gives the stream
+  - names: [THCudaMalloc, THCudaFree]
+    instead: Use c10::cuda::CUDACachingAllocator::raw_alloc and raw_delete
+  - names: [THCudaTensor*, THFloatTensor*, THCTensor*]
+    instead: Use at::Tensor
+  - names: [AT_CHECK, THArgCheck]
+    instead: Use TORCH_CHECK
+  - names: [ATen/CUDAGeneratorImpl.h, ATen/CUDAGenerator.h]
+    instead: Include <ATen/cuda/CUDAGeneratorImpl.h>
+  - names: [DeprecatedTypeProperties]
+    error: 'DeprecatedTypeProperties[^\n]*(ScalarType|CppTypeToScalarType)'
+    instead: Give AT_DISPATCH a tensor's scalar_type(), and not its type()
+  - names: [torch::linalg]
+    instead: Call the functions whose names start with torch::linalg_

@@ -68,6 +68,12 @@ def test_what_leaves_the_kernels_alone(project, release):
     assert reused(project, source({**warns, "host": "4"}), release=release)
 
 
+def test_the_parameters_of_a_pack_may_move(project):
+    text = "template <class... T> __device__ int sum(T... each) { return (each + ...); }\n"
+    text += "__global__ void k(int *p) { *p = sum(p[1], p[2], 3); }\n"
+    assert [reused(project, "void host();\n" * lines + text) for lines in range(2)] == [0, 1]
+
+
 def test_neither_the_optimiser_nor_ptxas_runs(project):
     def runs(host):
         project.write({"a.cu": source({"host": host})})

@@ -72,6 +72,20 @@ COMMANDS = {
         ["shim doctor", "shim doctor --json > for-a-bug-report.json"],
         (_JSON,),
     ),
+    "inspect": Subcommand(
+        "inspect.run",
+        "show which GPUs a binary or a wheel is for, and whether it will load",
+        ["shim inspect ext.so", "shim inspect --archs 80,90 --driver 12.4 --python venv/bin/python dist/*.whl"],
+        (
+            _JSON,
+            argument("--archs", default="native", metavar="LIST", help="check for these GPUs, and not this machine's"),
+            argument("--driver", metavar="RELEASE", help="check for a driver that supports this CUDA release"),
+            argument("--python", metavar="FILE", help="the Python that is to import it; by default the one on PATH"),
+            argument(
+                "files", nargs="+", metavar="FILE", help="a program, a library, an extension, an object or a wheel"
+            ),
+        ),
+    ),
     "rules": Subcommand(
         "configuration.rules",
         "list the rules in force, in the order in which they apply",

@@ -29,7 +29,7 @@ from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Step
-from crosstool_shim.model.rules import Rule
+from crosstool_shim.model.rules import Rule, Trial
 from crosstool_shim.model.statistics import Refusal, Uncacheable
 from crosstool_shim.model.trace import Choice, Role
 from crosstool_shim.util import environment, files, process, programs, versions
@@ -200,6 +200,22 @@ class Backend(Facts):
 
         return findings.look_into(name, Failure(messages, job, self.tool.path, self))
 
+    def trial(self, job: Job, messages: str, flags: Sequence[str] = (), compiler: str = "") -> Trial:
+        from crosstool_shim.compilers.diagnosis import trial
+
+        if not trial.can_run_again(job) or probes.is_configure_probe(job, self.context.base_dirs.cwd):
+            return Trial.UNKNOWN
+        with self.trace.undone():
+            args = [*trial.without_outputs(job.args), *self.parse(flags, "the shim")]
+            commands = [
+                command for step in self.after([]).steps_for(Job(args), self.rule_env) for command in step.commands
+            ]
+        if len(commands) != 1 or commands[0].files:
+            return Trial.UNKNOWN
+        argv = [compiler or self.tool.path, *commands[0].argv[len(self.tool.argv) :]]
+        platform = {"HIP_PLATFORM": "amd"} if compiler else {}
+        return trial.run(argv, {**platform, **commands[0].env}, messages)
+
     def errors_from(self, code: str, macro: str, job: Job) -> str:
         from crosstool_shim.util.scratch import Scratch
 
@@ -251,7 +267,8 @@ class Backend(Facts):
         if job.phase != Phase.PROBE:
             replan = again or (lambda backend: backend.plan(args))
             steps = Repairs(self, self.rules(), job, lambda failures: replan(self.after(failures))).added_to(steps)
-        steps = [step._replace(likely_bytes=self._likely_bytes(job)) for step in steps]
+        is_probe = probes.is_configure_probe(job, self.context.base_dirs.cwd)
+        steps = [step._replace(likely_bytes=self._likely_bytes(job), is_probe=is_probe) for step in steps]
         if job.sources and job.phase != Phase.PROBE:
             steps[0] = steps[0]._replace(
                 possible_inputs=reading.possible_inputs_of(job, env, self.system),

@@ -13,7 +13,7 @@ from crosstool_shim.model.job import Job
 from crosstool_shim.util import files
 
 #: Those of autoconf, CMake and Meson.
-_TEST_NAMES = ("conftest.", "conftest1.", "conftest2.", "conftstm.")
+_TEST_NAMES = ("conftest.", "conftest1.", "conftest2.", "conftstm.", "__cmake_determine_")
 _TEST_FOLDERS = ("/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp/", "/meson-private/")
 _COMPILER_ID = r"/CMakeFiles/[^/]+/CompilerId\w+/"
 #: The sources with which CMake and Meson learn what the compiler is, and whether it works.

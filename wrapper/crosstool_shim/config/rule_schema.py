@@ -86,6 +86,7 @@ class RuleSchema:
             "when": when,
             "confirm": confirm,
             "example": Key(TEXT, "A message that `error` matches"),
+            "fix": Key(words, "Flags to try on the failed command. Advice that changes nothing is not shown"),
             "last_resort": Key(SWITCH, "Speaks only if no other advice has"),
         }
 

@@ -14,9 +14,9 @@ from crosstool_shim.execution import runner
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.plan import Step
 from crosstool_shim.model.settings import Settings
-from crosstool_shim.model.statistics import Trouble
+from crosstool_shim.model.statistics import Refusal, Trouble, Uncacheable
 from crosstool_shim.util import process
-from crosstool_shim.util.errors import UserError, say
+from crosstool_shim.util.errors import UserError, is_debugging, say
 from crosstool_shim.util.process import Result
 from crosstool_shim.util.startup.hints import TYPE_CHECKING
 
@@ -63,6 +63,18 @@ def go_on_after(invocation: Invocation, failure: str) -> int:
         return runner.run(repair.steps, planner.context, lambda *_: None).status
     finally:
         planner.context.scratch.remove()
+
+
+def _check_link(step: Step) -> None:
+    is_link = isinstance(step.caching, Uncacheable) and step.caching.reason is Refusal.LINK
+    if is_link and step.outputs and not step.is_probe:
+        try:
+            from crosstool_shim.compilers.loading import after_link
+
+            after_link.check(step.name, step.commands[-1])
+        except Exception:
+            if is_debugging():
+                raise
 
 
 class Call:
@@ -119,6 +131,8 @@ class Call:
         finally:
             context.scratch.remove()
         self._recorder.keep(None if prints_more else ending.replay, context.store, context.system)
+        if not (ending.status or ending.hand_over or context.is_nested) and context.system.is_under_run():
+            _check_link(plan[-1])
         if evicted := context.store.settle():
             stats.add(context.store, {stats.EVICTED: evicted})
         if command := ending.hand_over:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from crosstool_shim.cache import recording, steps
 from crosstool_shim.cache.launcher.replays import Locks, Replay
-from crosstool_shim.cache.local import journal, layout, stats
+from crosstool_shim.cache.local import journal, layout, run_notes, stats
 from crosstool_shim.cache.steps import CachedStep, StepResult
 from crosstool_shim.config.context import Context
 from crosstool_shim.execution import replayable
@@ -280,10 +281,20 @@ def _refuse(step: Step, refusal: Uncacheable, context: Context) -> StepResult:
 
 def advise(step: Step, result: Result) -> None:
     def say_all() -> None:
-        for piece in step.advise(result) if step.advise else ():
+        pieces = step.advise(result) if step.advise else []
+        for piece in pieces:
             say(piece)
+        if step.advise:
+            kind = run_notes.PROBE_FAILED if step.is_probe else run_notes.FAILED
+            run_notes.add(kind, step.title, "\n".join(pieces), _first_error(result))
 
     _whatever_happens(say_all)
+
+
+def _first_error(result: Result) -> str:
+    lines = re.sub(r"\x1b\[[0-9;]*[mK]", "", result.text[: 1 << 20]).splitlines()
+    errors = (line for line in lines if re.search(r"(?i)\b(error|fatal|undefined|cannot)\b", line))
+    return next(errors, "".join(lines[-1:]))[:500]
 
 
 def _whatever_happens(work: Callable[[], object]) -> None:

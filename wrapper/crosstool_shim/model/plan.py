@@ -104,6 +104,7 @@ class Step(NamedTuple):
     hands_over: bool = False  # nothing is left for us to do, so the tool may replace our process
     stands_alone: bool = False  # one command, which needs no file, variable or temporary folder of ours
     may_fail: bool = False  # once it has worked, a failure is the answer to a question, and needs no advice
+    is_probe: bool = False  # a build system's test of the compiler, which may well fail
     known_as: str = ""  # its name for `shim why`, where it has no lasting output
     parts: Sequence[str] = ()  # of a link: those names of the steps that compiled its sources
     likely_bytes: int = 0  # a guess at its peak memory; 0 for one that must never wait for memory

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from crosstool_shim.model.arguments import Arg, Option
+from crosstool_shim.util.startup.enums import StrEnum
 from crosstool_shim.util.startup.hints import Any
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -38,6 +39,13 @@ FINDINGS = {
     "device-libraries": "the folder of ROCm's device libraries",
     "hip-platform": "the macro for HIP's platform",
     "renamed": "a macro for each name that the toolkit has renamed",
+    "found-elsewhere": "the folder that has the file, and the flag or variable that adds it",
+    "empty-submodule": "the submodule that is empty, and the command that fetches it",
+    "system-package": "the package of this system that has the file",
+    "undefined-symbol": "the library that defines the symbol, or what was mixed",
+    "indirect-library": "the folder of a library that another needs, and the flag that adds it",
+    "wrong-driver": "the compiler that takes this command",
+    "removed-from-pytorch": "what PyTorch has removed, and what takes its place",
     "missing-package": "the package that has the file, and the command that installs it",
     "missing-toolkit": "the toolkit that the file belongs to, and where the command looks for it",
     "missing-standard-library": "the gcc that clang has chosen, and the package with its C++ library",
@@ -105,3 +113,16 @@ class Advice(NamedTuple):
     confirm: str = ""
     example: str = ""  # of the error, for the manual
     last_resort: bool = False
+    fix: Sequence[str] = ()  # flags to try on the failed command
+
+
+class Trial(StrEnum):
+    """What came of trying a fix."""
+
+    WORKS = "works"
+    SAME = "same"
+    UNKNOWN = "unknown"  # It took too long, could not be tried, or met another error.
+
+    def verdict(self, advice: str) -> str:
+        """Empty for advice that changes nothing."""
+        return {self.WORKS: f"{advice}\nThat was tried on this command, and works.", self.SAME: ""}.get(self, advice)

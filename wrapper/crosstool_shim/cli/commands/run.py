@@ -7,7 +7,8 @@ import os
 import shutil
 from argparse import Namespace
 
-from crosstool_shim.cli.report import builds, run_summary
+from crosstool_shim.cache.local import run_notes
+from crosstool_shim.cli.report import builds, run_ending, run_summary
 from crosstool_shim.compilers import registry
 from crosstool_shim.compilers.detect import gpus
 from crosstool_shim.config.context import Context
@@ -19,11 +20,13 @@ from crosstool_shim.execution.stages.jobserver import Jobserver
 from crosstool_shim.model import archs
 from crosstool_shim.model.settings import KEYS
 from crosstool_shim.model.statistics import Uncacheable
-from crosstool_shim.util import environment, files, process
+from crosstool_shim.util import environment, files, process, signals
 from crosstool_shim.util.errors import UserError, say
 
 #: What PyTorch, CMake and NumPy take their -j from. interposer.c has them too.
 _JOB_VARIABLES = ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "NPY_NUM_BUILD_JOBS")
+#: Beside the journal. The interposer's said.h writes it.
+_SAID = ".said"
 _WAY_OUT = "Nothing was built. SHIM_DISABLE=1 runs the command without the shim."
 
 
@@ -46,17 +49,26 @@ def run(options: Namespace) -> int:
             if os.path.exists(env.get(environment.RUN_JOURNAL, "")):
                 return process.attend(program, options.words, env)
             journal = env[environment.RUN_JOURNAL] = os.path.abspath(scratch.path(os.path.basename(scratch.folder)))
-            files.write(journal, b"")
+            for path in (journal, journal + _SAID):
+                files.write(path, b"")
             has_server = context.settings.switch("fork_server") and environment.PROGRAM in env
             with starting.serving(env[environment.PROGRAM], journal) if has_server else contextlib.nullcontext():
                 status = process.attend(program, options.words, env)
             steps = list(filter(None, map(builds.parse, files.head(journal, -1).split(b"\n"))))
+            notes, said = run_notes.read(journal), files.read_text(journal + _SAID)
     except OSError as error:
         raise UserError(
             f"cannot write in {context.scratch.folder}: {error.strerror}. Set TMPDIR.\n{_WAY_OUT}"
         ) from None
-    if not options.quiet:
-        say("\n".join(run_summary.lines(steps, lambda: gpus.native(context.memo))))
+    is_interrupted = -status in signals.STOPPING or status - 128 in signals.STOPPING
+    if options.quiet:
+        return status
+    if status and not is_interrupted:
+        lines = list(run_ending.of_failure(notes, said, program))
+    else:
+        summary = run_summary.lines(steps, lambda: gpus.native(context.memo))
+        lines = [f"interrupted. {run_summary.totals(steps)}"] if status else [*summary, *run_ending.warnings(notes)]
+    say("\n".join(lines))
     return status
 
 

@@ -44,17 +44,23 @@ def lines(steps: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> I
     if not steps:
         yield "the command started no compiler that the shim knows, so nothing was cached or repaired."
         return
-    outcomes = Counter(step.outcome for step in compiles)
-    counts = [_count(outcomes[Outcome.HIT], "hit", "hits"), _count(outcomes[Outcome.MISS], "miss", "misses")]
-    counts += [f"{outcomes[Outcome.UNCACHED]} not cached"] if outcomes[Outcome.UNCACHED] else []
-    saved = units.duration(sum(step.saved_ms for step in steps) / 1000)
-    yield f"{_count(len(compiles), 'compile', 'compiles')}: {', '.join(counts)}. {saved} of compiling saved."
+    yield totals(steps)
     refusals = Counter(step.reason for step in compiles if step.outcome == Outcome.UNCACHED)
     for reason, count in refusals.most_common(1):
         yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
     yield _repairs(steps)
     yield from list(_for_other_checkouts(compiles)) or [_best_setting(compiles)]
     yield from _other_gpus(compiles, native)
+
+
+def totals(steps: Sequence[StepRecord]) -> str:
+    """Of the compiles that have ended."""
+    compiles = [step for step in steps if step.reason not in _NO_COMPILES]
+    outcomes = Counter(step.outcome for step in compiles)
+    counts = [_count(outcomes[Outcome.HIT], "hit", "hits"), _count(outcomes[Outcome.MISS], "miss", "misses")]
+    counts += [f"{outcomes[Outcome.UNCACHED]} not cached"] if outcomes[Outcome.UNCACHED] else []
+    saved = units.duration(sum(step.saved_ms for step in steps) / 1000)
+    return f"{_count(len(compiles), 'compile', 'compiles')}: {', '.join(counts)}. {saved} of compiling saved."
 
 
 def _count(number: int, one: str, many: str) -> str:

@@ -50,9 +50,10 @@ def undeclared(failure: Failure) -> str:
     told = [f"{headers[header]} needs #include <{header}>." for header in wanted]
     flags = ", ".join(f"-include, {header}" for header in wanted)
     rule = f"{{id: more-includes, reason: The code needs them., when: {{language: {min(languages)}}}, add: [{flags}]}}"
-    return (
+    return failure.tried(
         f"{' '.join(told)} Newer libraries bring in fewer headers than old ones did.\n"
-        f"Add that to the source, or put this in shim.yaml:\n  rules: [{rule}]"
+        f"Add that to the source, or put this in shim.yaml:\n  rules: [{rule}]",
+        [word for header in wanted for word in ("-include", header)],
     )
 
 
@@ -99,3 +100,10 @@ def _named(row: dict[str, Any], failure: Failure) -> list[str]:
         return [name for name in row["names"] if re.search(rf"\b{name}(_v\d)?\b", quoted)]
     patterns = row.get("names") or row["renamed"]
     return [name for name in (*failure.undefined, *failure.missing_headers) if tables.matches(name, patterns)]
+
+
+def removed_from_pytorch(failure: Failure) -> str:
+    is_pytorchs = any(failure.system.is_folder(f"{folder}/ATen") for folder in failure.named_folders)
+    rows = _table("pytorch", failure) if is_pytorchs else []
+    told = {row["instead"]: name for row in rows for name in reversed(_named(row, failure))}
+    return "\n".join([f"PyTorch has removed {name}. {instead}." for instead, name in told.items()][:_MAX_NAMED])

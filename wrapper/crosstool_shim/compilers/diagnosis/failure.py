@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from crosstool_shim.compilers import probes
 from crosstool_shim.compilers.installation import in_use
@@ -102,6 +102,10 @@ class Failure:
 
     def installations(self) -> Iterator[Installation]:
         return filter(None, map(self.installation, self.products))
+
+    def tried(self, advice: str, flags: Sequence[str] = (), compiler: str = "") -> str:
+        """The advice, with word that it works. Empty if it changes nothing."""
+        return self.facts.trial(self.job, self.text, flags, compiler).verdict(advice)
 
     def _found(self, pattern: str) -> list[str]:
         names = (next(filter(None, found.groups())) for found in re.finditer(pattern, self.text))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from crosstool_shim.compilers.diagnosis import aged, flags, missing, mixed
+from crosstool_shim.compilers.diagnosis import aged, drivers, elsewhere, flags, missing, mixed, symbols, trial
 from crosstool_shim.compilers.diagnosis.failure import Failure
 from crosstool_shim.compilers.installation import in_use
 from crosstool_shim.util.errors import UserError
@@ -14,8 +14,15 @@ CHECKS: dict[str, Callable[[Failure], str]] = {
     "device-libraries": missing.device_libraries,
     "hip-platform": missing.hip_platform,
     "renamed": aged.renamed,
-    "missing-package": missing.package,
-    "missing-toolkit": missing.toolkit,
+    "found-elsewhere": lambda failure: "" if _has_another_cause(failure) else elsewhere.found(failure),
+    "empty-submodule": elsewhere.submodule,
+    "system-package": elsewhere.system_package,
+    "undefined-symbol": lambda failure: "" if any(mixed.link(failure)) else symbols.undefined(failure),
+    "indirect-library": lambda failure: "" if any(mixed.link(failure)) else symbols.indirect_library(failure),
+    "wrong-driver": drivers.wrong_driver,
+    "removed-from-pytorch": aged.removed_from_pytorch,
+    "missing-package": lambda failure: _unless_elsewhere(missing.package(failure), failure),
+    "missing-toolkit": lambda failure: _unless_elsewhere(missing.toolkit(failure), failure),
     "missing-standard-library": missing.standard_library,
     "stale-variable": missing.stale_variable,
     "mixed-tools": lambda failure: next(mixed.tools(failure), ""),
@@ -31,8 +38,25 @@ CHECKS: dict[str, Callable[[Failure], str]] = {
     "stray-word": flags.stray_word,
     "device-code-size": flags.device_code_size,
     "kernel-template": flags.kernel_template,
-    "toolchain-fault": missing.toolchain_fault,
+    "toolchain-fault": lambda failure: _if_doctor_agrees(missing.toolchain_fault(failure), failure),
 }
+
+
+def _has_another_cause(failure: Failure) -> bool:
+    return bool(aged.removed_from_pytorch(failure) or aged.removed(failure) or "sycl.hpp" in failure.text)
+
+
+def _unless_elsewhere(advice: str, failure: Failure) -> str:
+    return "" if not advice or elsewhere.is_explained(failure) else advice
+
+
+def _if_doctor_agrees(fault: str, failure: Failure) -> str:
+    """`shim doctor` looks at the installation, and builds a small program."""
+    is_broken = fault and (
+        any(before_any_build(failure))
+        or trial.fails_on_any_program(failure.compiler, failure.facts.languages(failure.job), failure.facts.rule_env)
+    )
+    return fault if is_broken else ""
 
 
 def look_into(name: str, failure: Failure) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from crosstool_shim.compilers.installation import tables
+from crosstool_shim.compilers.installation import system_packages, tables
 from crosstool_shim.compilers.installation.layout import Installation, Product
 from crosstool_shim.util import versions
 from crosstool_shim.util.startup.tuples import NamedTuple
@@ -32,6 +32,9 @@ class Component(NamedTuple):
     apt: str = ""
     amdrocm: str = ""
     debian: str = ""
+
+
+Lookup = Callable[[str, Product, str], Component | None]
 
 
 def of(product: Product, version: str = "") -> list[Component]:
@@ -127,7 +130,11 @@ def _with_system(component: Component, installation: Installation) -> str:
         names = [name + release for name in names]
     if has_rpm_alone:
         return f"sudo dnf install {' '.join(names).replace('-dev', '-devel')}"
-    return f"sudo apt-get install {' '.join(names)}"
+    command = f"sudo apt-get install {' '.join(names)}"
+    if system_packages.apt_lacks(names[0]):
+        maker = "NVIDIA" if installation.product is Product.CUDA else "AMD"
+        return f"{command}\napt does not know that package here, so add {maker}'s repository to its sources first."
+    return command
 
 
 def _filled(name: str, installation: Installation) -> str:

@@ -6,14 +6,14 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.languages import Language
-from crosstool_shim.util import archives, elf
+from crosstool_shim.util import archives, elf, fatbins
 from crosstool_shim.util.system import System
 
-_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+_BUNDLE = fatbins.BUNDLE
 _BITCODE = b"BC\xc0\xde"
 _ARCHIVES = (archives.REGULAR, archives.THIN)
 _REGISTRATION = b"__cudaRegisterLinkedBinary"
@@ -28,14 +28,9 @@ MARKS = (
     b"__sycl_register_lib",
     _REGISTRATION,
 )
-_FATBIN_MAGIC = 0xBA55ED50
-#: The kinds of a fatbin's entries. One that is concatenated lists the headers of those that it holds.
-_PTX, _CUBIN, _LTO, _CONCATENATED = 1, 2, 8, 0x100
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ16x")
 _OFFLOAD_MAGIC = b"\x10\xff\x10\xad"
 #: LLVM has numbered HIP in two ways.
 _OFFLOAD_KINDS = {2: Language.CUDA, 3: Language.HIP, 4: Language.HIP}
-_ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _MAX_THIN_DEPTH = 8
 
 
@@ -148,24 +143,10 @@ def _add_bundle(target: bytes, code: DeviceCode) -> None:
         code.hip_relocatable = {**(code.hip_relocatable or {}), found[1].decode(): None}
 
 
-def _add_architectures(fatbins: bytes, code: DeviceCode) -> None:
-    position = 0
-    while position + 16 <= len(fatbins):
-        magic, header, size = struct.unpack_from("<I2xHQ", fatbins, position)
-        if magic != _FATBIN_MAGIC or not header:
-            position += 8
-            continue
-        position, end = position + header, position + header + size
-        while position < end:
-            kind, header, size, _, _ = _ENTRY.unpack_from(fatbins, position)
-            starts: Iterable[int] = [position]
-            if kind == _CONCATENATED:
-                starts = range(position + _ENTRY.size + 8, position + header - _ENTRY.size + 1, _ENTRY.size)
-            for kind, _, _, arch, flags in (_ENTRY.unpack_from(fatbins, start) for start in starts):
-                code.cuda_lto |= kind == _LTO
-                if kind in (_PTX, _CUBIN, _LTO) and arch:
-                    code.cuda_archs[f"{arch}{next((s for bit, s in _ARCH_SUFFIXES.items() if flags & bit), '')}"] = None
-            position += max(header + size, 1)
+def _add_architectures(section: bytes, code: DeviceCode) -> None:
+    for image in (image for unit in fatbins.cuda_units(section) for image in unit):
+        code.cuda_lto |= image.kind == fatbins.LTO
+        code.cuda_archs[image.arch] = None
 
 
 def _add_offload_images(section: bytes, code: DeviceCode) -> None:

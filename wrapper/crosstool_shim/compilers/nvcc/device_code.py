@@ -15,8 +15,8 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 Place = tuple[bytes, int]
 
 _MARKER = line_markers.DIRECTIVE + rb' (\d+) "(.*)".*\n'
-#: The front end names local variables after their place in the text, and temporaries by a count.
-NUMBERED_NAME = rb"(__(?<!\w__)(?:cuda_local_var_\d+_\d+|T\d+\b))"
+#: The front end names local variables and a pack's parameters after their place in the text, and temporaries by a count.
+NUMBERED_NAME = rb"(__(?<!\w__)(?:(?:cuda_local_var|\d+)_\d+_\d+|T\d+\b))"
 #: It stands for each declaration that is not used.
 _EMPTY_CONDITION = b"#if !defined(__CUDABE__)\n#endif\n"
 #: The C file leaves these out, or some of their arguments.
@@ -39,7 +39,7 @@ def read(text: bytes) -> DeviceCode:
     numbers, paths = pieces[1::3], pieces[2::3]
     code = re.split(NUMBERED_NAME, re.sub(rb"\n\n+", b"\n", b"".join(pieces[::3])))
     renamed = {name: b"\0%d\0" % number for number, name in enumerate(dict.fromkeys(code[1::2]))}
-    columns = [name.rpartition(b"_")[2] for name in renamed if b"local" in name]
+    columns = [name.rpartition(b"_")[2] for name in renamed if not name.startswith(b"__T")]
     code[1::2] = map(renamed.__getitem__, code[1::2])
     places = {(path, int(number)) for path, number in set(zip(paths, numbers, strict=True))}
     return DeviceCode(files.digest(b"".join(code)), files.digest(b"\n".join([*numbers, *paths, *columns])), places)

@@ -26,7 +26,12 @@ def for_failure(advice: Iterable[Advice], result: Result, job: Job, facts: Facts
         if len(pieces) == MAX_PIECES or (pieces and entry.last_resort):
             continue
         if (found := re.search(entry.error, text)) and (situation := _confirmed(entry, text, job, facts)):
-            pieces.append(placeholders.fill(entry.say, situation, entry.source.rpartition("/")[0], found).strip())
+            folder = entry.source.rpartition("/")[0]
+            said = placeholders.fill(entry.say, situation, folder, found).strip()
+            if entry.fix:
+                flags = placeholders.fill_words(entry.fix, situation, folder, found)
+                said = facts.trial(job, text, [each for word in flags for each in word.split(", ")]).verdict(said)
+            pieces += [said] if said else []
     return pieces
 
 

@@ -10,7 +10,7 @@ from crosstool_shim.config.rules.gate import Gate
 from crosstool_shim.model.arguments import Arg
 from crosstool_shim.model.base_dirs import BUILD, ROOT
 from crosstool_shim.model.job import Job
-from crosstool_shim.model.rules import Vocabulary
+from crosstool_shim.model.rules import Trial, Vocabulary
 
 
 class Facts(ABC):
@@ -48,6 +48,10 @@ class Facts(ABC):
     def finding(self, name: str, job: Job, messages: str) -> str:
         """One of `FINDINGS`, for a job that has failed with these messages."""
         return ""
+
+    def trial(self, job: Job, messages: str, flags: Sequence[str] = (), compiler: str = "") -> Trial:
+        """Of a job that has failed with these messages: with more flags, or by another compiler."""
+        return Trial.UNKNOWN
 
     def fact(self, name: str, job: Job) -> str:
         """`version`, `host_family`, `host_version`, `libc`, `gpu`, `map_paths` or a placeholder; or empty."""

@@ -9,7 +9,7 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 OBSERVER, INTERPOSER = "observer", "interposer"
 SOURCES = {
     OBSERVER: ("observer.c", "launch.h", "log.h", "next.h", "parking.h", "pause.h"),
-    INTERPOSER: ("interposer.c", "launch.h", "loadable.h", "next.h"),
+    INTERPOSER: ("interposer.c", "launch.h", "loadable.h", "next.h", "said.h"),
 }
 
 

@@ -11,6 +11,7 @@
 
 #include "launch.h"
 #include "loadable.h"
+#include "said.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define INTERCEPTED "SHIM_INTERCEPTED="
@@ -149,6 +150,9 @@ __attribute__((constructor)) static void start(int count, char **words) {
   for (char **each = environ; shim && *each && setting_count < MAX_KEPT; each++)
     if (IS_PREFIX("SHIM_", *each) && is_listed(kept, ' ', *each, strcspn(*each, "="))) settings[setting_count++] = *each;
   if (!gnu_get_libc_version) count = 0; /* Only glibc gives a constructor the program's words. */
+  (void)REAL(write); /* A signal handler may be the first to call it. */
+  const bool is_heard = count && journal && (IS_PREFIX("python", base_name(words[0])) || !strcmp(base_name(words[0]), "cmake"));
+  if (is_heard) snprintf(said, sizeof said, "%s.said", journal);
   /* Before a script, the kernel has put its interpreter and perhaps one word. */
   for (int skipped = 0; shim && program && skipped < 3 && skipped < count; skipped++) {
     const bool is_start = skipped ? !strcmp(words[skipped], program) : !strcmp(base_name(words[0]), base_name(program));

@@ -1,0 +1,35 @@
+# Libraries that GPU projects often need, by their headers and -l flags. `*` stands for any text.
+- {files: [Python.h], apt: python3-dev, dnf: python3-devel}
+- {files: [mpi.h, -lmpi], apt: libopenmpi-dev, dnf: openmpi-devel, conda: openmpi}
+- {files: [Eigen/*, eigen3/*, unsupported/Eigen/*], apt: libeigen3-dev, dnf: eigen3-devel, conda: eigen}
+- {files: [boost/*], apt: libboost-dev, dnf: boost-devel, conda: libboost-devel}
+- {files: [opencv2/*, -lopencv_*], apt: libopencv-dev, dnf: opencv-devel, conda: libopencv}
+- {files: [pybind11/*], apt: pybind11-dev, dnf: pybind11-devel, conda: pybind11}
+- {files: [cblas.h, -lopenblas, -lblas], apt: libopenblas-dev, dnf: openblas-devel, conda: openblas}
+- {files: [-llapack], apt: liblapack-dev, dnf: lapack-devel, conda: liblapack}
+- {files: [fftw3.h, -lfftw3*], apt: libfftw3-dev, dnf: fftw-devel, conda: fftw}
+- {files: [hdf5.h, -lhdf5], apt: libhdf5-dev, dnf: hdf5-devel, conda: hdf5}
+- {files: [numa.h, numaif.h, -lnuma], apt: libnuma-dev, dnf: numactl-devel, conda: libnuma}
+- {files: [libaio.h, -laio], apt: libaio-dev, dnf: libaio-devel, conda: libaio}
+- {files: [infiniband/*, -libverbs, -lmlx5], apt: libibverbs-dev, dnf: rdma-core-devel, conda: rdma-core}
+- {files: [hwloc.h, -lhwloc], apt: libhwloc-dev, dnf: hwloc-devel, conda: libhwloc}
+- {files: [tbb/*, oneapi/tbb*, -ltbb], apt: libtbb-dev, dnf: tbb-devel, conda: tbb-devel}
+- {files: [GL/gl.h, -lGL], apt: libgl-dev, dnf: libglvnd-devel, conda: libgl-devel}
+- {files: [EGL/*, -lEGL], apt: libegl-dev, dnf: libglvnd-devel, conda: libegl-devel}
+- {files: [GL/glew.h, -lGLEW], apt: libglew-dev, dnf: glew-devel, conda: glew}
+- {files: [GL/glut.h, GL/freeglut.h, -lglut], apt: freeglut3-dev, dnf: freeglut-devel, conda: freeglut}
+- {files: [GLFW/*, -lglfw], apt: libglfw3-dev, dnf: glfw-devel, conda: glfw}
+- {files: [glm/*], apt: libglm-dev, dnf: glm-devel, conda: glm}
+- {files: [X11/Xlib.h, -lX11], apt: libx11-dev, dnf: libX11-devel, conda: xorg-libx11}
+- {files: [CL/cl.h, -lOpenCL], apt: ocl-icd-opencl-dev, dnf: ocl-icd-devel, conda: ocl-icd}
+- {files: [google/dense_hash_map, sparsehash/*], apt: libsparsehash-dev, dnf: sparsehash-devel, conda: sparsehash}
+- {files: [glog/*, -lglog], apt: libgoogle-glog-dev, dnf: glog-devel, conda: glog}
+- {files: [gflags/*, -lgflags], apt: libgflags-dev, dnf: gflags-devel, conda: gflags}
+- {files: [gtest/*, -lgtest*], apt: libgtest-dev, dnf: gtest-devel, conda: gtest}
+- {files: [google/protobuf/*, -lprotobuf], apt: libprotobuf-dev, dnf: protobuf-devel, conda: libprotobuf}
+- {files: [libavcodec/*, -lavcodec], apt: libavcodec-dev, dnf: libavcodec-free-devel, conda: ffmpeg}
+- {files: [FreeImage.h, -lfreeimage], apt: libfreeimage-dev, dnf: freeimage-devel, conda: freeimage}
+- {files: [zlib.h, -lz], apt: zlib1g-dev, dnf: zlib-devel, conda: zlib}
+- {files: [crypt.h], apt: libcrypt-dev, dnf: libxcrypt-devel, conda: libxcrypt}
+- {files: [curl/*, -lcurl], apt: libcurl4-openssl-dev, dnf: libcurl-devel, conda: libcurl}
+- {files: [openssl/*, -lssl, -lcrypto], apt: libssl-dev, dnf: openssl-devel, conda: openssl}
