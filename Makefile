@@ -50,7 +50,7 @@ bench: $(VENV)/installed-for-tests
 
 bench-ggml: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py core peers cublas ggml
-	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks ggml farm
+	PYTHONPATH=tests:third_party "$(BIN)/python" -m benchmarks ggml farm bazel_gain
 
 bench-heavy: $(VENV)/installed-for-tests
 	"$(BIN)/python" third_party/toolchains.py core peers torch cublas ggml ggml-before flash-attn

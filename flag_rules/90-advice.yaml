@@ -253,6 +253,21 @@ advice:
       error: identifier "AT_CHECK" is undefined
     say: ${finding}
 
+  - id: cuda-samples-header
+    error: '(helper_(?:cuda|math|functions|string|timer|gl)\.h)(?:: No such|. file not)'
+    example: 'fatal error: helper_cuda.h: No such file or directory'
+    say: |
+      ${1} is part of NVIDIA's samples, which left the toolkit in CUDA 11.6.
+      Clone github.com/NVIDIA/cuda-samples, and add its folder Common with -I.
+
+  - id: hip-sync-builtins
+    when: {language: hip}
+    error: "undeclared identifier '(__(?:shfl\\w*|ballot|any|all))_sync'"
+    example: "error: use of undeclared identifier '__shfl_xor_sync'"
+    say: |
+      HIP has ${1}_sync from ROCm 7, and from 6.2 under -DHIP_ENABLE_WARP_SYNC_BUILTINS. Its mask has 64 bits.
+      On any release, call ${1} without the mask.
+
   - id: missing-include
     error: 'error'
     confirm: undeclared
@@ -372,7 +387,8 @@ advice:
 
   - id: position-independent-code
     when: {phase: link}
-    error: 'tmpxft_[^\n]*\n?[^\n]*recompile with -fPIC|\.cu\.o[^\n]*recompile with -fPIC|\.nv[^\n]*recompile with -fPIC'
+    error: 'recompile with -fPIC'
+    confirm: from-nvcc
     example: "a.cu.o: relocation R_X86_64_32 against `.nvFatBinSegment' can not be used when making a shared object; recompile with -fPIC"
     say: |
       nvcc takes that flag as -Xcompiler -fPIC. This rule in shim.yaml adds it:

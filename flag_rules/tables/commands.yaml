@@ -29,12 +29,18 @@
   error: 'detected CUDA version \((\S+)\) mismatches the version that was used to compile\s+PyTorch \((\S+)\)'
   look: toolkit_for_pytorch
   example: 'The detected CUDA version (13.0) mismatches the version that was used to compile PyTorch (12.8).'
-  say: |
+  say: &other-cuda |
     PyTorch was built with CUDA {2}, and the nvcc that it found is from {1}. The major versions must agree.
     {found}
 
+- id: pytorch-other-cuda-unfilled
+  error: "detected CUDA version \\(%s\\) mismatches.*', '([\\d.]+)', '([\\d.]+)'\\)"
+  look: toolkit_for_pytorch
+  example: "('The detected CUDA version (%s) mismatches the version that was used to compilePyTorch (%s).', '12.4', '13.0')"
+  say: *other-cuda
+
 - id: pytorch-no-toolkit
-  error: "CUDA_HOME environment variable is not set|No such file or directory: '[^']*/bin/nvcc'|nvcc was not found|NameError: name 'bare_metal_version'"
+  error: "CUDA_HOME environment variable is not set|nvcc not found at|No such file or directory: '[^']*/bin/nvcc'|nvcc was not found|NameError: name 'bare_metal_version'"
   look: toolkit
   example: 'OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA install root.'
   say: |
@@ -59,6 +65,11 @@
   look: unloadable
   example: 'ImportError: ext.so: undefined symbol: _ZN3c106detail14torchCheckFailEPKcS2_jRKSs'
   say: '{found}'
+
+- id: module-has-another-name
+  error: 'does not define module export function \(PyInit_(\w+)\)'
+  example: 'ImportError: dynamic module does not define module export function (PyInit_ext)'
+  say: The file is named {1}, and its code names another module, or none. Give PYBIND11_MODULE that name, or TORCH_EXTENSION_NAME.
 
 - id: library-not-loaded
   error: '(?:ImportError|OSError): (lib[^/\s:]+): cannot open shared object file'

@@ -176,7 +176,7 @@ def test_the_summary_names_the_repairs_and_the_setting_that_would_have_helped(tm
     for name in "ab":
         checkout = support.Project(tmp_path, name).write({"a.c": MARKED, "shim.yaml": RULE})
         summary = run(checkout, "gcc", "-g", *COMPILE)
-    assert "repairs: mark (1)" in summary
+    assert "repairs: none. Your rules: mark (1)" in summary
     assert "export SHIM_MAP_PATHS=1" in summary
 
 

@@ -20,7 +20,7 @@ Record = tuple[str, list[str]]
 #: Those of `cli.syntax`, which a compile does not import.
 COMMANDS = (
     *("run", "doctor", "rules", "config", "stats", "why", "report", "cache", "generate", "crosstool", "bazel", "cmake"),
-    *("inspect", "warm", "schema", "completion", "help"),
+    *("inspect", "status", "compile-commands", "warm", "schema", "completion", "help"),
 )
 
 

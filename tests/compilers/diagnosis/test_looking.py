@@ -203,3 +203,17 @@ def test_each_pattern_for_a_command_matches_its_example(row):
 def test_a_run_that_is_interrupted_says_so(project):
     said = project.write({"a.c": ""}).fail("shim", "run", "--", "sh", "-c", "gcc -c a.c; kill -INT $$")
     assert said.startswith("shim: interrupted. 1 compile: 0 hits, 1 miss.")
+
+
+@pytest.mark.toolchains
+def test_an_object_of_nvccs_that_lacks_pic(project):
+    project.write({"k.cu": "int n;\n__global__ void k() {}\nint f() { return n; }"}).run("nvcc", "-c", "k.cu")
+    assert "-Xcompiler -fPIC" in project.fail("shim", "g++", "-shared", "k.o")
+
+
+def test_a_program_that_does_not_load(project):
+    project.write({"a.c": "int main(void) {}"}).run(
+        "gcc", "-shared", "a.c", "-Wl,-soname,libold.so.7", "-o", "libold.so.8"
+    )
+    project.run("gcc", "a.c", "-Wl,--no-as-needed", "./libold.so.8")
+    assert "libold.so.7 is not on this machine" in ending(project, "./a.out", env={"LD_LIBRARY_PATH": project.path})

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import sysconfig
 import zipfile
 
 import pytest
@@ -156,3 +157,9 @@ def test_no_alarm_for_what_the_driver_or_the_same_build_supplies(project):
     project.run("gcc", "-shared", "stub.c", "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so")
     line = "gcc -shared part.c -o libpart.so && nvcc a.cu -L. -lpart -lcuda"
     assert "warning" not in project.run("shim", "run", "--", "sh", "-c", line).stderr
+
+
+def test_a_module_whose_code_has_another_name(project):
+    name = f"other{sysconfig.get_config_var('EXT_SUFFIX')}"
+    shared(project, name, "long need() { return 0; }\n" + EXTENSION % "")
+    assert "defines PyInit_ext" in problems(project, "--python", sys.executable, name)[0]["cause"]

@@ -50,7 +50,7 @@ class FakeRun:
 class World:
     """A budget, a cache and an executor, which log what they are asked to do."""
 
-    outcome = StageOutcome.RAN
+    outcome, lacking = StageOutcome.RAN, "a core"
 
     def __init__(self, folder):
         self.store = Store(str(folder / "cache"), 1 << 20, False)

@@ -14,6 +14,7 @@ from crosstool_shim.cache.keys import key_of
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.launcher.replays import Stored
 from crosstool_shim.cache.local import layout, stats
+from crosstool_shim.cache.local.journal import Activity
 from crosstool_shim.cache.local.store import Store, entries_in
 from crosstool_shim.cache.replay import Outputs, delivery_of
 from crosstool_shim.model import key_fields
@@ -89,7 +90,7 @@ class CachedStep:
         self._unconfirmed = ""
         self._wants_record = recorder.is_on and not cache.is_afresh
 
-    def run(self, execute: Execute, observe: Callable[[], Ask] | None = None) -> StepResult:
+    def run(self, execute: Execute, activity: Activity, observe: Callable[[], Ask] | None = None) -> StepResult:
         """`observe` gives the means to confirm an entry of the first epoch."""
         cache = self._cache
         cache.rejected, cache.has_retired = [], False
@@ -101,7 +102,9 @@ class CachedStep:
         guarded(self.store.prepare)
         if observe and (migrated := self._migrate(observe)):
             return guarded(lambda: self._deliver(migrated, "hit, after an older release's entry was confirmed"))
-        rejected, lock = len(cache.rejected), self.store.take_turn(self._key)
+        rejected = len(cache.rejected)
+        lock = self.store.take_turn(self._key, lambda: activity.show([], "the same compile in another process"))
+        activity.show([])
         try:
             if built := guarded(lambda: cache.find_here(self._lookup)):
                 return guarded(lambda: self._deliver(built, "hit"))
@@ -109,7 +112,7 @@ class CachedStep:
                 lock.remove()  # The holder built another variant, so others who wait may differ from us too.
                 lock = None
             why = [Difference(Miss.RECACHE, Miss.RECACHE.meaning)] if cache.is_afresh else guarded(self._why_missed)
-            return self._compile(execute, why)
+            return self._compile(execute, why, activity)
         finally:
             if lock:
                 lock.remove()
@@ -217,11 +220,11 @@ class CachedStep:
             differences = checker.differences(entry) if has_same_key else checker.changes(entry)
             yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
 
-    def _compile(self, execute: Execute, why: list[Difference]) -> StepResult:
+    def _compile(self, execute: Execute, why: list[Difference], activity: Activity) -> StepResult:
         commands = guarded(lambda: self.recipe.before_miss(self.step.commands))
         began = time.monotonic()
         result, found = execute(commands)
-        milliseconds = round((time.monotonic() - began) * 1000)
+        milliseconds = activity.fields.get("tool_ms") or round((time.monotonic() - began) * 1000)
         if result.status > 0 and self._is_repaired(result):
             self._keep_failure(result, found)
             return StepResult(result, "failed", {})

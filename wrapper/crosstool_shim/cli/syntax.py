@@ -62,7 +62,7 @@ COMMANDS = {
         ["shim run -- make -j16", "shim run --archs native -- pip install --no-build-isolation ."],
         (
             argument("--archs", metavar="LIST", help="build only for these GPUs, such as native, 86 or gfx942"),
-            argument("-q", "--quiet", action="store_true", help="print no summary"),
+            argument("-q", "--quiet", action="store_true", help="print no progress and no summary"),
         ),
         "shim run [--archs LIST] [--quiet] -- COMMAND...",
     ),
@@ -111,12 +111,28 @@ COMMANDS = {
         ["shim report", "shim report --html report.html --trace trace.json", "shim report --since 2h --top 30"],
         (
             _JSON,
+            argument("--kernels", action="store_true", help="list each kernel's registers, spills, memory and size"),
+            argument(
+                "--against", metavar="FILE", help="compare with an earlier --kernels --json, and fail on new spills"
+            ),
             argument("--markdown", action="store_true", help="print a summary for a CI job"),
             argument("--html", metavar="FILE", help="write a page with a timeline"),
             argument("--trace", metavar="FILE", help="write a trace that Perfetto opens"),
             argument("--since", metavar="TIME", help=f"all calls since then, and not the last build: {_TIMES}"),
             argument("--top", type=int, default=10, metavar="N", help="how many files and headers to list"),
         ),
+    ),
+    "status": Subcommand(
+        "status.run",
+        "show what is compiling now, and what waits",
+        ["shim status", "shim status --watch"],
+        (_JSON, argument("-w", "--watch", action="store_true", help="show it again every second")),
+    ),
+    "compile-commands": Subcommand(
+        "compile_commands.run",
+        "write a compile_commands.json that clangd reads, for CUDA and HIP too",
+        ["shim compile-commands", "shim compile-commands -p build"],
+        (argument("-p", dest="database", metavar="FILE", help="translate this database, or this build folder's"),),
     ),
     "cache": Subcommand(
         "cache.run",
@@ -176,14 +192,19 @@ COMMANDS = {
     ),
     "bazel": Subcommand(
         "bazel.run",
-        "write a C++ toolchain and --config=shim into this workspace",
+        "write --config=shim into this workspace, with a C++ toolchain if it has none",
         ["shim bazel init"],
         (
             argument("action", choices=("init", "fetch"), help="fetch is what the written files run"),
             argument(
                 "--ml-toolchain",
                 metavar="FOLDER",
-                help="for init: keep rules_ml_toolchain, which is in FOLDER, and replace its wrapper",
+                help="for init: keep rules_ml_toolchain, which is in FOLDER, and go in front of its compilers",
+            ),
+            argument(
+                "--toolchain",
+                choices=("keep", "shim"),
+                help="for init: keep the workspace's C++ toolchain or use the shim's, whatever its files say",
             ),
             argument("--into", help=argparse.SUPPRESS),
             argument("--bazel-version", help=argparse.SUPPRESS),

@@ -331,9 +331,16 @@ class Backend(Facts):
             return Uncacheable(Refusal.STANDARD_STREAM)
         if not all(self.is_cacheable(source, job) for source in job.sources):
             return Uncacheable(Refusal.LANGUAGE)
+        if self.context.settings.switch("cache.only_gpu") and not self.languages(job) & {
+            *_GPU_LANGUAGES,
+            Language.SYCL,
+        }:
+            return Uncacheable(Refusal.ONLY_GPU)
         if job.phase is Phase.DEPENDENCIES:
             if not job.sources or job.names & {"-MD", "-MMD", "-odir"} or {"-MF", "-o"} <= job.names:
                 return Uncacheable(Refusal.NO_OUTPUT)
+        elif job.checks_a_header and (self.routed or self.context.settings.has_sandbox_root):
+            pass  # driver/bazel.py writes its output.
         elif job.output is None or job.stop == "-fsyntax-only" or (job.names & {"-MD", "-MMD"} and not job.depfile):
             return Uncacheable(Refusal.NO_OUTPUT)
         for path in filter(None, (*self.outputs(job).values(), job.depfile, job.value("-MF"))):

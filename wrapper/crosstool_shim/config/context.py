@@ -19,7 +19,13 @@ from crosstool_shim.util.scratch import Scratch
 
 class Context:
     def __init__(
-        self, settings: Settings, source_folder: str = "", *, shown_only: bool = False, recorder: Recorder | None = None
+        self,
+        settings: Settings,
+        source_folder: str = "",
+        *,
+        compiler: str = "",
+        shown_only: bool = False,
+        recorder: Recorder | None = None,
     ) -> None:
         self.settings = settings
         self.system = settings.system
@@ -28,7 +34,7 @@ class Context:
         self.memo = Memo(self.store, self.system)
         self.scratch = Scratch(shown_only=shown_only)
         self.recorder.exempt += (os.path.dirname(self.scratch.folder) + "/shim-",)
-        root, external = settings.text("root") or None, _external_repositories(settings)
+        root, external = settings.text("root") or None, _external_repositories(settings, compiler)
         self.base_dirs = BaseDirs(root, self.scratch.folder, source_folder, self.system, external)
         self.trace = Trace(wanted=shown_only or bool(settings.text("log")))
         #: The variables that every command gets from the shim itself.
@@ -50,10 +56,10 @@ class Context:
             return None
 
 
-def _external_repositories(settings: Settings) -> str:
+def _external_repositories(settings: Settings, compiler: str) -> str:
     """Where `external/` leads, for a hermetic compiler. It differs between output bases, and tools resolve it."""
-    for name in ("toolchain.nvcc", "toolchain.hipcc", "toolchain.sycl", "toolchain.host_compiler"):
-        path = settings.text(name)
+    names = ("toolchain.nvcc", "toolchain.hipcc", "toolchain.sycl", "toolchain.host_compiler")
+    for path in (*map(settings.text, names), compiler.removeprefix("./")):
         if settings.has_sandbox_root and path.startswith("external/"):
             folder, found, _ = settings.system.real_path(path).rpartition(f"/{path.split('/')[1]}/")
             if found and not is_within(folder, os.getcwd()) and not is_within(os.getcwd(), folder):

@@ -40,7 +40,8 @@ def plan_of(planner: Planner) -> list[Step]:
 
         bazel_probe.widen_probe(planner)
     steps = planner.plan()
-    return bazel.with_header_stamp(steps, Job(planner.args)) if planner.invocation.preset else steps
+    is_bazels = planner.invocation.routed or planner.context.settings.has_sandbox_root
+    return bazel.with_header_stamp(steps, Job(planner.args)) if is_bazels else steps
 
 
 def go_on_after(invocation: Invocation, failure: str) -> int:

@@ -47,8 +47,12 @@ class Planner:
         folders = list(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths))
         if sets_pwd := bazel.lacks_pwd(invocation.system):
             invocation.system.setenv("PWD", BAZEL_PWD)
-        settings = load_settings(folders, bare=bare, preset=invocation.preset, system=invocation.system)
-        self.context = Context(settings, folders[0] if folders else "", shown_only=shown_only, recorder=recorder)
+        if preset := invocation.preset:
+            self.args, preset = bazel.settings_among(self.args, preset)
+            bazel.check_tracked(preset, Job(self.args))
+        settings = load_settings(folders, bare=bare, preset=preset, system=invocation.system)
+        folder = folders[0] if folders else ""
+        self.context = Context(settings, folder, compiler=invocation.compiler, shown_only=shown_only, recorder=recorder)
         outside_folders.add_to(self.context.base_dirs, self.args, invocation.compiler, settings)
         self.gate = Gate(self.context, routed=invocation.routed)
         if sets_pwd and self.gate.makes(changes.BAZEL_WORKING_FOLDER, [], [f"PWD={BAZEL_PWD}"]):

@@ -21,5 +21,5 @@ def sweep(lock_dir: LockDir, own: Scratch, store: Store) -> None:
         for folder in lock.lines() if os.fstat(lock.descriptor).st_uid == os.geteuid() else ():
             remove_abandoned(str(folder))
     if locks.sweep(lock_dir.path(Topic.COMPILES)) or folders:
-        for path in (*map(lock_dir.path, (Topic.NAMES, Topic.MEMORY, Topic.WAITS)), store.lock_folder):
+        for path in (*map(lock_dir.path, (Topic.NAMES, Topic.MEMORY, Topic.WAITS, Topic.STEPS)), store.lock_folder):
             locks.sweep(path)

@@ -135,7 +135,10 @@ def _handing_over(
 def _run_noted(local: LocalRun, context: Context) -> StepResult | _Repaired:
     step = local.step
     context.activity = _begin(step, context)
-    outcome = _run_unless_repaired(local, context)
+    try:
+        outcome = _run_unless_repaired(local, context)
+    finally:
+        context.activity.end()
     if isinstance(outcome, _Repaired):
         return outcome
     local.result = outcome.result
@@ -193,7 +196,7 @@ def _begin(step: Step, context: Context) -> journal.Activity:
         "output": step.name,
         "rules": list(dict.fromkeys(fired)),
     }
-    activity.fields = dict(activity.about_step)
+    activity.fields, activity.lock_dir = dict(activity.about_step), None if context.is_nested else context.lock_dir
     return activity
 
 
@@ -204,7 +207,9 @@ def _run_guarded(local: LocalRun, context: Context) -> StepResult:
         return _run_step(local, context)
     guard = Guard(step.possible_inputs, context)
     try:
+        context.activity.show([], "a header's generator" if context.settings.generators else "")
         guard.enter(step.shared_names)
+        context.activity.show([])
         local.is_admitted = True
         outcome = _run_step(local, context)
         if not outcome.result.status and guard.must_run_again():
@@ -232,7 +237,7 @@ def _run_step(local: LocalRun, context: Context) -> StepResult:
             if any(path.startswith(context.scratch.prefix) for path in step.outputs.values()):
                 steps.guarded(context.scratch.make)
             cached = CachedStep(step, recipe, context.cache, context.recorder)
-            outcome = cached.run(execute, lambda: _observed_ask(context))
+            outcome = cached.run(execute, context.activity, lambda: _observed_ask(context))
             _whatever_happens(lambda: context.cache.offer_if_unsent(cached.index))
             return outcome
         except Uncacheable as error:
@@ -293,7 +298,7 @@ def advise(step: Step, result: Result) -> None:
 
 def _first_error(result: Result) -> str:
     lines = re.sub(r"\x1b\[[0-9;]*[mK]", "", result.text[: 1 << 20]).splitlines()
-    errors = (line for line in lines if re.search(r"(?i)\b(error|fatal|undefined|cannot)\b", line))
+    errors = (line for line in lines if re.search(r"(?i)\b(error|fatal|undefined|cannot|can not|multiple)\b", line))
     return next(errors, "".join(lines[-1:]))[:500]
 
 

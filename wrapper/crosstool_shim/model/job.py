@@ -80,6 +80,11 @@ class Job:
         by_suffix = named == "none" and all(source.words[0].endswith(HEADER_SUFFIXES) for source in self.sources)
         return by_suffix or named.endswith("-header")
 
+    @property
+    def checks_a_header(self) -> bool:
+        """As Bazel's `parse_headers` does."""
+        return self.stop == "-fsyntax-only" and (self.named_output or "").endswith(".processed")
+
     def edited(self, args: Sequence[Arg], removed: Sequence[Arg], added: Sequence[Arg]) -> Job:
         """Equals `Job(args)`, without a pass over every argument for each rule that fires."""
         if any(arg.is_input or arg.name in _SHAPING or arg.has(Trait.PROBE) for arg in (*removed, *added)):

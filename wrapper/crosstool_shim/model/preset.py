@@ -26,6 +26,8 @@ class Preset(NamedTuple):
     #: The rules and advice of `files` and of the built-in packs, parsed already, in a form that is the same for every
     #: user. `own` and `built_in` are lists of layers, and `workspace` is where the execution root lies under PROJECT.
     layers: Mapping[str, Any] = {}
+    #: The settings that are no input of each action, and that a command must bring.
+    untracked: Sequence[str] = ()
 
     @property
     def takes_cxx_for_sycl(self) -> bool:

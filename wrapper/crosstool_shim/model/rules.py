@@ -44,6 +44,7 @@ FINDINGS = {
     "system-package": "the package of this system that has the file",
     "undefined-symbol": "the library that defines the symbol, or what was mixed",
     "indirect-library": "the folder of a library that another needs, and the flag that adds it",
+    "from-nvcc": "the object that nvcc made",
     "wrong-driver": "the compiler that takes this command",
     "removed-from-pytorch": "what PyTorch has removed, and what takes its place",
     "missing-package": "the package that has the file, and the command that installs it",

@@ -68,6 +68,9 @@ KEYS = {
     "cache.dir": Setting(ValueType.PATH, "SHIM_CACHE_DIR", "", "the cache's folder"),
     "cache.max_size": Setting(ValueType.SIZE, "SHIM_CACHE_MAX_SIZE", 10 << 30, "the cache's size limit"),
     "cache.shared": Setting(ValueType.SWITCH, "SHIM_CACHE_SHARED", False, "lets the folder's group use the cache"),
+    "cache.only_gpu": Setting(
+        ValueType.SWITCH, "SHIM_CACHE_ONLY_GPU", False, "leaves plain C and C++ to another cache, such as Bazel's"
+    ),
     "cache.map_paths": Setting(ValueType.SWITCH, "SHIM_MAP_PATHS", False, "keeps the root's path out of objects"),
     "stages": Setting(ValueType.MODE, "SHIM_STAGES", "on", "whether a compile that missed is split: on, off or check"),
     "reuse_kernels": Setting(

@@ -56,6 +56,7 @@ class Miss(Statistic):
 class Refusal(Statistic):
     """Why a step is not cached."""
 
+    ONLY_GPU = "only_gpu", "it is plain C or C++, which cache.only_gpu leaves to another cache"
     CACHE_OFF = "cache_off", "the cache is turned off"
     PROBE = "probe", "it asks the compiler about itself"
     PREPROCESS = "preprocess", "it only preprocesses"

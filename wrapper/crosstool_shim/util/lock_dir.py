@@ -29,6 +29,7 @@ class Topic(StrEnum):
     WAITS = "waits"  # of one generator for another
     NAMES = "names"  # plain locks
     SCRATCH = "scratch"  # the temporary folders in use
+    STEPS = "steps"  # what each is doing, for `shim status`
     CORES = "cores"
     MEMORY = "memory"
     FARM = "farm"  # places for stages that are away

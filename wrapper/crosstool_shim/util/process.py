@@ -204,14 +204,17 @@ def run_bare(argv: Sequence[str], env: Mapping[str, str]) -> Result:
         raise
 
 
-def attend(program: str, words: Sequence[str], env: dict[str, str]) -> int:
-    """Runs a whole build on the caller's own streams and terminal, and passes on the signals that are sent to us."""
+def attend(program: str, words: Sequence[str], env: dict[str, str], tick: Callable[[], None] | None = None) -> int:
+    """Runs a whole build on the caller's own streams, and passes our signals on. `tick` is called every second."""
     passed_on = {*signals.STOPPING, signal.SIGUSR1, signal.SIGUSR2}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*passed_on, signal.SIGCHLD})
     child = _spawn([program, *words[1:]], env, [], [int(number) for number in mask], called=words[0])
     watchdog = Watchdog(child)
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-        received = signal.sigwaitinfo({*passed_on, signal.SIGCHLD})
+        if not (received := signal.sigtimedwait({*passed_on, signal.SIGCHLD}, 1)):
+            if tick:
+                tick()
+            continue
         # What a terminal sends has no sender, and has reached the build too. A hang-up may have reached only us.
         if received.si_signo == signal.SIGHUP or (received.si_signo in passed_on and received.si_code <= 0):
             os.kill(child, received.si_signo)

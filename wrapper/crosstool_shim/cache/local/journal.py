@@ -8,6 +8,8 @@ import time
 from crosstool_shim.cache.local.store import Store, encode_json
 from crosstool_shim.model.statistics import StageOutcome
 from crosstool_shim.util import environment, process_table
+from crosstool_shim.util.lock_dir import LockDir, Topic
+from crosstool_shim.util.locks import LockFile
 from crosstool_shim.util.startup.hints import Any
 
 #: Past this it is renamed to NAME.1, and a new one begins.
@@ -26,12 +28,47 @@ class Activity:
         self.fields: dict[str, Any] = {}
         #: Those of the fields that are known before the step runs, and hold for a replay of it too.
         self.about_step: dict[str, Any] = {}
+        #: Where `shim status` reads of it, once it has more to do than to hit.
+        self.lock_dir: LockDir | None = None
+        self._posted: LockFile | None = None
+        self._shown: tuple[list[Any], str] = [], ""
+        self._waiting_since = 0.0
+
+    def show(self, running: list[Any], waits_for: str = "") -> None:
+        """`running` has each tool's name, architecture, place and start. With none, the time counts as a wait."""
+        if (running, waits_for) == self._shown:
+            return
+        now, self._shown = time.time(), (running, waits_for)
+        if self._waiting_since:
+            self._add("wait_ms", now - self._waiting_since)
+        self._waiting_since = now if waits_for and not running else 0
+        try:
+            if self.lock_dir and not self._posted:
+                own = {"at": self.began, "run": os.environ.get(environment.RUN_JOURNAL, ""), "pid": os.getpid()}
+                self._posted = self.lock_dir.create(Topic.STEPS, {**self.about_step, **own})
+            if self._posted:
+                self._posted.add(self._shown)
+        except OSError:
+            self.lock_dir = None
+
+    def end(self) -> None:
+        if self._posted:
+            self._posted.remove()
+        self._posted = None
+
+    def add_tool_time(self, began: float) -> None:
+        self._add("tool_ms", time.time() - began)
+
+    def _add(self, name: str, seconds: float) -> None:
+        self.fields[name] = self.fields.get(name, 0) + round(seconds * 1000)
 
     def add_stage(self, tool: str, arch: str, how: StageOutcome, began: float, peak_bytes: int = 0) -> None:
         """For a stage that has just ended."""
         times = [round((began - self.began) * 1000), round((time.time() - began) * 1000)]
         self.fields.setdefault("stages", []).append([tool, arch, how, *times, peak_bytes])
         self.saw_peak(peak_bytes)
+        if how is not StageOutcome.REUSED:
+            self.add_tool_time(began)
 
     def saw_peak(self, peak_bytes: int) -> None:
         self.fields["peak"] = max(self.fields.get("peak", 0), peak_bytes)

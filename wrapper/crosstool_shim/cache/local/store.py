@@ -7,7 +7,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from crosstool_shim.cache.local import layout
 from crosstool_shim.model.entry import Entry
@@ -107,7 +107,7 @@ class Store:
             raise OSError(errno.EACCES, "it belongs to another user, and cache.shared is not set")
         self._ready = True
 
-    def take_turn(self, key: str) -> locks.LockFile | None:
+    def take_turn(self, key: str, while_waiting: Callable[[], None] = lambda: None) -> locks.LockFile | None:
         """So that identical work at the same time is done once. Going on without the lock only repeats it."""
         path = f"{self.lock_folder}/{key}"
         while True:
@@ -117,6 +117,7 @@ class Store:
             except BlockingIOError:
                 if heartbeat.has_lapsed(path):
                     return None
+                while_waiting()
                 time.sleep(0.02)
             except OSError:
                 return None

@@ -18,9 +18,19 @@ from crosstool_shim.compilers.nvcc import CUDA
 from crosstool_shim.config import locate
 from crosstool_shim.driver.presets import installed_compilers, preset_of
 from crosstool_shim.driver.settings import load_settings
+from crosstool_shim.model import archs
 from crosstool_shim.model.settings import Settings
 from crosstool_shim.util import files, programs, versions
 from crosstool_shim.util.own_code import PACKAGE
+
+_ARCH_SETTINGS = {language: f"toolchain.{language}_archs" for language in ("cuda", "hip")}
+#: Each gets a config_setting.
+_KNOWN_ARCHS = {
+    "cuda": "sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 sm_80 sm_86 sm_87 sm_88 sm_89 sm_90 sm_90a "
+    + " ".join(f"sm_{number}{end}" for number in (100, 101, 103, 110, 120, 121) for end in ("", "a", "f")),
+    "hip": "gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1031 gfx1032 gfx1100 gfx1101 gfx1102 gfx1103 "
+    "gfx1150 gfx1151 gfx1200 gfx1201",
+}
 
 
 def write(folder: str, bazel_version: str) -> list[str]:
@@ -29,6 +39,8 @@ def write(folder: str, bazel_version: str) -> list[str]:
     tools = installed_compilers(settings)
     preset = preset_of("bazel", settings, tools, sealed=True)
     shared = SharedPreset(preset, settings)
+    if not workspace.compiles_gpu_code_by_flags() and not rules_cuda_name():
+        preset = shared.leave_out([name for name in _ARCH_SETTINGS.values() if settings.text(name)], preset)
     bundled = bundle.Bundle(folder, preset, shared)
     host = bazel_toolchain.facts(preset, settings, bundled.digest)
     bundled.write_wrapper("wrapper", "compiler", host.digest)
@@ -54,8 +66,8 @@ def write(folder: str, bazel_version: str) -> list[str]:
     memo = Memo(open_store(settings), settings.system)
     cuda = bazel_libraries.of_cuda(tools[CUDA.setting].path, memo) if CUDA.setting in tools else None
     hip = bazel_libraries.of_hip(settings, memo) if ROCM.setting in tools else None
-    _write_toolkit(f"{folder}/cuda", cuda, is_off=search.is_turned_off(CUDA, settings))
-    _write_toolkit(f"{folder}/hip", hip, is_off=search.is_turned_off(ROCM, settings))
+    _write_toolkit(f"{folder}/cuda", cuda, settings, is_off=search.is_turned_off(CUDA, settings))
+    _write_toolkit(f"{folder}/hip", hip, settings, is_off=search.is_turned_off(ROCM, settings))
     if name := rules_cuda_name():
         _fill(folder, "rules_cuda/BUILD.bazel", {"rules_cuda": name})
         _fill(folder, "rules_cuda/toolchain.bzl", {"rules_cuda": name})
@@ -105,12 +117,15 @@ def _settings() -> Settings:
     return load_settings()
 
 
-def _write_toolkit(package: str, found: Libraries | None, *, is_off: bool) -> None:
+def _write_toolkit(package: str, found: Libraries | None, settings: Settings, *, is_off: bool) -> None:
+    language = os.path.basename(package)
     if found:
         bazel_libraries.link_headers(found, package)
     text = _filled(
         "toolkit.BUILD.bazel",
         {},
+        archs=archs.split(settings.text(_ARCH_SETTINGS[language])),
+        known_archs=_KNOWN_ARCHS[language].split(),
         enabled=not is_off,
         found=bool(found),
         defines=found.defines if found else [],

@@ -41,7 +41,7 @@ def facts(preset: Preset, settings: Settings, bundle_digest: str) -> HostFacts:
         attributes = bazel_flags.attributes(host, variables, settings.system, is_gnu=is_gnu)
         common = [*attributes["compile_flags"], *attributes["unfiltered_compile_flags"]]
         flags = {".c": [*common, *attributes["conly_flags"]], ".cc": [*common, *attributes["cxx_flags"]]}
-        survey = Survey(preset, settings, flags)
+        survey = Survey(preset._replace(untracked=()), settings, flags)
         folders = {folder for folder in survey.include_folders if not _is_ours(folder)}
         if not is_gnu:
             # The sanitizers' lists of exceptions are there, and enter depfiles.

@@ -1,4 +1,4 @@
-"""A copy of rules_ml_toolchain, the hermetic toolchain of TensorFlow, XLA and JAX, with our nvcc wrapper."""
+"""A copy of rules_ml_toolchain, the hermetic toolchain of TensorFlow, XLA and JAX, with the shim in its wrappers."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import glob
 import json
 import os
 import re
+import shlex
 import shutil
+from collections.abc import Mapping
 
-from crosstool_shim.cli.build_systems import workspace
+from crosstool_shim.cli.build_systems import bazel_front, workspace, wrapper_script
 from crosstool_shim.cli.build_systems.bundle import Bundle
 from crosstool_shim.cli.build_systems.shared_preset import SharedPreset
 from crosstool_shim.driver.presets import preset_of
@@ -18,10 +20,11 @@ from crosstool_shim.util.errors import UserError
 
 NAME = "rules_ml_toolchain"
 _WRAPPER = "nvcc_wrapper"
+_OTHERS = ("clang", "clang++", "clang-with-sanitizer", "hipcc_wrapper", "icpx_wrapper")
 
 
-def write_copy(original: str, copy: str, settings: Settings) -> None:
-    """The repository has no hook for its wrapper, so Bazel is pointed at a changed copy."""
+def write_copy(original: str, copy: str, settings: Settings, front: Mapping[str, str]) -> None:
+    """The repository has no hook for its wrappers, so Bazel is pointed at a changed copy."""
     wrappers = glob.glob(f"cc/impls/*/wrappers/{_WRAPPER}", root_dir=original)
     listed = [f'"{_WRAPPER}",' in files.read_text(f"{original}/{os.path.dirname(path)}/BUILD") for path in wrappers]
     if not (listed and all(listed)) or os.path.realpath(original) == os.path.realpath(copy):
@@ -44,6 +47,25 @@ def write_copy(original: str, copy: str, settings: Settings) -> None:
         workspace.write(
             f"{folder}/BUILD", files.read(f"{folder}/BUILD").replace(f'"{_WRAPPER}",'.encode(), os.fsencode(names))
         )
+    for path in (path for name in _OTHERS for path in glob.glob(f"{glob.escape(copy)}/cc/impls/*/wrappers/{name}")):
+        _go_in_front(
+            path, front, files.digest_text(repr(shared.preset)) if bazel_front.changes_commands(settings) else ""
+        )
+
+
+def _go_in_front(path: str, front: Mapping[str, str], rules: str) -> None:
+    """Their wrapper runs as it is. Ours is the same for all users, and finds our variables through its link."""
+    folder, name = os.path.split(path)
+    if f'"{name}",' not in (build := files.read_text(f"{folder}/BUILD")):
+        return
+    os.rename(path, f"{path}.theirs")
+    lines = (f"export {variable}={shlex.quote(value)}\n" for variable, value in front.items())
+    workspace.write(f"{folder}/shim-front", os.fsencode("".join(lines)))
+    note = f"# Rules {rules}\nshim_has_rules=1\n" if rules else ""
+    workspace.write(
+        path, f"{wrapper_script.HEAD}{note}".encode() + workspace.template("bazel/wrappers/front.sh"), executable=True
+    )
+    workspace.write(f"{folder}/BUILD", os.fsencode(build.replace(f'"{name}",', f'"{name}", "{name}.theirs",')))
 
 
 def override_option(original: str, copy: str) -> str:

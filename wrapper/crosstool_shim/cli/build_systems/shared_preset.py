@@ -43,6 +43,12 @@ class SharedPreset:
             preset.kind, {**shaping, "cache.dir": "", "cache.enabled": False}, sealed=True, layers=layers
         )
 
+    def leave_out(self, names: list[str], local: Preset) -> Preset:
+        """For settings that the commands bring themselves. Returns `local`, which then refuses one that does not."""
+        values = {name: value for name, value in self.preset.values.items() if name not in names}
+        self.preset = self.preset._replace(values=values, untracked=names)
+        return local._replace(untracked=names)
+
     def _pack(self, path: str) -> dict[str, Any]:
         folder = locate.built_in_folder()
         name = "flag_rules" + path.removeprefix(folder)

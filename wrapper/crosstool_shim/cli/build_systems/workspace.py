@@ -1,21 +1,75 @@
-"""Edits to a project's own files, which keep the user's lines."""
+"""What a workspace's own files say, and edits to them that keep the user's lines."""
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import stat
+from collections.abc import Iterator
 
 from crosstool_shim.config import locate
 from crosstool_shim.util import files
 from crosstool_shim.util.errors import UserError
 
 BAZEL_MARKERS = ("MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE")
+_FOR_CXX = r"llvm|clang|gcc|zig|musl|emsdk|ndk|cpp|cxx|(?<![a-z])cc(?![a-z])"
 _BEGIN, _END = b"# shim: begin. `shim bazel init` rewrites this block.", b"# shim: end"
 
 
 def template(name: str) -> bytes:
     return files.read(f"{locate.data_folder('crosstool')}/{name}")
+
+
+def compiles_gpu_code_by_flags() -> bool:
+    """Whether a target of the workspace may be CUDA or HIP without the shim's macros."""
+    for text in _build_files():
+        if re.search(r"""-x\W{0,20}(cuda?|rocm|hip)\b""", text):
+            return True
+        rest = re.sub(r"(?ms)^(cuda|hip)_library\(.*?\)\s*$(?=\n\S|\n\n|\s*\Z)", "", text)
+        if re.search(r"""\.(cu|hip)(\.cc)?["']""", rest):
+            return True
+    return False
+
+
+def _build_files() -> Iterator[str]:
+    for top, folders, names in os.walk("."):
+        folders[:] = [name for name in folders if not name.startswith((".", "local.", "node_modules"))]
+        wanted = (name for name in names if name in ("BUILD", "BUILD.bazel") or name.endswith((".bzl", "bazelrc")))
+        yield from (files.read_text(f"{top}/{name}") for name in wanted)
+
+
+def options() -> str:
+    """Of .bazelrc and the files that it imports, without our own."""
+    text = _own_text(".bazelrc")
+    imported = re.findall(r"(?m)^(?:try-)?import\s+(\S+)", text)
+    return "\n".join([text, *(_own_text(path.replace("%workspace%", ".")) for path in imported)])
+
+
+def own_toolchain() -> str:
+    """The words by which the workspace names a C++ toolchain of its own. Empty if it has none."""
+    text = "\n".join([*map(_own_text, BAZEL_MARKERS), *map(_own_text, glob.glob("*.MODULE.bazel")), options()])
+    lists = re.findall(r"(?<!\w)register_toolchains\(([^)]*)|--(?:extra_toolchains|crosstool_top)[= ](.*)", text)
+    for label in (each for found in lists for each in re.findall(r"[@\w.+~-]*//[\w./+:*-]*|:\w+", "".join(found))):
+        package = label.lstrip("@/").partition(":")[0].removesuffix("...") or "."
+        if re.match(r"@@?\w", label):
+            is_for_cxx = None if re.search("local_config_cc|cuda", label) else re.search(_FOR_CXX, label)
+        else:
+            declared = "".join(files.read_text(f"{package}/{name}") for name in ("BUILD", "BUILD.bazel"))
+            is_for_cxx = re.search(r"cc_toolchain|cpp:toolchain_type|cc:toolchain_type", declared) or re.search(
+                _FOR_CXX, label
+            )
+        if is_for_cxx:
+            return str(label)
+    called = re.search(
+        r"\w*(llvm|gcc|zig|cc|musl|ndk)_register_toolchains?|toolchains_llvm|hermetic_cc_toolchain", text
+    )
+    return called[0] if called else ""
+
+
+def _own_text(path: str) -> str:
+    theirs = re.sub(re.escape(_BEGIN) + b".*?" + re.escape(_END), b"", files.head(path, -1), flags=re.S)
+    return re.sub(r"#.*", "", os.fsdecode(theirs))
 
 
 def write(path: str, data: bytes, *, executable: bool = False) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import sys
 from argparse import Namespace
 
 from crosstool_shim.cache.local.store import open_store
-from crosstool_shim.cli.build_systems import bazel_repository, ml_toolchain, workspace
+from crosstool_shim.cli.build_systems import bazel_front, bazel_repository, ml_toolchain, workspace
 from crosstool_shim.compilers.hip import rocm
 from crosstool_shim.compilers.registry import TOOLCHAINS
 from crosstool_shim.config import locate
@@ -29,18 +30,25 @@ _VARIABLES = (
     *(name for toolchain in TOOLCHAINS for name in (*toolchain.program_variables, *toolchain.root_variables)),
     *rocm.LOCATION_VARIABLES,
 )
+_ONLY_GPU = model.KEYS["cache.only_gpu"].variable
+_CACHES_ITSELF = r"(?m)^(build|common) .*--(disk|remote)_cache[= ]\S"
+_OF_THEIR_TOOLCHAIN = [
+    "Each action's variables now hold paths of yours. So Bazel's disk and remote caches won't serve other users under",
+    "--config=shim (the shim's remote.cache does), and a remote worker compiles without the shim and its rules.",
+    "Run this again after changing shim.yaml, or upgrading the shim.",
+]
 
 
 def run(options: Namespace) -> int:
     if options.action == "init":
-        return _init(options.ml_toolchain and os.path.abspath(options.ml_toolchain))
+        return _init(options.ml_toolchain and os.path.abspath(options.ml_toolchain), options.toolchain)
     if not (options.into and options.bazel_version is not None):
         raise UserError("`shim bazel fetch` is for the repository rule. Run `shim bazel init`.", status=2)
     print(json.dumps(bazel_repository.write(options.into, options.bazel_version)))
     return 0
 
 
-def _init(ml_original: str | None) -> int:
+def _init(ml_original: str | None, choice: str | None) -> int:
     top = next((each for each in locate.upward([os.getcwd()]) if _markers_in(each)), None)
     if top is None:
         raise UserError("this is no Bazel workspace. Run it where MODULE.bazel or WORKSPACE is, or create one of them.")
@@ -51,8 +59,15 @@ def _init(ml_original: str | None) -> int:
     env.update({"SHIM_CONFIG": os.path.abspath(env["SHIM_CONFIG"])} if env.get("SHIM_CONFIG") else {})
     os.chdir(top)
     os.environ.update(env)
-    settings = load_settings()
-    tools = {} if ml_original else installed_compilers(settings)
+    settings, notes = load_settings(), []
+    if settings.origin("cache.only_gpu") == model.BUILT_IN and re.search(_CACHES_ITSELF, workspace.options()):
+        os.environ[_ONLY_GPU] = env[_ONLY_GPU] = "1"
+        settings = load_settings()
+        notes.append("Bazel has a cache of its own here, so the shim caches only GPU code (cache.only_gpu).")
+    theirs = (
+        "" if ml_original or choice == "shim" else workspace.own_toolchain() or ("--toolchain keep" if choice else "")
+    )
+    tools = {} if ml_original or theirs else installed_compilers(settings)
     store = open_store(settings)
     try:
         store.prepare()
@@ -60,20 +75,25 @@ def _init(ml_original: str | None) -> int:
     except OSError:
         writable = ""
 
+    front = bazel_front.variables(settings) if theirs or ml_original else {}
     if ml_original:
-        options = _replace_ml_wrapper(ml_original, settings)
-        summary = "the wrapper of rules_ml_toolchain"
+        options = _replace_ml_wrappers(ml_original, settings, front)
+        summary = "the wrappers of rules_ml_toolchain"
+    elif theirs:
+        options = _add_repository(env, writable)[1:] or ["--announce_rc=false"]  # A config must have an option.
+        summary = f"the workspace's own C++ toolchain ({theirs}), which stays as it is"
+        notes += _OF_THEIR_TOOLCHAIN
     else:
         options = _add_repository(env, writable)
         summary = ", ".join(tool.path for tool in tools.values()) or "the host compiler alone"
+        notes.append("The workspace has no C++ toolchain of its own, so it gets the shim's. Else use --toolchain keep.")
     workspace.write_own(f"{FOLDER}/.gitignore", b"# Written by `shim bazel init`.\n/local.*\n")
     needed = [sys.executable, PACKAGE, writable, settings.text("toolchain.host_compiler")]
-    workspace.write(
-        f"{FOLDER}/local.bazelrc", _local_options([*needed, *(tool.path for tool in tools.values())], writable)
-    )
+    needed += [*(tool.path for tool in tools.values()), front.get("LD_PRELOAD", "")]
+    workspace.write(f"{FOLDER}/local.bazelrc", _local_options(needed, writable, front if theirs else {}))
     lines = [f"build:shim {option}" for option in options]
     workspace.write_block(".bazelrc", [*lines, f"try-import %workspace%/{FOLDER}/local.bazelrc"])
-    print(f"Wrote {top}/{FOLDER}, for {summary}.")
+    print(f"Wrote {top}/{FOLDER}, for {summary}.", *notes, sep="\n")
     print("Build with `bazel build --config=shim //...`. Commit all but local.*, which are this machine's.")
     return 0
 
@@ -82,7 +102,9 @@ def _add_repository(env: dict[str, str], writable: str) -> list[str]:
     """Returns the options of --config=shim."""
     for name in ("BUILD.bazel", "repository.bzl"):
         workspace.write_own(f"{FOLDER}/{name}", workspace.template(f"bazel/workspace/{name}.in"))
-    local = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
+    local: dict[str, object] = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
+    # A change of this file makes Bazel fetch again.
+    local["has_gpu_flags"] = workspace.compiles_gpu_code_by_flags()
     workspace.write(f"{FOLDER}/local.json", json.dumps(local, indent=2).encode() + b"\n")
     rule = f'"//{FOLDER}:repository.bzl", "shim_repository"'
     markers = _markers_in(".")
@@ -93,10 +115,10 @@ def _add_repository(env: dict[str, str], writable: str) -> list[str]:
     return [f"--extra_toolchains=@shim//{package}:toolchain" for package in packages]
 
 
-def _replace_ml_wrapper(original: str, settings: Settings) -> list[str]:
+def _replace_ml_wrappers(original: str, settings: Settings, front: dict[str, str]) -> list[str]:
     """Returns the options of --config=shim."""
     copy = f"{FOLDER}/local.{ml_toolchain.NAME}"
-    ml_toolchain.write_copy(original, copy, settings)
+    ml_toolchain.write_copy(original, copy, settings, front)
     workspace.write_block(".bazelignore", [copy])
     return [ml_toolchain.override_option(original, copy)]
 
@@ -105,8 +127,9 @@ def _markers_in(folder: str) -> list[str]:
     return [name for name in workspace.BAZEL_MARKERS if os.path.isfile(f"{folder}/{name}")]
 
 
-def _local_options(needed: list[str], writable: str) -> bytes:
+def _local_options(needed: list[str], writable: str, variables: dict[str, str]) -> bytes:
     options = [f"--sandbox_writable_path={writable}"] if writable else []
+    options += [f"--{each}action_env={name}={value}" for each in ("", "host_") for name, value in variables.items()]
     if any(
         is_within(spell(path), "/tmp") for path in filter(None, needed) for spell in (os.path.abspath, os.path.realpath)
     ):

@@ -8,7 +8,7 @@ import shutil
 from argparse import Namespace
 
 from crosstool_shim.cache.local import run_notes
-from crosstool_shim.cli.report import builds, run_ending, run_summary
+from crosstool_shim.cli.report import builds, progress, run_ending, run_summary
 from crosstool_shim.compilers import registry
 from crosstool_shim.compilers.detect import gpus
 from crosstool_shim.config.context import Context
@@ -53,7 +53,8 @@ def run(options: Namespace) -> int:
                 files.write(path, b"")
             has_server = context.settings.switch("fork_server") and environment.PROGRAM in env
             with starting.serving(env[environment.PROGRAM], journal) if has_server else contextlib.nullcontext():
-                status = process.attend(program, options.words, env)
+                ticker = progress.Ticker(context.lock_dir, journal) if os.isatty(2) and not options.quiet else None
+                status = process.attend(program, options.words, env, ticker.tick if ticker else None)
             steps = list(filter(None, map(builds.parse, files.head(journal, -1).split(b"\n"))))
             notes, said = run_notes.read(journal), files.read_text(journal + _SAID)
     except OSError as error:
@@ -66,7 +67,7 @@ def run(options: Namespace) -> int:
     if status and not is_interrupted:
         lines = list(run_ending.of_failure(notes, said, program))
     else:
-        summary = run_summary.lines(steps, lambda: gpus.native(context.memo))
+        summary = run_summary.lines(steps, context.settings, lambda: gpus.native(context.memo))
         lines = [f"interrupted. {run_summary.totals(steps)}"] if status else [*summary, *run_ending.warnings(notes)]
     say("\n".join(lines))
     return status

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crosstool_shim.cache.local import journal, shapes
 from crosstool_shim.cache.local.store import Store
 from crosstool_shim.model.base_dirs import is_within
+from crosstool_shim.model.statistics import Refusal
 from crosstool_shim.util import files
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -43,6 +46,8 @@ class StepRecord(NamedTuple):
     rules: tuple[str, ...] = ()
     peak: int = 0
     saved_ms: int = 0
+    tool_ms: int = 0
+    wait_ms: int = 0
     warm_stages: int = 0
     warm_ms: int = 0
     stages: tuple[StageRun, ...] = ()
@@ -50,6 +55,17 @@ class StepRecord(NamedTuple):
     @property
     def end(self) -> float:
         return self.at + self.ms / 1000
+
+    @property
+    def work_ms(self) -> int:
+        """Its tools' own time, or for a hit the call's."""
+        return self.tool_ms or self.ms - self.wait_ms
+
+    @property
+    def project(self) -> str:
+        """Bazel notes in each output base which workspace it is for."""
+        base, is_bazels, _ = (self.root or self.cwd).rpartition("/execroot/")
+        return (is_bazels and _workspace_of(base)) or self.root
 
     def shown(self, path: str) -> str:
         absolute = os.path.normpath(os.path.join(self.cwd, path))
@@ -65,6 +81,25 @@ class StepRecord(NamedTuple):
 
 _SHAPES: dict[str, Any] = {name: type(default) for name, default in StepRecord._field_defaults.items()}
 _SHAPES.update(headers=[str], rules=[str], stages=[(str, str, str, int, int, int)])
+
+
+@functools.cache
+def _workspace_of(output_base: str) -> str:
+    return files.read_text(f"{output_base}/DO_NOT_BUILD_HERE").strip()
+
+
+def project_of(calls: Sequence[StepRecord]) -> str:
+    """A link or a configure probe may run where no source shows the project, so the compiles decide."""
+    compiles = [call for call in calls if call.source and call.reason != Refusal.CONFIGURE_PROBE] or calls
+    for root, _ in Counter(filter(None, (call.project for call in compiles))).most_common(1):
+        return root
+    folders = [
+        os.path.dirname(os.path.normpath(os.path.join(call.cwd, call.source or ".")))
+        for call in compiles
+        if call.source
+    ]
+    shared = os.path.commonpath(folders) if folders and all(map(os.path.isabs, folders)) else "/"
+    return compiles[-1].cwd if shared == "/" else shared
 
 
 def printable(text: str) -> str:
@@ -86,6 +121,8 @@ def parse(line: bytes) -> StepRecord | None:
         call.ms,
         call.peak,
         call.saved_ms,
+        call.tool_ms,
+        call.wait_ms,
         call.warm_stages,
         call.warm_ms,
         *(amount for stage in call.stages for amount in stage[3:]),
@@ -99,11 +136,11 @@ def read(store: Store) -> list[StepRecord]:
     return sorted(filter(None, map(parse, lines)), key=lambda call: call.end)
 
 
-def near(calls: list[StepRecord], folder: str) -> list[StepRecord]:
-    """Those of the project that `folder` is in or above. All, if there are none."""
-    folders = {(call.root, call.cwd) for call in calls}
+def near(calls: list[StepRecord], folder: str, *, or_all: bool = True) -> list[StepRecord]:
+    """Those of the project that `folder` is in or above."""
+    folders = {(call.project, call.cwd) for call in calls}
     ours = {pair for pair in folders if any(is_within(folder, top) or is_within(top, folder) for top in pair if top)}
-    return [call for call in calls if (call.root, call.cwd) in ours] or calls
+    return [call for call in calls if (call.project, call.cwd) in ours] or (calls if or_all else [])
 
 
 def last_build(calls: list[StepRecord], of_project: list[StepRecord]) -> list[StepRecord]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosstool_shim.cli.report import tables
@@ -11,10 +11,10 @@ from crosstool_shim.cli.report import tables
 _TABLES = ("costly_misses", "avoidable", "headers", "slowest")
 
 
-def lines(summary: dict[str, Any]) -> Iterator[str]:
+def lines(summary: dict[str, Any], keys: Iterable[str] = _TABLES) -> Iterator[str]:
     yield from ("## shim", "")
     yield from (f"- **{name}:** {_as_text(text)}" for name, text in tables.overview(summary))
-    for table in (table for table in tables.tables(summary, _TABLES) if table.rows):
+    for table in (table for table in tables.tables(summary, keys) if table.rows):
         alignments = ["---:" if column < table.numbers else "---" for column in range(len(table.headings))]
         rows = (table.headings, alignments, *(map(_as_text, row) for row in table.rows))
         yield from ("", f"### {table.title}", "", *(f"| {' | '.join(row)} |" for row in rows))

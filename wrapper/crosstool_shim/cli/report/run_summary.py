@@ -6,28 +6,20 @@ import os
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from crosstool_shim.cli.report.builds import StepRecord, printable
 from crosstool_shim.model import statistics
 from crosstool_shim.model.best_code import best_cuda, best_hip
-from crosstool_shim.model.settings import KEYS
+from crosstool_shim.model.changes import DECLARED, ChangeClass
+from crosstool_shim.model.settings import KEYS, Settings
 from crosstool_shim.model.statistics import Miss, Outcome, Refusal
 from crosstool_shim.util import units
 
 #: No one expects these to be cached.
-_NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE)
+_NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE, Refusal.ONLY_GPU)
 #: These change how a command is run, and repair nothing.
-_NO_REPAIRS = (
-    "map-",
-    "compile-apart",
-    "language",
-    "preprocessor-depfile",
-    "nvcc-variables",
-    "wrapper-",
-    "same-host",
-    "only-archs",
-)
+_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-", "same-host")
 _CURES: dict[str, str] = {
     Miss.EVICTED: "a larger SHIM_CACHE_MAX_SIZE (cache.max_size)",
     Refusal.TIME_MACRO: "a fixed SOURCE_DATE_EPOCH",
@@ -38,7 +30,7 @@ _REMARKS = {"root": "in each checkout, its own folder", "project": "the same in 
 _MAX_NAMED = 3
 
 
-def lines(steps: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> Iterator[str]:
+def lines(steps: Sequence[StepRecord], settings: Settings, native: Callable[[], Sequence[str]]) -> Iterator[str]:
     """`native` gives the architectures of this machine's GPUs."""
     compiles = [step for step in steps if step.reason not in _NO_COMPILES]
     if not steps:
@@ -48,7 +40,7 @@ def lines(steps: Sequence[StepRecord], native: Callable[[], Sequence[str]]) -> I
     refusals = Counter(step.reason for step in compiles if step.outcome == Outcome.UNCACHED)
     for reason, count in refusals.most_common(1):
         yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
-    yield _repairs(steps)
+    yield _repairs(steps, settings)
     yield from list(_for_other_checkouts(compiles)) or [_best_setting(compiles)]
     yield from _other_gpus(compiles, native)
 
@@ -67,11 +59,18 @@ def _count(number: int, one: str, many: str) -> str:
     return f"{number} {one if number == 1 else many}"
 
 
-def _repairs(steps: Sequence[StepRecord]) -> str:
-    rules = Counter(rule for step in steps for rule in step.rules if not rule.startswith(_NO_REPAIRS))
+def _repairs(steps: Sequence[StepRecord], settings: Settings) -> str:
+    classes = {rule.id: rule.kind for rule in settings.rules} | {name: each.kind for name, each in DECLARED.items()}
+    fired = [rule for step in steps for rule in step.rules if not rule.startswith(_NO_REPAIRS)]
+    repairs = _named(rule for rule in fired if classes.get(rule, "") not in ("", ChangeClass.SETTING))
+    own = _named(rule for rule in fired if not classes.get(rule))
+    return f"repairs: {repairs or 'none'}.{own and f' Your rules: {own}.'} `shim report` has the details."
+
+
+def _named(fired: Iterable[str]) -> str:
+    rules = Counter(fired)
     named = [f"{printable(rule)} ({count})" for rule, count in rules.most_common(_MAX_NAMED)]
-    named += [f"{len(rules) - _MAX_NAMED} more"] if len(rules) > _MAX_NAMED else []
-    return f"repairs: {', '.join(named) or 'none'}. `shim report` has the details."
+    return ", ".join([*named, *([f"{len(rules) - _MAX_NAMED} more"] if len(rules) > _MAX_NAMED else [])])
 
 
 def _for_other_checkouts(compiles: Sequence[StepRecord]) -> Iterator[str]:
@@ -82,7 +81,9 @@ def _for_other_checkouts(compiles: Sequence[StepRecord]) -> Iterator[str]:
     folders = (path for step in missed for path in (step.cwd, os.path.dirname(os.path.join(step.cwd, step.source))))
     root = missed[0].root or os.path.commonpath(list(map(os.path.normpath, folders)))
     values = {"root": root, "cache.map_paths": "1", "project": re.sub(r"[^\w.-]", "-", os.path.basename(root))}
-    cost = f"{_count(len(missed), 'compile', 'compiles')}, {units.duration(sum(step.ms for step in missed) / 1000)}"
+    cost = (
+        f"{_count(len(missed), 'compile', 'compiles')}, {units.duration(sum(step.work_ms for step in missed) / 1000)}"
+    )
     yield f"the settings that would have helped most, for {cost}. Checkouts share objects that were built with:"
     for name in (name for name in values if name in lacking):
         remark = _REMARKS.get(name, "")
@@ -94,7 +95,7 @@ def _best_setting(compiles: Sequence[StepRecord]) -> str:
     counts: Counter[str] = Counter()
     for step in compiles:
         if cure := _CURES.get(step.reason):
-            times[cure] += step.ms
+            times[cure] += step.work_ms
             counts[cure] += 1
     for cure, milliseconds in times.most_common(1):
         cost = f"{_count(counts[cure], 'compile', 'compiles')}, {units.duration(milliseconds / 1000)}"

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from crosstool_shim.cli.report.builds import StageRun, StepRecord, printable
+from crosstool_shim.cli.report.builds import StageRun, StepRecord, printable, project_of
 from crosstool_shim.model import statistics
 from crosstool_shim.model.statistics import Outcome, StageOutcome
 
@@ -18,15 +18,16 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
     """Lists of files and of headers are cut at `top`."""
     start, outcomes = min(call.at for call in calls), Counter(call.outcome for call in calls)
     runs = [run for call in calls for run in _runs(call)]
-    slowest_first = sorted(calls, key=lambda call: -call.ms)
+    slowest_first = sorted(calls, key=lambda call: -call.work_ms)
     by_reason = _grouped(((call.outcome, call.reason), call) for call in calls if call.outcome != Outcome.HIT)
     by_setting = _grouped((call.avoidable_by, call) for call in calls if call.avoidable_by)
     by_header = _grouped((call.shown(header), call) for call in calls for header in call.headers)
     return {
-        "folder": printable(calls[-1].root or calls[-1].cwd),
+        "folder": printable(project_of(calls)),
         "started": start,
         "wall_seconds": round(max(call.end for call in calls) - start, 3),
         "compile_seconds": _seconds(calls),
+        "wait_seconds": sum(call.wait_ms for call in calls) / 1000,
         "seconds_saved": sum(call.saved_ms for call in calls) / 1000,
         "warm_stages": sum(call.warm_stages for call in calls),
         "warm_seconds_saved": sum(call.warm_ms for call in calls) / 1000,
@@ -62,7 +63,9 @@ def of(calls: Sequence[StepRecord], top: int) -> dict[str, Any]:
 def _runs(call: StepRecord) -> Sequence[StageRun]:
     if call.stages or call.outcome == Outcome.HIT:
         return call.stages
-    return [StageRun(f"whole {call.title.partition(' ')[0]}", "", StageOutcome.RAN, 0, call.ms, call.peak)]
+    return [
+        StageRun(f"whole {call.title.partition(' ')[0]}", "", StageOutcome.RAN, call.wait_ms, call.work_ms, call.peak)
+    ]
 
 
 def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
@@ -73,7 +76,7 @@ def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
 
 
 def _seconds(items: Iterable[StepRecord | StageRun]) -> float:
-    return sum(item.ms for item in items) / 1000
+    return sum(item.work_ms if isinstance(item, StepRecord) else item.ms for item in items) / 1000
 
 
 def _cost(calls: list[StepRecord]) -> Row:
@@ -86,7 +89,13 @@ def _dearest_first(rows: Iterable[Row]) -> list[Row]:
 
 def _file(call: StepRecord) -> Row:
     outcome = printable(f"{call.outcome} ({call.reason})" if call.reason else call.outcome)
-    return {"name": call.name, "seconds": call.ms / 1000, "peak_bytes": call.peak, "outcome": outcome}
+    return {
+        "name": call.name,
+        "seconds": call.work_ms / 1000,
+        "wait_seconds": call.wait_ms / 1000,
+        "peak_bytes": call.peak,
+        "outcome": outcome,
+    }
 
 
 def _stages(runs: list[StageRun], key: Callable[[StageRun], str]) -> list[Row]:

@@ -12,7 +12,7 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 _STAGE_COLUMNS = ("seconds", "ran", "reused", "remote", "peak_bytes", "name")
 #: Each table's title, the heading of its names, and its columns. Numbers come first, since names vary in width.
 _TABLES = {
-    "slowest": ("Slowest files", "file", ("seconds", "peak_bytes", "outcome", "name")),
+    "slowest": ("Slowest files", "file", ("seconds", "wait_seconds", "peak_bytes", "outcome", "name")),
     "costly_misses": ("Costliest misses", "file", ("seconds", "outcome", "name")),
     "stages": ("Time by stage", "stage", _STAGE_COLUMNS),
     "architectures": ("Time by architecture", "architecture", _STAGE_COLUMNS),
@@ -22,8 +22,20 @@ _TABLES = {
     "headers": ("Headers whose changes cost the most", "header", ("seconds", "calls", "name")),
     "rules": ("Rules that fired", "rule", ("calls", "name")),
 }
-_HEADINGS = {"seconds": "time", "peak_bytes": "memory"}
-_TEXT_COLUMNS = ("outcome", "name", "meaning")
+_KERNEL_FIGURES = ("registers", "spills", "stack_bytes", "shared_bytes", "code_bytes", "files")
+_OF_KERNELS = {
+    "kernels": ("Kernels", "kernel", (*_KERNEL_FIGURES, "arch", "file", "name")),
+    "kernel_changes": ("Kernels that changed", "kernel", ("change", "arch", "file", "name")),
+}
+_HEADINGS = {
+    "stack_bytes": "stack",
+    "shared_bytes": "shared",
+    "code_bytes": "code",
+    "seconds": "time",
+    "wait_seconds": "waited",
+    "peak_bytes": "memory",
+}
+_TEXT_COLUMNS = ("outcome", "name", "meaning", "arch", "file", "change")
 
 
 class ReportTable(NamedTuple):
@@ -39,7 +51,8 @@ def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
     return [
         ("Project", summary["folder"]),
         ("Started", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(summary["started"]))),
-        ("Time", f"{units.duration(summary['wall_seconds'])}; {units.duration(summary['compile_seconds'])} in calls"),
+        ("Time", f"{units.duration(summary['wall_seconds'])}; {units.duration(summary['compile_seconds'])} in tools"),
+        ("Waits", f"{units.duration(summary['wait_seconds'])} in all, for cores, memory and other compiles"),
         ("Calls", "{calls}: {hits} hit, {misses} missed, {uncacheable} not cached".format_map(summary)),
         ("Saved", f"{units.duration(summary['seconds_saved'])} of compiling"),
         *([("Warm", skipped)] if summary["warm_stages"] else []),
@@ -49,7 +62,7 @@ def overview(summary: dict[str, Any]) -> list[tuple[str, str]]:
 
 def tables(summary: dict[str, Any], keys: Iterable[str] = _TABLES) -> Iterator[ReportTable]:
     for key in keys:
-        title, named, columns = _TABLES[key]
+        title, named, columns = {**_TABLES, **_OF_KERNELS}[key]
         headings = [named if column == "name" else _HEADINGS.get(column, column) for column in columns]
         rows = [[_cell(column, row[column]) for column in columns] for row in summary[key]]
         yield ReportTable(title, headings, rows, sum(column not in _TEXT_COLUMNS for column in columns))
@@ -58,4 +71,6 @@ def tables(summary: dict[str, Any], keys: Iterable[str] = _TABLES) -> Iterator[R
 def _cell(column: str, value: Any) -> str:
     if column == "peak_bytes":
         return units.size(value) if value else "-"
-    return units.duration(value) if column == "seconds" else str(value)
+    if value is None:
+        return "?"
+    return units.duration(value) if column.endswith("seconds") else str(value)

@@ -30,7 +30,9 @@ def removed(failure: Failure) -> str:
     if not lines:
         return ""
     setting = "SHIM_NVCC" if first_gone.startswith(Product.CUDA) else "SHIM_HIPCC"
-    last = f"{_LAST_RELEASES[first_gone]} still builds the code as it is. {setting} chooses a toolkit."
+    # Under `shim run` the build names its compiler, and that one runs.
+    how = "Point the build at that toolkit" if failure.system.is_under_run() else f"{setting} chooses a toolkit"
+    last = f"{_LAST_RELEASES[first_gone]} still builds the code as it is. {how}."
     return "\n".join([*list(lines.values())[:_MAX_NAMED], last])
 
 
@@ -105,5 +107,6 @@ def _named(row: dict[str, Any], failure: Failure) -> list[str]:
 def removed_from_pytorch(failure: Failure) -> str:
     is_pytorchs = any(failure.system.is_folder(f"{folder}/ATen") for folder in failure.named_folders)
     rows = _table("pytorch", failure) if is_pytorchs else []
-    told = {row["instead"]: name for row in rows for name in reversed(_named(row, failure))}
-    return "\n".join([f"PyTorch has removed {name}. {instead}." for instead, name in told.items()][:_MAX_NAMED])
+    named = ((row, name) for row in rows for name in reversed(_named(row, failure)))
+    told = {row["instead"]: f"{'changed' if 'error' in row else 'removed'} {name}" for row, name in named}
+    return "\n".join([f"PyTorch has {event}. {instead}." for instead, event in told.items()][:_MAX_NAMED])

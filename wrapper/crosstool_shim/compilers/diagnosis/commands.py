@@ -31,7 +31,9 @@ def cause(said: str, program: str) -> str:
         looked = getattr(_Looks(found, program), row["look"])() if "look" in row else "nothing"
         if looked:
             return str(row["say"]).format(found[0], *found.groups(), found=looked).strip()
-    return ""
+    file = binary.at(os.path.abspath(program))
+    problems = Linkage(file, None, System()).problems() if file and file.interpreter else []
+    return "\n".join(f"{program} does not load: {problem}" for problem in problems)
 
 
 class _Looks:

@@ -35,6 +35,7 @@ CHECKS: dict[str, Callable[[Failure], str]] = {
     "host-too-new": flags.host_too_new,
     "older-standard": flags.older_standard,
     "half-macros": flags.half_macros,
+    "from-nvcc": flags.from_nvcc,
     "stray-word": flags.stray_word,
     "device-code-size": flags.device_code_size,
     "kernel-template": flags.kernel_template,

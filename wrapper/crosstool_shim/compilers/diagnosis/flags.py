@@ -89,3 +89,11 @@ def kernel_template(failure: Failure) -> str:
     symbol = re.search(r"hidden symbol[: `]+([^'\n]+)|#20280-D", failure.text)
     is_nvccs = "nvcc" in failure.facts.compiler_names()
     return (symbol[1] or "a template") if symbol and (is_nvccs or any(code.cuda for code in found)) else ""
+
+
+def from_nvcc(failure: Failure) -> str:
+    """The input that the messages blame, if it holds CUDA code."""
+    paths = (each.path for each in inputs.files_of(failure.job.args, failure.system))
+    blamed = (path for path in paths if os.path.basename(path) in failure.text)
+    by_name = re.findall(r"tmpxft_\S*|\S*\.cu\.o|\.nv\w+", failure.text)
+    return next((path for path in blamed if objects.inspect(path, failure.system).cuda), "".join(by_name[:1]))

@@ -120,7 +120,8 @@ def _with_system(component: Component, installation: Installation) -> str:
     system = installation.system
     has_rpm_alone = not system.is_folder(_DPKG) and system.exists("/var/lib/rpm")
     if installation.root == "/usr" and not has_rpm_alone:
-        return component.debian and f"sudo apt-get install {component.debian}"
+        is_packaged = component.debian and not system_packages.apt_lacks(component.debian.split()[0])
+        return f"sudo apt-get install {component.debian}" if is_packaged else ""
     names = _filled(component.apt, installation).split()
     # Where several releases of ROCm can stand side by side, each package's name ends in its release.
     release = os.path.basename(system.real_path(installation.root)).removeprefix("rocm-")

@@ -103,6 +103,11 @@ class Linkage:
         if tag and self._python and (own := ".".join(tag.groups())) != self._python.version:
             cause = f"it is for Python {own}, and {self._python.program} is {self._python.version}"
             yield Problem("python", own, cause, "Build it with the Python that is to import it.")
+        name = os.path.basename(self._file.path).partition(".")[0]
+        inits = sorted(os.fsdecode(each) for each in self._file.defined if each.startswith(b"PyInit_")) if tag else []
+        if inits and f"PyInit_{name}" not in inits:
+            cause = f"it is named {name}, and defines {inits[0]}"
+            yield Problem("python", name, cause, "Give the file and the module in its code one name.")
 
     def _library(self, name: str, needer: Binary) -> Problem:
         through = "" if needer is self._file else f", which {os.path.basename(needer.path)} needs,"
@@ -114,7 +119,8 @@ class Linkage:
                 return Problem("library", name, f"{name}{through} is in {folder}, where the loader does not look", fix)
         others = [path for path in providers.libraries_in(folders) if providers.stem(path) == providers.stem(name)]
         if other := next(filter(None, map(binary.at, others)), None):
-            cause = f"{name}{through} is not on this machine, which has {other.soname or other.path} in its place"
+            instead = os.path.basename(os.path.realpath(other.path))
+            cause = f"{name}{through} is not on this machine, which has {instead} in its place"
             return Problem("library", name, cause, f"Install the release with {name}, or build against {other.path}")
         fix = "Install PyTorch in this Python" if re.fullmatch(_OF_PYTORCH, name) else "Install the package that has it"
         return Problem("library", name, f"{name}{through} was not found on this machine", f"{fix}.")
@@ -178,6 +184,10 @@ class Linkage:
             return f"Python {self._python.version} does not have it", "Build it with the Python that is to import it."
         if name.startswith("__cudaRegisterLinkedBinary"):
             return "its relocatable device code was never linked", "Add a device link, or link it with shim-c++."
+        loaded = {providers.stem(each.soname or each.path): each.path for each in self._process.loaded.values()}
+        for path in (path for path in paths if providers.stem(path) in loaded):
+            cause = f"{path} defines it, but {loaded[providers.stem(path)]} is loaded in its place"
+            return cause, "Take that one out of LD_PRELOAD or LD_LIBRARY_PATH, or update it."
         if paths:
             return f"{paths[0]} defines it, and was not linked", f"Add {flags_for(paths[0])} to the link"
         return "no library that was found here defines it", "Add the source or the library that does to the link."

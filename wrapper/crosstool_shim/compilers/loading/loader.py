@@ -12,6 +12,7 @@ from crosstool_shim.compilers.link.inputs import SYSTEM_FOLDERS
 from crosstool_shim.compilers.loading import binary
 from crosstool_shim.compilers.loading.binary import Binary
 from crosstool_shim.util import process
+from crosstool_shim.util.environment import others_preloaded
 
 _DEFAULT_FOLDERS = [*(each for each in SYSTEM_FOLDERS if "/local/" not in each), "/lib64", "/lib"]
 
@@ -31,6 +32,9 @@ class Process:
         """It, and all that it brings with it or finds there already."""
         self.loaded.setdefault(first.soname or first.path, first)
         queue, found = [[first, *self._program]], {first.path: first}
+        for path in [] if self._program else re.findall(r"[^: ]+", others_preloaded(os.environ.get("LD_PRELOAD", ""))):
+            if library := next(self._candidates(path, [first]), None):
+                self.loaded.setdefault(library.soname or path, found.setdefault(library.path, library))
         self._program = self._program or [first]
         for chain in queue:
             for name in chain[0].needed:

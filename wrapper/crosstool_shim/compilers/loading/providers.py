@@ -36,7 +36,12 @@ def usual_folders(python: Python | None, system: System) -> list[str]:
     for toolchain in (CUDA, ROCM):
         roots += map(system.variable, toolchain.root_variables)
         roots += (root for root, _ in search.roots(toolchain, system))
-    folders = [*_below(roots, system), *(python.library_folders() if python else ()), *SYSTEM_FOLDERS]
+    folders = [
+        *system.variable("LD_LIBRARY_PATH").split(":"),
+        *_below(roots, system),
+        *(python.library_folders() if python else ()),
+        *SYSTEM_FOLDERS,
+    ]
     return unique([*folders, *(os.path.dirname(path) for paths in loader.cached().values() for path in paths)])
 
 

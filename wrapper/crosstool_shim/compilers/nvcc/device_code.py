@@ -15,7 +15,7 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 Place = tuple[bytes, int]
 
 _MARKER = line_markers.DIRECTIVE + rb' (\d+) "(.*)".*\n'
-#: The front end names local variables and a pack's parameters after their place in the text, and temporaries by a count.
+#: The front end names local variables and a pack's parameters after their place, and temporaries by a count.
 NUMBERED_NAME = rb"(__(?<!\w__)(?:(?:cuda_local_var|\d+)_\d+_\d+|T\d+\b))"
 #: It stands for each declaration that is not used.
 _EMPTY_CONDITION = b"#if !defined(__CUDABE__)\n#endif\n"

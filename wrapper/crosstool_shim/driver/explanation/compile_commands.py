@@ -15,7 +15,8 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 
 NAME = "compile_commands.json"
 MAX_BYTES = 1 << 30
-_BUILD_FOLDERS = ("", "build*", "build*/*", "cmake-build*", "out", "out/build/*")
+_DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
+_BUILD_FOLDERS = ("build*", "build*/*", "cmake-build*", "out", "out/build/*", "")
 
 
 class CompileCommand(NamedTuple):
@@ -26,7 +27,11 @@ class CompileCommand(NamedTuple):
 
 def entries_for(source: str, named: str | None) -> list[CompileCommand]:
     """By its path, or else by the end of one."""
-    path = _find(source, named)
+    if not (path := find(named, os.path.dirname(os.path.abspath(source)))):
+        raise UserError(
+            f"{source} is a source, and there is no {NAME} here, above or in a build folder.\n"
+            "Name one by -p FOLDER. CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
+        )
     by_file: dict[str, list[tuple[str, Any]]] = {}
     try:
         for record in _read(path):
@@ -38,14 +43,23 @@ def entries_for(source: str, named: str | None) -> list[CompileCommand]:
         if not matches and len(ends) > 1:
             raise UserError(f"{source} could be {' or '.join(ends[:5])}. Give more of its path.")
         found = [_entry(folder, _words(record)) for file in matches or ends for folder, record in by_file[file]]
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise UserError(
-            f"{path} is no compilation database ({error!r}). Have the build system write it again."
-        ) from None
+    except _DAMAGE as error:
+        raise _no_database(path, error) from None
     if not found:
         hint = f"Did you mean {alike[0]}?" if alike else "Name a source that the build compiles, or another file by -p."
         raise UserError(f"{path} has no entry for {source}. {hint}")
     return found
+
+
+def all_in(path: str) -> list[CompileCommand]:
+    try:
+        return [_entry(os.path.join(os.path.dirname(path), each["directory"]), _words(each)) for each in _read(path)]
+    except _DAMAGE as error:
+        raise _no_database(path, error) from None
+
+
+def _no_database(path: str, error: Exception) -> UserError:
+    return UserError(f"{path} is no compilation database ({error!r}). Have the build system write it again.")
 
 
 def _entry(folder: str, words: list[str]) -> CompileCommand:
@@ -70,17 +84,15 @@ def _words(record: Any) -> list[str]:
     return words
 
 
-def _find(source: str, named: str | None) -> str:
+def find(named: str | None, *starts: str) -> str:
+    """Empty if there is none. A build folder's comes first, since the one above it may be our own."""
     if named:
         return os.path.abspath(os.path.join(named, NAME) if os.path.isdir(named) else named)
-    for folder in locate.upward([os.getcwd(), os.path.dirname(os.path.abspath(source))]):
+    for folder in locate.upward([os.getcwd(), *starts]):
         for pattern in _BUILD_FOLDERS:
             if found := glob.glob(os.path.join(glob.escape(folder), pattern, NAME)):
                 return max(found, key=lambda path: os.lstat(path).st_mtime)
-    raise UserError(
-        f"{source} is a source, and there is no {NAME} here, above or in a build folder.\n"
-        "Name one by -p FOLDER. CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
-    )
+    return ""
 
 
 def _read(path: str) -> Any:

@@ -10,6 +10,7 @@ import stat
 from collections.abc import Sequence
 
 from crosstool_shim.cache.local import layout
+from crosstool_shim.cache.local.journal import Activity
 from crosstool_shim.cache.steps import CachedStep
 from crosstool_shim.config import generator as generators
 from crosstool_shim.config.context import Context
@@ -179,7 +180,7 @@ class GeneratorRun:
         context.scratch.make()
         recipe = _GeneratorRecipe(self.generator, list(inputs), context.base_dirs, context.system)
         step = Step(f"generate {self.generator.name}", [], recipe, {"generated": pack})
-        CachedStep(step, recipe, context.cache, context.recorder).run(execute)
+        CachedStep(step, recipe, context.cache, context.recorder).run(execute, Activity())
         if not ran:
             listing, _, data = files.read(pack).partition(b"\n")
             start = 0

@@ -48,6 +48,8 @@ class Budget:
         self._memory_limit = settings.number("max_memory")
         self._grants: list[Grant] = []
         self._idle_since = time.monotonic()
+        #: What the last request that failed was short of.
+        self.lacking = "a core"
 
     @functools.cached_property
     def _jobserver(self) -> Jobserver:
@@ -64,6 +66,7 @@ class Budget:
         first = not self._grants
         limit = self._cores if first else min(self._cores, self._jobserver.jobs or self._cores)
         core = self._take_core(limit) if len(self._grants) < limit else None
+        self.lacking = "a core"
         if not core and (not first or (self._is_strict and self._lock_dir)):
             return None
         needs_token = any(grant.token is None for grant in self._grants)
@@ -74,6 +77,7 @@ class Budget:
         )
         if memory or (first and not self._lock_dir):
             return grant
+        self.lacking = "memory" if token is not None or not needs_token else "a job of make's"
         if first and not self._has_spoken and time.monotonic() - self._idle_since > _QUIET_SECONDS:
             say("waiting for memory that other compiles are using.")
             self._has_spoken = True

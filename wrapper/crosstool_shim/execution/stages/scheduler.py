@@ -46,11 +46,12 @@ class Scheduler:
         listener: Listener,
         results: Results | None = None,
         guesses: Guesses | None = None,
+        show: Callable[[list[list[object]], str], None] = lambda running, waits_for: None,
     ) -> None:
         """Each action goes to the first of `executors` that takes it. The last takes any."""
         self._graph = Graph(actions)
         self._executors, self._budget, self._peaks, self._listener = executors, budget, peaks, listener
-        self._results, self._guesses = results, guesses
+        self._results, self._guesses, self._show = results, guesses, show
         #: Those that have missed the cache, with the executors that are left to try.
         self._queued: dict[Task, Sequence[Executor]] = {}
         #: One that has not begun was started early, and its tool is held where it opens a guessed file.
@@ -189,6 +190,11 @@ class Scheduler:
 
     def _collect(self, *others: int) -> bool:
         """Waits a moment, or for one of these descriptors. Whether an action has ended."""
+        at_work: list[list[object]] = [
+            [task.action.tool, task.action.arch, each.executors[0].outcome, each.began]
+            for task, each in self._running.items()
+        ]
+        self._show(at_work, self._budget.lacking if self._queued else "")
         poller = select.poll()
         for descriptor in (*others, *(each for running in self._running.values() for each in running.run.descriptors)):
             poller.register(descriptor, select.POLLIN)

@@ -104,7 +104,9 @@ class Split:
         # An action that was sent away may still be uploading its files when a guess is replaced.
         guesses = Guesses(context.store, are_wanted=not (afresh or has_farm))
         peaks = Peaks(context.store, source)
-        return Scheduler(pipeline.actions, executors, budget, peaks, self._note, results, guesses)
+        return Scheduler(
+            pipeline.actions, executors, budget, peaks, self._note, results, guesses, context.activity.show
+        )
 
     def _note(self, action: Action, observed: Observed, how: StageOutcome, began: float) -> None:
         result, found = observed

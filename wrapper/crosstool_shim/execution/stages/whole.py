@@ -48,6 +48,9 @@ def run(step: Step, argv: Sequence[str], work: Callable[[], Result], context: Co
     unit = " ".join([project.name_of(context.settings), *map(context.base_dirs.project_path, paths)]) if waits else ""
     peaks = Peaks(context.store, unit, group=f"{os.environ.get(environment.RUN_JOURNAL)} {step.likely_bytes}")
     action = Action(step.title, argv=argv, likely_bytes=lambda: step.likely_bytes if waits else None)
-    return Scheduler(
-        [action], [Foreground(work)], Budget(context.lock_dir, context.settings), peaks, lambda *_: None
-    ).run()
+    budget, activity = Budget(context.lock_dir, context.settings), context.activity
+
+    def note(action: Action, observed: Observed, how: StageOutcome, began: float) -> None:
+        activity.add_tool_time(began)
+
+    return Scheduler([action], [Foreground(work)], budget, peaks, note, show=activity.show).run()

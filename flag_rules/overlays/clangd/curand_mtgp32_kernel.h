@@ -1,0 +1,1 @@
+/* clang includes this in every CUDA file, and a toolkit may lack it. */
