@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import jsonschema
 import pytest
@@ -20,7 +21,10 @@ def test_each_command_has_help_with_examples_that_work(project):
     assert {*syntax.COMMANDS, "help"} == set(entry.COMMANDS)
     project.write({"kernel.c": "", "version.in": "", "WORKSPACE": ""}).run("shim", "gcc", "-c", "kernel.c")
     project.write({"Makefile": "all:\n"}).script("bin/pip", "exit")
-    project.first_on_path("bin")
+    project.first_on_path("bin").run("gcc", "-shared", "kernel.c", "-o", "ext.so")
+    project.run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    project.write({"dist/keep": "", "build/compile_commands.json": "[]"})
+    project.run(sys.executable, "-m", "zipfile", "-c", "dist/ext.whl", "ext.so")
     (shared := project.top / "shared").mkdir()
     project.env["SHIM_REMOTE_CACHE"] = str(shared)
     for name, command in syntax.COMMANDS.items():
@@ -28,7 +32,8 @@ def test_each_command_has_help_with_examples_that_work(project):
         assert command.examples and shown.endswith("\n  ".join(["examples:", *command.examples]))
         # The doctor compiles with every toolchain, and has tests of its own.
         for example in command.examples if name != "doctor" else ():
-            assert "\x1b" not in project.printed("bash", "-c", example)
+            limited = f"timeout -sINT 1 {example} || test $? = 124" if "--watch" in example else example
+            assert "\x1b" not in project.printed("bash", "-c", limited)
     assert project.printed("shim", "--explain", "--help") == project.printed("shim", "help")
     assert re.fullmatch(r"shim \d+\.\d+\.\d+", project.printed("shim", "--version"))
 

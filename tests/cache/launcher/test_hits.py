@@ -84,11 +84,10 @@ def test_a_touched_header_is_recorded_again(recorded):
 
 
 @pytest.mark.toolchains
-def test_a_checkout_that_only_hits_gets_its_record_on_the_second_build(project):
+def test_a_checkout_that_only_hits_gets_its_record_at_once(project):
     first, second = (support.Project(project.top, name).write({"main.cpp": "", ".git": ""}) for name in ("a", "b"))
     assert [each.build(*COMMAND) for each in (first, second)] == ["miss", "hit"]
-    assert len(list(project.cache.rglob("*.record"))) == 1
-    assert [starts_python(second, *COMMAND)[0] for _ in range(2)] == [True, False]
+    assert not starts_python(second, *COMMAND)[0]
 
 
 def test_a_rules_warning_is_never_lost(project):

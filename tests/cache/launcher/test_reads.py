@@ -28,8 +28,10 @@ MAY_READ = {
     "the cache's own files": "cache/local/.* cache/(history|replay)",
     "runs after a miss": "execution/(?!generators/).* cache/remote/.* cache/recording model/(accesses|pipeline|command) "
     "compilers/keys/recipe compilers/gfortran/modules compilers/(gcc|hip|sycl)/stages "
-    "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*)",
-    "runs after a failure": "compilers/diagnosis/.*",
+    "compilers/nvcc/(stages|host_stage|host_key|memory|remote|paths|preprocessing|warm_.*|front_end|kernel_reuse|shortcuts) "
+    "compilers/gcc/(remote|shipping) compilers/hip/dumped_ir",
+    "runs after a failure, or after a build": "compilers/(diagnosis|loading)/.* compilers/installation/system_packages",
+    "runs before the call is read": "driver/fork_server/.*",
     "leaves no record": "cli/.* driver/(explanation/.*|survey|presets|bazel_probe|wrapper_call) execution/generators/(?!guard).* "
     "config/generator entry",
 }
@@ -41,6 +43,8 @@ EXCEPTIONS = {
     ("cache/migration", "files.listing"): "the cache's own files",
     ("cache/migration", "os.environ"): "a confirmation, which runs the preprocessor",
     ("cache/migration", "os.path.isfile"): "a confirmation, which runs the preprocessor",
+    ("cache/checker", "files.stamp"): "a second look at a file whose stamp is in the record",
+    ("driver/bazel", "files.in_real_folder"): "an output that this call has written",
     ("util/errors", "os.environ"): "SHIM_DEBUG only shows a fault",
     ("execution/generators/guard", "os.path.isfile"): "a depfile that this call has written",
     ("config/locate", "os.path.isdir"): "how the shim is installed",

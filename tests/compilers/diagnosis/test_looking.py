@@ -153,8 +153,9 @@ def test_a_fix_that_changes_nothing_is_dropped(project):
 
 
 def ending(project, *words, **options):
-    said = project.fail("shim", "run", "--", *words, **options)
-    assert "compiling saved" not in said
+    done = project.attempt("shim", "run", "--", *words, **options)
+    said = done.stderr  # The build's own tracebacks are in it.
+    assert done.returncode and "compiling saved" not in said and "crosstool_shim/" not in said
     return said[said.rindex("shim: the command failed") :]
 
 

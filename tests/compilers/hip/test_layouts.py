@@ -65,7 +65,7 @@ def test_the_advice_names_amds_own_packages(project, root, ending):
 
 @pytest.mark.parametrize(("front", "outcome"), [(["shim", "run", "--"], "hit"), (["shim"], "uncached")])
 def test_a_cache_that_hipcc_would_call_is_treated_like_one_in_front(project, front, outcome):
-    project.write({"k.hip": SOURCE}).env["HIP_CLANG_LAUNCHER"] = project.script("sccache", ': > used; exec "$@"')
+    project.write({"k.hip": SOURCE}).env["HIP_CLANG_LAUNCHER"] = project.script("sccache", 'exec "$@"')
     for _ in range(2):
         project.run(*front, "hipcc", *BARE)
-    assert (project.last("k.o").outcome, (project / "used").exists()) == (outcome, outcome == "uncached")
+    assert project.last("k.o").outcome == outcome

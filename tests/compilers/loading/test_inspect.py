@@ -117,7 +117,7 @@ def test_a_wheel_whose_library_comes_from_an_imported_package(project):
     project.run(sys.executable, "-m", "venv", "--without-pip", "venv")
     (packages,) = project.path.glob("venv/lib/*/site-packages")
     (packages / "host/lib").mkdir(parents=True)
-    shared(project, "libdep.so", "long need() { return 1; }")
+    shared(project, "libdep.so", "long need() { return 1; }", "-Wl,-soname,libdep.so")
     shared(project, "ext.so", "long need();\n" + EXTENSION % "", "-L.", "-ldep")
     with zipfile.ZipFile(project / "a.whl", "w") as wheel:
         wheel.write(project / "ext.so", "../pkg/ext.so")
@@ -152,7 +152,7 @@ def test_a_run_warns_of_a_program_that_will_not_load(project):
 
 @pytest.mark.toolchains
 def test_no_alarm_for_what_the_driver_or_the_same_build_supplies(project):
-    project.write({"a.cu": KERNEL + 'extern "C" int cuInit(int), part(); int f() { return cuInit(part()); }'})
+    project.write({"a.cu": KERNEL + 'extern "C" { int cuInit(int), part(); } int f() { return cuInit(part()); }'})
     project.write({"part.c": "int part(void) { return 0; }", "stub.c": "int cuInit(int n) { return n; }"})
     project.run("gcc", "-shared", "stub.c", "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so")
     line = "gcc -shared part.c -o libpart.so && nvcc a.cu -L. -lpart -lcuda"

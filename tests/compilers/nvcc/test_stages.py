@@ -308,7 +308,8 @@ def test_a_file_of_templates_alone_is_parsed_once_and_gives_the_same_object_each
     first = project.read("a.o")
     project.run(*words, env={"SHIM_RECACHE": 1})
     assert project.read("a.o") == first
-    assert tools_run(project.write({"a.cu": text + "// A comment."}), words) == {}
+    # For a random id, the tool looks at the source itself.
+    assert sum(tools_run(project.write({"a.cu": text + "// A comment."}), words).values()) == 1
 
 
 def test_the_seed_shapes_nothing_that_cicc_makes_from_a_given_id(project):
@@ -320,4 +321,5 @@ def test_the_seed_shapes_nothing_that_cicc_makes_from_a_given_id(project):
 
     assert ptx("a.o") == ptx("a.pic.o")
     project.run(*command("--frandom-seed=a.o", archs=[]))
-    assert "cicc" not in tools_run(project, command("--frandom-seed=a.pic.o", "-Xcompiler=-fPIC", archs=[]))
+    words = command("--frandom-seed=a.pic.o", "-Xcompiler=-fPIC", archs=[])
+    assert "cicc" not in tools_run(project, words, env={"SHIM_JOBS": 1})  # An idle core would start it early.

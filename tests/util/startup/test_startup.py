@@ -24,7 +24,7 @@ Original = collections.namedtuple("Option", Option._fields, defaults=Option._fie
         lambda kind: kind("-I"),
         lambda kind: kind("-I", 1, side_output=".x", traits=4),
         lambda kind: kind(name="-I")._replace(form=2, aliases=("a",)),
-        lambda kind: kind._make(range(6))._asdict(),
+        lambda kind: kind._make(range(len(Option._fields)))._asdict(),
         lambda kind: (kind("-I", 3).form, hash(kind("-I")), json.dumps(kind("-I")), copy.deepcopy(kind("-I"))),
     ],
 )
@@ -37,7 +37,7 @@ def test_a_tuple_is_a_namedtuple(use):
     [
         lambda: Option(),
         lambda: Option(form=1),
-        lambda: Option(*range(7)),
+        lambda: Option(*range(len(Option._fields) + 1)),
         lambda: Option("-I", name="-L"),
         lambda: Option("-I", other=1),
         lambda: Option("-I")._replace(other=1),

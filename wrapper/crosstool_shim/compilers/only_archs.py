@@ -6,17 +6,14 @@ import re
 from collections.abc import Collection, Sequence
 
 from crosstool_shim.compilers.detect import gpus
+from crosstool_shim.config.rules.facts import Facts
 from crosstool_shim.model import archs, changes
 from crosstool_shim.model.archs import CudaArch, Gpus
 from crosstool_shim.model.arguments import Dialect, Trait, values_of, words_of
 from crosstool_shim.model.best_code import best_cuda, best_hip
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
-from crosstool_shim.util.startup.hints import TYPE_CHECKING
 from crosstool_shim.util.startup.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from crosstool_shim.compilers.backend import Backend
 
 SETTING = "toolchain.only_archs"
 _NAME = r"\d+[af]?"
@@ -30,56 +27,58 @@ class Target(NamedTuple):
     name: str
 
 
-class Choice(NamedTuple):
+class Narrowing(NamedTuple):
     offered: Sequence[str]
     #: The flags that take the place of those which name architectures. None if they can stay.
     flags: Sequence[str] | None
 
 
-def narrowed(job: Job, backend: Backend) -> Job:
+def narrowed(job: Job, facts: Facts) -> Job:
     is_for_gpus = job.phase in (Phase.COMPILE, Phase.DEVICE_LINK, Phase.LINK) and not job.is_sycl
     if not is_for_gpus or any(arg.text.startswith("--no-offload-arch") for arg in job.args):
         return job
     named = [arg for arg in job.args if arg.has(Trait.ARCH)]
     is_nvcc = any(arg.dialect is Dialect.NVCC for arg in named)
     # hipcc may have them from a variable. OpenMP's offloading takes the same flag.
-    is_clang = not is_nvcc and (backend.languages(job) & {Language.CUDA, Language.HIP} or "-fopenmp" not in job.names)
-    if not (is_nvcc or (is_clang and (named or Language.HIP in backend.languages(job)) and backend.archs(job))):
+    is_clang = not is_nvcc and (facts.languages(job) & {Language.CUDA, Language.HIP} or "-fopenmp" not in job.names)
+    if not (is_nvcc or (is_clang and (named or Language.HIP in facts.languages(job)) and facts.archs(job))):
         return job
-    text = backend.context.settings.text(SETTING)
-    wanted = gpus.named_by(text, backend.context.memo)
-    offered, flags = _for_nvcc(job, wanted, backend) if is_nvcc else _for_clang(backend.archs(job), wanted)
-    if flags is None or not backend.gate.is_open(changes.ONLY_ARCHS) or backend.gate.is_under_test(words_of(named)):
+    text = facts.context.settings.text(SETTING)
+    wanted = gpus.named_by(text, facts.context.memo)
+    offered, flags = _for_nvcc(job, wanted, facts) if is_nvcc else _for_clang(facts.archs(job), wanted)
+    if flags is None or not facts.gate.is_open(changes.ONLY_ARCHS) or facts.gate.is_under_test(words_of(named)):
         return job
     if not flags:
         why = f"none of them runs on {text}" if wanted.cuda or wanted.hip else "no GPU was found here"
-        backend.trace.warn(f"warning: {', '.join(offered)} are built as the command asks, since {why} ({SETTING}).")
+        facts.context.trace.warn(
+            f"warning: {', '.join(offered)} are built as the command asks, since {why} ({SETTING})."
+        )
         return job
     # clang warns of a flag for a pass that does not run.
     gone = {name.partition(":")[0] for name in offered} - set(re.findall(r"(?<==)[\w-]+", " ".join(flags)))
     named += [arg for arg in job.args if not is_nvcc and arg.words[0].removeprefix("-Xarch_") in gone]
-    if not backend.gate.makes(changes.ONLY_ARCHS, named, flags):
+    if not facts.gate.makes(changes.ONLY_ARCHS, named, flags):
         return job
     position = next((number for number, arg in enumerate(job.args) if arg in named), 0)
     rest = [arg for arg in job.args if arg not in named]
-    return Job([*rest[:position], *backend.parse(flags, "the shim"), *rest[position:]])
+    return Job([*rest[:position], *facts.parse(flags, "the shim"), *rest[position:]])
 
 
-def _for_clang(names: Sequence[str], wanted: Gpus) -> Choice:
+def _for_clang(names: Sequence[str], wanted: Gpus) -> Narrowing:
     cuda = [name for name in names if re.fullmatch(_NAME, name)]
     if "native" in names:
-        return Choice(names, None)
+        return Narrowing(names, None)
     kept = {name for gpu in wanted.hip for name in best_hip(gpu, names)}
     for gpu in wanted.cuda:
         # Where clang adds PTX, it does so for each.
         kept.add(best_cuda(gpu.name, cuda, is_machine_code=True) or best_cuda(gpu.name, cuda, is_machine_code=False))
     spelled = {name: f"sm_{name}" if name in cuda else name for name in names}
     flags = [f"--offload-arch={spelled[name]}" for name in names if name in kept]
-    return Choice(list(spelled.values()), flags if len(flags) < len(names) else None)
+    return Narrowing(list(spelled.values()), flags if len(flags) < len(names) else None)
 
 
-def _for_nvcc(job: Job, wanted: Gpus, backend: Backend) -> Choice:
-    offered = _targets(job, archs.split(backend.fact("supported_archs", job)))
+def _for_nvcc(job: Job, wanted: Gpus, facts: Facts) -> Narrowing:
+    offered = _targets(job, archs.split(facts.fact("supported_archs", job)))
     is_linked = job.relocatable or job.phase is not Phase.COMPILE
     chosen = {target for gpu in wanted.cuda for target in _best(gpu, offered, is_linked=is_linked)}
     kept = [target for target in offered if target in chosen]
@@ -87,7 +86,7 @@ def _for_nvcc(job: Job, wanted: Gpus, backend: Backend) -> Choice:
     dropped = [each for each in offered if each not in kept]
     saves = any(each.kind != "compute" or each.virtual not in {other.virtual for other in kept} for each in dropped)
     flags = [f"-gencode=arch=compute_{each.virtual},code={each.kind}_{each.name}" for each in kept]
-    return Choice([f"{each.kind}_{each.name}" for each in offered], flags if saves else None)
+    return Narrowing([f"{each.kind}_{each.name}" for each in offered], flags if saves else None)
 
 
 def _best(gpu: CudaArch, offered: Sequence[Target], *, is_linked: bool) -> list[Target]:

@@ -71,7 +71,7 @@ class _Inspector:
             ) from None
 
     def _of_members(self, path: str, folder: str) -> Iterator[dict[str, Any]]:
-        members = _unpack_wheel(path, folder) if zipfile.is_zipfile(path) else _unpack_archive(path, folder)
+        members = _unpack_wheel(path, folder) if files.head(path, 2) == b"PK" else _unpack_archive(path, folder)
         if not members:
             yield {"file": path, "kind": "no compiled code", "problems": []}
         moves = {folder: self.python.packages} if self.python else {}

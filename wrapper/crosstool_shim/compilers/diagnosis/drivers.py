@@ -25,7 +25,8 @@ _SIGNS = (
     ),
     (
         CUDA,
-        rf"{_REFUSED}-+(gencode|generate-code|expt-|Xptxas|Xcompiler|arch=sm|use_fast_math)|language cu(da)? not",
+        rf"{_REFUSED}-+(gencode|generate-code|expt-|Xptxas|Xcompiler|arch=sm|use_fast_math)|language cu(da)? not"
+        r"|debug output level .encode=",
         "CUDA",
     ),
     (CUDA, r"\.cu: file (format )?not recognized", "CUDA"),

@@ -134,7 +134,7 @@ def _with_system(component: Component, installation: Installation) -> str:
     command = f"sudo apt-get install {' '.join(names)}"
     if system_packages.apt_lacks(names[0]):
         maker = "NVIDIA" if installation.product is Product.CUDA else "AMD"
-        return f"{command}\napt does not know that package here, so add {maker}'s repository to its sources first."
+        return f"# apt does not know the package here, so add the repository of {maker} first.\n  {command}"
     return command
 
 

@@ -17,6 +17,7 @@ from crosstool_shim.util.fatbins import Image
 SECTIONS = (".nv_fatbin", "__nv_relfatbin", ".hip_fatbin")
 #: Most releases of CUDA have a PTX version four below their own. These came later.
 _RELEASES_OF_PTX = {(8, 6): (12, 7), (8, 7): (12, 8), (8, 8): (12, 9)}
+_MAX_EMPTY_BYTES = 1 << 14
 
 
 class GpuCode:
@@ -32,6 +33,7 @@ class GpuCode:
         self.cuda, self.ptx = (_in_order(images, kind) for kind in (fatbins.CUBIN, fatbins.PTX))
         self.hip = sorted({arch for unit in self._hip for arch in unit})
         self.release = _release(images)
+        self._cuda = [unit for unit in self._cuda if not all(map(_is_empty, unit))]
 
     def verdicts(self, gpus: Gpus, driver: str) -> Iterator[tuple[str, str, Problem | None]]:
         """Each GPU's name, how it runs the code, and what stops it. `driver` is the CUDA release that it supports."""
@@ -81,6 +83,12 @@ def driver_release() -> str:
 def _best(gpu: str, unit: list[Image], kind: int) -> Image | None:
     offered = {image.arch: image for image in unit if image.kind == kind}
     return offered.get(best_cuda(gpu, offered, is_machine_code=kind == fatbins.CUBIN))
+
+
+def _is_empty(image: Image) -> bool:
+    """nvcc's link adds a unit with no code and no PTX, which no launch ever loads."""
+    is_small = image.kind == fatbins.CUBIN and len(image.packed) < _MAX_EMPTY_BYTES
+    return is_small and not re.search(rb"\.text\.|\.nv\.(global|constant)", image.content())
 
 
 def _in_order(images: list[Image], kind: int) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from crosstool_shim.compilers.loading import binary, providers, twins
 from crosstool_shim.compilers.loading.binary import Binary
-from crosstool_shim.compilers.loading.loader import Process
+from crosstool_shim.compilers.loading.loader import AddressSpace
 from crosstool_shim.compilers.loading.python import Python
 from crosstool_shim.util import versions
 from crosstool_shim.util.demangling import demangled
@@ -45,7 +45,7 @@ class Linkage:
         """`python` is the one that loads it, if it is no program. `linked_from` are the folders that its link had."""
         self._file, self._system, self._linked_from = file, system, linked_from
         self._python = None if file.interpreter else python
-        self._process = Process(moves)
+        self._process = AddressSpace(moves)
         #: The libraries that something else must have loaded first, each with what does.
         self.supplied: dict[str, str] = {}
         self._global = self._start_python()

@@ -17,7 +17,7 @@ from crosstool_shim.util.environment import others_preloaded
 _DEFAULT_FOLDERS = [*(each for each in SYSTEM_FOLDERS if "/local/" not in each), "/lib64", "/lib"]
 
 
-class Process:
+class AddressSpace:
     """The libraries of one process. Each name is loaded once, and the first to ask for it decides which file."""
 
     def __init__(self, moves: Mapping[str, Sequence[str]] | None = None) -> None:

@@ -28,13 +28,13 @@ _ASKING_FOR_PLACE = rb"__(?:builtin_(?:LINE|COLUMN|FILE\w*|source_location)\b(?:
 _LINE_1 = b'# 1 "device" 3\n'
 
 
-class DeviceCode(NamedTuple):
+class WrittenCode(NamedTuple):
     digest: str  # of the code, wherever in the source it stands
     markers: str  # a digest of where it stands
     places: Collection[Place]
 
 
-def read(text: bytes) -> DeviceCode:
+def read(text: bytes) -> WrittenCode:
     pieces = re.split(_MARKER, text.replace(_EMPTY_CONDITION, b""))
     numbers, paths = pieces[1::3], pieces[2::3]
     code = re.split(NUMBERED_NAME, re.sub(rb"\n\n+", b"\n", b"".join(pieces[::3])))
@@ -42,7 +42,7 @@ def read(text: bytes) -> DeviceCode:
     columns = [name.rpartition(b"_")[2] for name in renamed if not name.startswith(b"__T")]
     code[1::2] = map(renamed.__getitem__, code[1::2])
     places = {(path, int(number)) for path, number in set(zip(paths, numbers, strict=True))}
-    return DeviceCode(files.digest(b"".join(code)), files.digest(b"\n".join([*numbers, *paths, *columns])), places)
+    return WrittenCode(files.digest(b"".join(code)), files.digest(b"\n".join([*numbers, *paths, *columns])), places)
 
 
 class Source:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 
 from crosstool_shim.compilers.nvcc import device_code, front_end
-from crosstool_shim.compilers.nvcc.device_code import DeviceCode, Source
+from crosstool_shim.compilers.nvcc.device_code import Source, WrittenCode
 from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line
 from crosstool_shim.model.accesses import Accesses
 from crosstool_shim.model.pipeline import EVIDENCE, FOLDER, Action, Observed, StageInputs, Tools, Workshop
@@ -52,7 +52,7 @@ class KernelReuse:
         #: As they were at the pause.
         self._paused: Result | None = None
         self._written: list[bytes] = []
-        self._code: DeviceCode | None = None
+        self._code: WrittenCode | None = None
         #: What the earlier compile with the same C rests on, if there is one.
         self._earlier: Accesses | None = None
 
@@ -110,7 +110,7 @@ class KernelReuse:
 
     # The earlier compile.
 
-    def _read_code(self) -> DeviceCode:
+    def _read_code(self) -> WrittenCode:
         if not self._code:
             self._code = device_code.read(self._written[0])
             self._source = Source(files.read(self._line.text), self._code.places)
