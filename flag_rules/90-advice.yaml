@@ -44,7 +44,7 @@ advice:
     say: A response file seems to be saved as UTF-16, which this compiler can't read. Save it as UTF-8.
 
   - id: wrong-driver
-    error: 'unrecognized command|[Uu]nknown (argument|option)|not recognized|is not defined for option ''x|sycl\.hpp|cannot execute|trying to exec|not found|No such'
+    error: 'unrecognized (command|debug)|[Uu]nknown (argument|option)|not recognized|is not defined for option ''x|sycl\.hpp|cannot execute|trying to exec|not found|No such'
     confirm: wrong-driver
     example: |
       g++: error: unrecognized command-line option '--offload-arch=gfx906'

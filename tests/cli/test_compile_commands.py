@@ -59,7 +59,7 @@ def test_from_bazel(tmp_path):
         project.app()
         project.run("shim", "compile-commands")
         assert json.loads(project.printed("shim", "report", "--json"))["folder"] == str(project.path)
-        assert not errors(project, "fill.cu") and not errors(project, "by_flag.cc")
+        assert [errors(project, name) for name in ("fill.cu", "fill.hip", "by_flag.cc")] == [[]] * 3
 
 
 def test_with_nothing_to_start_from(project):

@@ -72,9 +72,8 @@ def test_new_spills_fail_a_comparison(project):
     project.write({"a.cu": KERNELS}).run("shim", "nvcc", "-arch=sm_80", "-c", "a.cu")
     project.write({"before.json": "\ufeff" + project.printed("shim", "report", "--kernels", "--json")})
     project.run("shim", "report", "--against", "before.json")
-    project.write({"a.cu": KERNELS.replace("a[N]", "a[N * 50]").replace("< N;", "< N * 50;")}).run(
-        "shim", "nvcc", "-arch=sm_80", "-c", "a.cu"
-    )
+    larger = KERNELS.replace("a[N]", "a[N * 50]").replace("< N;", "< N * 50;").replace("[N - 1", "[N * 50 - 1")
+    project.write({"a.cu": larger}).run("shim", "nvcc", "-arch=sm_80", "-c", "a.cu")
     done = project.attempt("shim", "report", "--against", "before.json")
     assert done.returncode == 1 and "spills 0 -> " in done.stdout
     assert "cannot use a.cu" in project.fail("shim", "report", "--against", "a.cu")

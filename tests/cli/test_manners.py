@@ -21,9 +21,11 @@ def test_each_command_has_help_with_examples_that_work(project):
     assert {*syntax.COMMANDS, "help"} == set(entry.COMMANDS)
     project.write({"kernel.c": "", "version.in": "", "WORKSPACE": ""}).run("shim", "gcc", "-c", "kernel.c")
     project.write({"Makefile": "all:\n"}).script("bin/pip", "exit")
-    project.first_on_path("bin").run("gcc", "-shared", "kernel.c", "-o", "ext.so")
+    project.first_on_path("bin")
+    project.run("gcc", "-shared", "kernel.c", "-o", "ext.so")
     project.run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    project.write({"dist/keep": "", "build/compile_commands.json": "[]"})
+    compiled = {"directory": str(project.path), "file": "kernel.c", "command": "gcc -c kernel.c"}
+    project.write({"dist/keep": "", "build/compile_commands.json": json.dumps([compiled])})
     project.run(sys.executable, "-m", "zipfile", "-c", "dist/ext.whl", "ext.so")
     (shared := project.top / "shared").mkdir()
     project.env["SHIM_REMOTE_CACHE"] = str(shared)

@@ -81,3 +81,11 @@ def test_a_cuda_compile_below_a_wrapper_is_split(project):
     front = project.write({"main.cu": support.KERNEL}).script("cuda-cc", 'export SITE=1\nnvcc "$@"')
     assert [project.build(front, *NVCC.command()[1:]) for _ in range(2)] == ["miss", "hit"]
     assert project.counters()["stage.ran"] == 4
+
+
+@pytest.mark.parametrize(("line", "outcome"), [("set -e", "hit"), ("sleep 0.01", "hit"), ("sleep $PAUSE", "uncached")])
+def test_a_line_that_has_no_say_leaves_a_script_one_that_passes_its_words_on(project, line, outcome):
+    project.write({"main.cpp": ""}).script("bin/as", f'{line}\nexec /usr/bin/as "$@"')
+    for _ in range(2):
+        project.run("shim", *GCC.command("-Bbin/"), env={"PAUSE": 0})
+    assert project.last("main.o").outcome == outcome

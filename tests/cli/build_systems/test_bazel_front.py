@@ -55,8 +55,7 @@ def test_the_workspaces_own_toolchain_stays(tmp_path, version):
         project.write({"shim.yaml": "", ".bazelrc": f"build --disk_cache={tmp_path}/disk\n"}).run(
             "shim", "bazel", "init"
         )
-        before = project.counters()
-        assert project.app()[0] == "7" and project.counters() == before
+        assert project.app() == ("7", 0, 0)
 
 
 @pytest.mark.parametrize(

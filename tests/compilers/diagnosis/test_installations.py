@@ -75,11 +75,16 @@ def test_a_library_that_no_wheel_has(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "flag", "wanted"), [("#include <rccl/rccl.h>\n", "-c", "librccl-dev"), ("", "-lrocblas", "librocblas-dev")]
+    ("text", "flag", "wanted"),
+    [
+        ("#include <rocsparse/rocsparse.h>\n", "-c", "apt-get install librocsparse-dev"),
+        ("", "-lrocrand", "apt-get install librocrand-dev"),
+        ("", "-lrocblas", "it is rocblas-dev with apt."),  # Debian 12 has none.
+    ],
 )
 def test_a_missing_package_of_debians_rocm(project, text, flag, wanted):
     said = project.write({"a.hip": text + HIP_KERNEL}).fail("shim", "hipcc", "--offload-arch=gfx906", "a.hip", flag)
-    assert said.endswith(f"apt-get install {wanted}")
+    assert said.endswith(wanted)
 
 
 def test_cudas_header_is_not_offered_to_hip(project):

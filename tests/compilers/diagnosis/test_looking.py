@@ -186,7 +186,8 @@ def test_a_package_that_cmake_does_not_find(project, packages, cmake):
 @pytest.mark.toolchains
 def test_a_toolkit_that_the_build_does_not_find(project):
     program = "raise OSError('CUDA_HOME environment variable is not set. Please set it to your CUDA install root.')"
-    assert f"export CUDA_HOME={support.cuda_root()}" in ending(project, sys.executable, "-c", program)
+    named = re.search(r"export CUDA_HOME=(\S+)", ending(project, sys.executable, "-c", program))[1]
+    assert support.cuda_root().samefile(named)
 
 
 def test_an_import_that_fails(project):

@@ -28,6 +28,8 @@ STAND_INS = (*programs.CACHES, "distcc", "icecc")
 _ROCM_SCRIPTS = r"hip(cc|config)(\.pl)?"
 _SHELL = r"#! ?(/usr)?/bin/(env +)?(ba|da)?sh( +-[eu]+)?\s*"
 _PASSING_ON = r"""(?:exec +)?["']?([\w./+-]+)["']?(?: +[\w./+=,-]+)* +"\$@"(?: +[\w./+=,-]+)*"""
+#: These have no say in what the command does.
+_IDLE_LINE = r"(?m)^\s*(#.*|set -[eu]+|sleep [\d.]+) *$"
 _MAX_SCRIPT_BYTES = 1 << 16
 _MAX_DEPTH = 4
 
@@ -71,5 +73,5 @@ def passed_to(script: str, system: System) -> str:
     text = os.fsdecode(system.head(script, _MAX_SCRIPT_BYTES))
     if len(text) == _MAX_SCRIPT_BYTES or (text.startswith("#!") and not re.fullmatch(_SHELL, text.partition("\n")[0])):
         return ""
-    command = re.fullmatch(_PASSING_ON, re.sub(r"(?m)^\s*#.*", "", text).strip())
+    command = re.fullmatch(_PASSING_ON, re.sub(_IDLE_LINE, "", text).strip())
     return command[1] if command else ""

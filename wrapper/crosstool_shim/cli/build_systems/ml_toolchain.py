@@ -23,8 +23,8 @@ _WRAPPER = "nvcc_wrapper"
 _OTHERS = ("clang", "clang++", "clang-with-sanitizer", "hipcc_wrapper", "icpx_wrapper")
 
 
-def write_copy(original: str, copy: str, settings: Settings, front: Mapping[str, str]) -> None:
-    """The repository has no hook for its wrappers, so Bazel is pointed at a changed copy."""
+def write_copy(original: str, copy: str, settings: Settings, front: Mapping[str, str]) -> list[str]:
+    """The repository has no hook for its wrappers, so Bazel is pointed at a changed copy. Returns those that stay."""
     wrappers = glob.glob(f"cc/impls/*/wrappers/{_WRAPPER}", root_dir=original)
     listed = [f'"{_WRAPPER}",' in files.read_text(f"{original}/{os.path.dirname(path)}/BUILD") for path in wrappers]
     if not (listed and all(listed)) or os.path.realpath(original) == os.path.realpath(copy):
@@ -47,10 +47,10 @@ def write_copy(original: str, copy: str, settings: Settings, front: Mapping[str,
         workspace.write(
             f"{folder}/BUILD", files.read(f"{folder}/BUILD").replace(f'"{_WRAPPER}",'.encode(), os.fsencode(names))
         )
+    rules = files.digest_text(repr(shared.preset)) if bazel_front.changes_commands(settings) else ""
     for path in (path for name in _OTHERS for path in glob.glob(f"{glob.escape(copy)}/cc/impls/*/wrappers/{name}")):
-        _go_in_front(
-            path, front, files.digest_text(repr(shared.preset)) if bazel_front.changes_commands(settings) else ""
-        )
+        _go_in_front(path, front, rules)
+    return sorted(set(map(os.path.basename, glob.glob("cc/impls/*/wrappers/*.theirs", root_dir=copy))))
 
 
 def _go_in_front(path: str, front: Mapping[str, str], rules: str) -> None:

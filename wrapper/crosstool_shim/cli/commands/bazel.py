@@ -118,7 +118,8 @@ def _add_repository(env: dict[str, str], writable: str) -> list[str]:
 def _replace_ml_wrappers(original: str, settings: Settings, front: dict[str, str]) -> list[str]:
     """Returns the options of --config=shim."""
     copy = f"{FOLDER}/local.{ml_toolchain.NAME}"
-    ml_toolchain.write_copy(original, copy, settings, front)
+    if kept := ml_toolchain.write_copy(original, copy, settings, front):
+        print(f"{', '.join(kept)} are their own wrappers. They still run, and the shim steps in at their compilers.")
     workspace.write_block(".bazelignore", [copy])
     return [ml_toolchain.override_option(original, copy)]
 

@@ -86,10 +86,13 @@ def _translated(command: CompileCommand, context: Context) -> Iterator[tuple[str
         words = words[1:]
     compiler, name = programs.resolve(words[0], context.system) or words[0], os.path.basename(words[0])
     read = nvcc_parser.parse if "nvcc" in name else mixed.parse if name.startswith("shim-") else gcc_parser.parse
-    job = Job(read(words[1:], system=context.system))
+    args = read(words[1:], system=context.system)
+    job = Job(nvcc_parser.assign_languages(args) if "nvcc" in name else args)
     for source in (source for source in job.sources if os.path.isfile(source.words[0])):
         is_hipccs = "hipcc" in name and source.language in (Language.CXX, Language.CUDA) and "-x" not in job.names
         flags = clangd.words_for(compiler, job.args, Language.HIP if is_hipccs else source.language or "", context)
         # Bazel's execution root has only a link to the file that an editor opens.
         path = (os.path.realpath if "/execroot/" in command.folder else os.path.abspath)(source.words[0])
+        if path.endswith(".hip.cc") and (included := re.fullmatch(r'#include "(.*)"\s*', files.read_text(path))):
+            path = os.path.realpath(included[1])  # hip_library compiles a source through such a file.
         yield path, {"directory": command.folder, "file": path, "arguments": [*flags, path]}
