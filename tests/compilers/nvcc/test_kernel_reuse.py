@@ -246,3 +246,12 @@ def test_the_host_compile_starts_beside_the_optimiser_in_a_first_compile(project
     )
     calls = project.read("calls").decode()
     assert re.search(r'execve\(.*"-c", "-x"', calls).start() < re.search(r'\.ptx", O_(WRONLY|RDWR)', calls).start()
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_an_edit_of_one_header_does_not_shift_the_next(flat):
+    def line_of_kernel(added):
+        text = b'# 1 "a.cu"\n# 1 "a.h" 1\nint a;\n%s# 2 "a.cu" 2\n# 1 "b.h" 1\nKERNEL\n' % added
+        return device_code.aligned(text, flat=flat).partition(b"KERNEL")[0].count(b"\n")
+
+    assert line_of_kernel(b"") == line_of_kernel(b"\nint b;\nint c;\n")

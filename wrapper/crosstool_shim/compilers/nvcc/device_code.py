@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection
 
-from crosstool_shim.compilers.keys.preprocessed import RAW_STRING
+from crosstool_shim.compilers.keys.preprocessed import RAW_STRING, has_directive_in_string
+from crosstool_shim.compilers.nvcc.headers import without_nesting
 from crosstool_shim.util import files, line_markers
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -25,6 +27,7 @@ _UNWRITTEN = rb"(?:cluster_dims|maxnreg|block_size|launch_bounds)\w*\s*\([^)]*|g
 _DEFINING = rb"constexpr|const\b[^(]*=|enum|using|typedef|pragma|\w<.*>|" + _UNWRITTEN
 _ATTRIBUTE_LINES = 2
 _ASKING_FOR_PLACE = rb"__(?:builtin_(?:LINE|COLUMN|FILE\w*|source_location)\b(?:\s*\(\s*\))?|LINE__)"
+_ALIGNMENT = 256
 _LINE_1 = b'# 1 "device" 3\n'
 
 
@@ -68,6 +71,21 @@ class Source:
     def unwritten_attributes(self) -> list[bytes]:
         near = {(path, number - back) for path, number in self._places for back in range(_ATTRIBUTE_LINES + 1)}
         return sorted(set(re.findall(_UNWRITTEN, b"\n".join(self._lines.get(place, b"") for place in near))))
+
+
+def aligned(text: bytes, *, flat: bool) -> bytes:
+    """With each stretch of one file padded, so that an edit seldom shifts those after it.
+
+    The IR of some code, such as CuTe's, follows the number of lines before it in the text, whatever the markers say.
+    """
+    if has_directive_in_string(text):
+        return flattened(text) if flat else text
+    text = without_nesting(text)
+    starts = [next(run).start() for _, run in itertools.groupby(re.finditer(_MARKER, text), lambda found: found[2])]
+    stretches = (text[start:end] for start, end in itertools.pairwise([0, *starts[1:], len(text)]))
+    return b"".join(
+        each + b"\n" * (-each.count(b"\n") % _ALIGNMENT) for each in (map(flattened, stretches) if flat else stretches)
+    )
 
 
 def flattened(text: bytes) -> bytes:

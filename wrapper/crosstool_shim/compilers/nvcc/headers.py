@@ -12,6 +12,9 @@ from crosstool_shim.util import line_markers
 STAND_IN = "shim-warm"
 #: A shorter stretch of headers may as well be parsed with the source's own code.
 _MIN_STRETCH_BYTES = 64 << 10
+#: Neither takes the first line, which names the source.
+_EMPTY_MARKERS = re.compile(rb'#(?<=\n#) \d+ "[^\n]*\n(?:\s*\n)?(?=# \d+ ")')
+_ENTERING_OR_LEAVING = re.compile(rb'(#(?<=\n#) \d+ "[^\n]*") [12]')
 
 
 def source_named(text: bytes) -> bytes:
@@ -45,3 +48,8 @@ def end_of_headers(text: bytes, source: bytes) -> int:
 def _markers(text: bytes, names: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
     marker = re.compile(line_markers.START + b'(%s)"' % names)
     return ((found.start(), found[1]) for found in marker.finditer(text, start, end))
+
+
+def without_nesting(text: bytes) -> bytes:
+    """Its markers still give each line of code its place, but not the headers through which it was reached."""
+    return b"".join(_ENTERING_OR_LEAVING.split(_EMPTY_MARKERS.sub(b"", text)))

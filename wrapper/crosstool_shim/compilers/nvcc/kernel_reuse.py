@@ -23,6 +23,9 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: A back end that is quicker than this, or than its front end, is not worth the runs that would let us skip it.
 _MIN_SECONDS = 0.5
+#: Where lines have moved, each text needs one more run of the front end.
+_RUNS_WHEN_MOVED = 2
+_COMPILES_BETWEEN_TRIES = 10
 _ID, _C, _STUB = "--module_id_file_name", "--gen_device_file_name", "--stub_file_name"
 _OUTPUTS = (_C, _STUB, "--gen_c_file_name", "-o")
 _SOURCE_NAMES = ("--orig_src_file_name", "--orig_src_path_name")
@@ -49,6 +52,11 @@ class KernelReuse:
         self._last = cicc.last
         self._stem = self._line.value("-o")
         self._earlier_ptx, self._earlier_text, self._earlier_rest = self._own("ptx", "text" + EVIDENCE, "id" + EVIDENCE)
+        (self._ir_text,) = self._own("ii")
+        #: How many compiles in a row have found the same C and PTX, but not the same IR, or have not looked.
+        self._in_vain: int = cicc.last.get("in_vain", 0)
+        #: The optimiser's time, in runs of the front end.
+        self._weight: float = cicc.last.get("weight", _RUNS_WHEN_MOVED)
         #: As they were at the pause.
         self._paused: Result | None = None
         self._written: list[bytes] = []
@@ -58,16 +66,18 @@ class KernelReuse:
 
     def run(self) -> Tools:
         # The IR's run gives all that the front end does, so it comes first where it is likely to be needed.
-        begins_with_ir = self._is_likely_unchanged()
+        looks = self._cicc.is_forced or not (self._last.get("is_light") or self._has_given_up())
+        begins_with_ir = looks and self._is_likely_unchanged()
 
         def goes_on(result: Result) -> bool:
             self._note(result)
-            if self._cicc.is_forced or not self._last.get("is_light"):
+            if looks:
                 self._find_earlier()
             return bool(self._earlier and not self._has_moved) if begins_with_ir else not self._earlier
 
         first = self._first_ir_run() if begins_with_ir else self._cicc.stage
         result, found = yield from self._workshop.run(first, front_end.pause(self._line, goes_on))
+        found.intermediates.discard(self._ir_text)  # It follows from the stage's own text.
         has_ir = begins_with_ir and bool(self._earlier) and not self._has_moved
         if self._earlier and self._is_as_paused(result, has_ended=has_ir):
             if has_ir:
@@ -77,18 +87,25 @@ class KernelReuse:
                 files.write(self._stem, files.read(self._earlier_ptx))
                 files.write(self._line.value(_STUB), self._written[1])
                 self._workshop.count("kernels_reused")
+                self._in_vain = 0
                 return self._keep(result._replace(peak_bytes=0), found)  # The optimiser would have taken more.
         if begins_with_ir or self._earlier:
             result, found = yield from self._workshop.run(self._cicc.stage, front_end.pause(self._line, self._note))
         if not self._paused or result.status:
             return result, found
         parsing = self._paused.cpu_seconds
+        self._weight = round((result.cpu_seconds - parsing) / max(parsing, _MIN_SECONDS), 1)
+        if self._has_given_up() or (self._earlier and files.read(self._earlier_ptx) == files.read(self._stem)):
+            self._in_vain += 1
         is_heavy = self._cicc.is_forced or result.cpu_seconds - parsing >= max(_MIN_SECONDS, parsing)
         # A later compile gets the messages and the stub of its own front end, and its own numbers in names.
         if is_heavy and self._is_as_paused(result) and not re.search(device_code.NUMBERED_NAME, files.read(self._stem)):
             return self._keep(result, found)
         self._cicc.remember({"is_light": True})
         return result, found
+
+    def _has_given_up(self) -> bool:
+        return self._in_vain % _COMPILES_BETWEEN_TRIES > 1
 
     def _own(self, *endings: str) -> list[str]:
         return [f"{self._stem}.earlier.{ending}" for ending in endings]
@@ -133,6 +150,8 @@ class KernelReuse:
         if restored:
             markers, _, self._earlier_id = files.read(self._earlier_rest).partition(b" ")
             self._has_moved = markers.decode() != self._read_code().markers
+            if self._has_moved and self._weight < _RUNS_WHEN_MOVED and not self._cicc.is_forced:
+                self._earlier = None
 
     def _keep(self, result: Result, found: Accesses) -> Observed:
         """Also after a reuse, since the next text is likeliest to have its lines where this one has."""
@@ -142,9 +161,8 @@ class KernelReuse:
         files.write(self._earlier_rest, b"%s %s" % (code.markers.encode(), self._id))
         self._workshop.save(self._optimised(), found)
         places = [(os.fsdecode(path), number) for path, number in code.places]
-        self._cicc.remember(
-            {"places": places, "lines": self._source.digest(), "defined": list(self._source.definitions())}
-        )
+        lines = {"places": places, "lines": self._source.digest(), "defined": list(self._source.definitions())}
+        self._cicc.remember({**lines, "in_vain": self._in_vain, "weight": self._weight})
         return result, found
 
     def _is_likely_unchanged(self) -> bool:
@@ -157,8 +175,15 @@ class KernelReuse:
     # The IR.
 
     def _first_ir_run(self) -> Action:
-        line = _for_ir(self._line)
+        line = _for_ir(self._with_text_for_ir(self._line.text, flat=False)[0])
         return self._cicc.stage._replace(argv=line.argv, warm=self._cicc.warm(line))
+
+    def _with_text_for_ir(self, path: str, *, flat: bool) -> tuple[Line, bytes]:
+        text = files.read(path)
+        text = text if self._cicc.has_line_information and not flat else device_code.aligned(text, flat=flat)
+        files.write(self._ir_text, text)
+        argv = [self._ir_text if word == self._line.text else word for word in self._line.argv]
+        return self._line._replace(argv=argv), text
 
     def _has_same_ir(self) -> Generator[Background, Result, bool]:
         summaries = []
@@ -176,12 +201,10 @@ class KernelReuse:
         return summaries[0] == summaries[1]
 
     def _ir_run(self, path: str, module_id: bytes, *, flat: bool) -> Action:
-        text = device_code.flattened(files.read(path)) if flat else files.read(path)
-        text_path, id_path, summary = self._own("ii", "module_id", "summary")
-        files.write(text_path, text)
+        line, text = self._with_text_for_ir(path, flat=flat)
+        id_path, summary = self._own("module_id", "summary")
         files.write(id_path, module_id)
-        argv = [text_path if word == self._line.text else word for word in self._line.argv if word != MAKES_ID]
-        line = self._line._replace(argv=argv).with_value(_ID, id_path)
+        line = line._replace(argv=[word for word in line.argv if word != MAKES_ID]).with_value(_ID, id_path)
         for option in _OUTPUTS:
             line = line.with_value(option, *self._own(option.strip("-")))
         # The IR holds the source's name and the working folder.

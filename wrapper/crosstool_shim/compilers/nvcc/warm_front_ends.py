@@ -13,7 +13,7 @@ import re
 from crosstool_shim.compilers.keys.preprocessed import asks_for_file_names, has_directive_in_string
 from crosstool_shim.compilers.nvcc import module_ids
 from crosstool_shim.compilers.nvcc.dry_run import MAKES_ID, Line
-from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in
+from crosstool_shim.compilers.nvcc.headers import STAND_IN, end_of_headers, source_named, with_stand_in, without_nesting
 from crosstool_shim.model.pipeline import FOLDER
 from crosstool_shim.model.statistics import Cold, RunsCold
 from crosstool_shim.model.warm import Parkable
@@ -23,9 +23,6 @@ from crosstool_shim.util.process import Result
 _SOURCE, _SOURCE_PATH = f"{STAND_IN}.cu", f"/{STAND_IN}.cu"
 _PLAIN_NAME = r"[A-Za-z0-9_.+-]+"
 _FILE_NAME = rb'shim-warm\.(?=(?:\w+\.)*c")'
-#: Neither takes the first line, which names the source.
-_EMPTY_MARKERS = re.compile(rb'#(?<=\n#) \d+ "[^\n]*\n(?:\s*\n)?(?=# \d+ ")')
-_ENTERING_OR_LEAVING = re.compile(rb'(#(?<=\n#) \d+ "[^\n]*") [12]')
 
 
 def form_of(line: Line, *, names_reach_output: bool) -> Parkable:
@@ -72,7 +69,7 @@ class SharedForm(Parkable):
                 self._renamed = self._renamed.with_value(option, STAND_IN + name.removeprefix(self._stem))
         self.identity = self.argv = self._renamed.argv
         self.path = self._with_stand_in(path)
-        self.text = with_stand_in(b"".join(_ENTERING_OR_LEAVING.split(_EMPTY_MARKERS.sub(b"", text))))
+        self.text = with_stand_in(without_nesting(text))
         self.headers_end = end_of_headers(self.text, _SOURCE.encode())
 
     def _with_stand_in(self, word: str) -> str:
