@@ -111,7 +111,7 @@ def test_the_manual_lists_all_that_a_tool_would_lose():
 
 
 def test_each_finding_has_its_check():
-    assert list(findings.CHECKS) == list(FINDINGS)
+    assert findings.CHECKS.keys() == FINDINGS.keys()
 
 
 def test_generated_docs_list_what_the_observer_ignores(request):

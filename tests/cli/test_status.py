@@ -9,6 +9,7 @@ import pytest
 
 from support import wait_until
 
+AT_WORK = [(1, None), (0, "a core")]
 HELD = 'while [ ! -e go ]; do :; done\nexec as "$@"'
 
 
@@ -26,7 +27,7 @@ def status(project):
 def test_what_runs_and_what_waits_and_the_time_of_each(project):
     line = "gcc -Bbin/ -c a.c & until [ -e started ]; do sleep 0.01; done; gcc -c b.c; wait"
     with project.start("shim", "run", "--", "sh", "-c", line) as run:
-        wait_until(lambda: [step["waits_for"] for step in status(project)] == [None, "a core"])
+        wait_until(lambda: [(len(step["stages"]), step["waits_for"]) for step in status(project)] == AT_WORK)
         first, _ = status(project)
         shown = project.printed("shim", "status")
         project.write({"go": ""})

@@ -130,7 +130,7 @@ def test_a_wrapper_runs_with_nothing_but_its_inputs_and_a_bare_python(project):
     worker = Project(project.top, "worker").write({"fill.cu": project.read("fill.cu")})
     worker.write({f"external/shim/{name}": data for name, data in action_inputs(repository).items()})
     (worker / "external/shim/wrapper").chmod(0o755)
-    worker.run("env", "-i", "external/shim/wrapper", "-MD", "-c", "fill.cu", "-o", "fill.o")
+    worker.run("env", "-i", "external/shim/wrapper", "-arch=sm_80", "-MD", "-c", "fill.cu", "-o", "fill.o")
     assert b"external/shim/shim-bundle/files/0/value.h" in worker.read("fill.d")
     assert not project.counters().get("miss.first_build")
 

@@ -17,7 +17,7 @@ def render(calls: Sequence[StepRecord], summary: dict[str, Any]) -> str:
     parts = {
         "overview": "".join(f"<dt>{name}</dt><dd>{html.escape(text)}</dd>" for name, text in tables.overview(summary)),
         "tables": "\n".join(map(_table, tables.tables(summary))),
-        "kernels": "".join(map(_table, tables.tables(summary, ["kernels"]))) if summary["kernels"] else "",
+        "kernels": "".join(map(_table, tables.tables(summary, ["kernels"]))) if summary.get("kernels") else "",
         # A name must not be able to close the script element.
         "bars": json.dumps(timeline.bars(calls), separators=(",", ":")).replace("<", "\\u003c"),
     }

@@ -22,7 +22,7 @@ def steps(lock_dir: LockDir | None, earlier: Sequence[StepRecord] = ()) -> list[
     """The oldest first. `earlier` gives the time that each took when it last ran."""
     last = {(call.cwd, call.output): call.ms - call.wait_ms for call in earlier if call.tool_ms}
     now, found = time.time(), []
-    for posted, about in lock_dir.live(Topic.STEPS) if lock_dir else ():
+    for posted, about in sorted(lock_dir.live(Topic.STEPS) if lock_dir else (), key=lambda each: each[1]["at"]):
         call = StepRecord(**{name: about.get(name, "") for name in ("cwd", "root", "title", "source", "output")})
         running, waits_for = [([], ""), *posted.lines()[1:]][-1]
         stages = [
@@ -36,7 +36,7 @@ def steps(lock_dir: LockDir | None, earlier: Sequence[StepRecord] = ()) -> list[
             | {"seconds": round(now - about["at"], 1), "last_seconds": milliseconds and milliseconds / 1000}
             | {"stages": stages, "waits_for": waits_for or None, "memory_bytes": _memory(about["pid"], posted.path)}
         )
-    return sorted(found, key=lambda step: -step["seconds"])
+    return found
 
 
 def _memory(pid: int, posted: str) -> int | None:
