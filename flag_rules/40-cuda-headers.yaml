@@ -24,7 +24,8 @@ rules:
       compiler: nvcc
       language: cuda
       libc: '>=2.41'
-      fails: {code: '#include <math.h>', error: 'exception specification'}
+      # On Arm, the errors of math-vector.h come first, and are too many for these to show.
+      fails: {code: '#include <math.h>', error: 'exception specification|math-vector\.h'}
     add: [-isystem, '${rules_dir}/overlays/glibc']
     tested: CUDA 12.8 to 13.2 with glibc 2.41 and 2.43
 

@@ -95,4 +95,5 @@ def test_nvccs_own_ways_to_look_inside_work_on_every_call(project, flags, made):
 def test_ctadvisor_reads_the_traces_of_a_run(project):
     env = {"NVCC_APPEND_FLAGS": "--fdevice-time-trace=-"}
     project.write({"a.cu": SPILLING}).run("shim", "run", "--", "nvcc", "-c", "a.cu", "-o", "a.o", env=env)
-    assert "a.cu" in project.printed(support.toolchains.path("ctadvisor") / "bin/ctadvisor", "--trace-file-path", ".")
+    ctadvisor = support.toolchains.path("ctadvisor") / "bin/ctadvisor"
+    assert "a.cu" in project.printed(ctadvisor, "--thread-number", "1", "--trace-file-path", ".")

@@ -40,7 +40,8 @@ def test_its_stages_make_clangs_object_and_a_new_architecture_reuses_the_rest(pr
     assert project.counters().get("stage.checked") == 1, (done.stderr, project.counters())
     assert done.stderr == project.run(*words).stderr
     project.run("shim", *words, "--offload-arch=sm_86")
-    assert project.counters()["stage.reused"] == 2
+    # clang 22 gives each pass the list of architectures, so only the assembler is spared.
+    assert project.counters()["stage.reused"] == (1 if release == 22 else 2)
 
 
 def test_a_link_that_would_lose_its_relocatable_kernels_is_refused(project):

@@ -304,7 +304,9 @@ def test_a_file_of_templates_alone_is_parsed_once_and_gives_the_same_object_each
     template void run(int *);
     """
     words = command(archs=[], nvcc=release and support.cuda(release))
-    assert tools_run(project.write({"a.cu": text}), words) == {"cudafe++": 1, "cicc": 1, "ptxas": 1, "host": 1}
+    # In CUDA 11 it is cicc that makes the id, and cudafe++ that may start on its draft.
+    once = tools_run(project.write({"a.cu": text}), words, env={"SHIM_JOBS": 1})
+    assert once == {"cudafe++": 1, "cicc": 1, "ptxas": 1, "host": 1}
     first = project.read("a.o")
     project.run(*words, env={"SHIM_RECACHE": 1})
     assert project.read("a.o") == first

@@ -31,15 +31,15 @@ class Image(NamedTuple):
 
     def content(self) -> bytes:
         """Raises ValueError."""
-        import lz4.block
+        import cramjam
         import zstandard
 
         try:
             if self.flags & _ZSTANDARD:
                 return zstandard.ZstdDecompressor().decompressobj().decompress(self.packed)
             if self.flags & _LZ4 and self.size < _MAX_UNPACKED_BYTES:
-                return bytes(lz4.block.decompress(self.packed, self.size))
-        except (zstandard.ZstdError, lz4.block.LZ4BlockError) as error:
+                return bytes(cramjam.lz4.decompress_block(self.packed, output_len=self.size))
+        except (zstandard.ZstdError, cramjam.DecompressionError) as error:
             raise ValueError("its device code can't be unpacked") from error
         return bytes(self.packed)
 

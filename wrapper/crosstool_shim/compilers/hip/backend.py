@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -40,7 +41,6 @@ class Hip(GccLike):
     )
     takes_nvcc_flags = True
     listing_flags = (*GccLike.listing_flags, "-c", "-Qunused-arguments")  # hipcc takes -MM alone for a link.
-    _copies: dict[str, str]
 
     @staticmethod
     def read(words: Sequence[str], system: System) -> list[Arg]:
@@ -94,6 +94,10 @@ class Hip(GccLike):
             return Uncacheable(Refusal.SHELL_EXPANSION, "HIPCC_COMPILE_FLAGS_APPEND")
         return super().refusal(job)
 
+    @functools.cached_property
+    def _copies(self) -> dict[str, str]:
+        return {}
+
     @property
     def _launcher(self) -> str:
         """The name of the program that hipcc will put in front of clang."""
@@ -103,7 +107,6 @@ class Hip(GccLike):
         return super().offloads(job) and not self._for_nvidia()
 
     def steps_for(self, job: Job, env: Mapping[str, str]) -> list[Step]:
-        self._copies = {}
         if self._launcher in programs.CACHES and programs.replaces_caches(self.system):
             self.system.unsetenv(_LAUNCHER)
         words = self.words(job)

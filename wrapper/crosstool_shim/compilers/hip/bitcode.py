@@ -30,6 +30,7 @@ _HARMLESS = (
     r"|(error|\w+-backtrace)-limit.*|(template|constexpr|bracket)-\w+.*|message-length=.*|[\w-]*diagnostics.*)"
     r"|-fno-rounding-math|-munsafe-fp-atomics|-mrelocation-model|-mframe-pointer=.*|-mconstructor-aliases|-mllvm"
     r"|-mlink-builtin-bitcode|-mcode-object-version=.*|-main-file-name|--mrelax-relocations|-mrelax-all"
+    r"|--offload-new-driver"
 )
 _NEEDING_A_LOOK = ("-f", "-m", "--", "-R", "-load", "-plugin", "-exception-model")
 #: Only the front end has a use for these. The first take a value.
