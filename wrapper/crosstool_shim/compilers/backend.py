@@ -237,7 +237,7 @@ class Backend(Facts):
             *identify.names_of(self.tool.path, self.system),
             self.version(),
             self.host_path(job),
-            *sysroot_flags(job),
+            *self.probe_command("", job).argv[1:],
         ]
         host = self.host(job)
         return self.context.memo.remember([*question, host.kind.name, host.version, host.libc], probe)

@@ -222,6 +222,7 @@ class Nvcc(Backend):
             "-o",
             source + ".ii",
         ]
+        words += job.names & {"-allow-unsupported-compiler"}
         words += ["-Xcudafe", "--error_limit=1"]  # CUDA 12.0 can take half a second for each error.
         return Command([self.tool.path, *words], dict.fromkeys(nvcc_parser.FLAG_VARIABLES, ""), needs_own_tmpdir=True)
 
