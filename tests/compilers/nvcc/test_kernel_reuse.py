@@ -225,7 +225,7 @@ def test_ptxas_takes_idle_cores_and_gives_the_same_bytes(project, release, flag)
     project.write({"a.cu": text}).run(*words, env={"SHIM_JOBS": 4})
     threaded = project.read("a.cubin")
     project.run(*words, env={"SHIM_JOBS": 1, "SHIM_RECACHE": 1})
-    assert (project.counters()["stage.threaded"], project.read("a.cubin")) == (1, threaded)
+    assert (project.counters().get("stage.threaded", 0), project.read("a.cubin")) == (flag != "-rdc=true", threaded)
 
 
 def test_the_host_compile_starts_beside_the_optimiser_in_a_first_compile(project):

@@ -24,7 +24,8 @@ _FIRST_WARM, _LAST_WARM = (12, 0), (13, 5)
 REUSING = {(11, 8), (12, 0), (12, 2), (12, 4), (12, 6), (12, 8), (12, 9), (13, 0), (13, 2), (13, 5)}
 #: Earlier ones have no threads. Later ones record the option in the cubin, and so do these from sm_100 on.
 THREADED = {(12, 8), (12, 9)}
-_SAME_WITH_THREADS = r"-arch=sm_\d\da?|-m64|-o|/.*|--generate-line-info|--compile-only"
+#: Relocatable code comes out differently with threads.
+_SAME_WITH_THREADS = r"-arch=sm_\d\da?|-m64|-o|/.*|--generate-line-info"
 #: ptxas is quick on less PTX than this, and gains little from more threads than that.
 _MIN_THREADED_BYTES, _MAX_THREADS = 200_000, 8
 #: With these, cicc makes more than PTX, or hardly optimises.
