@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
 
 from crosstool_shim.util import launcher, process_table
@@ -28,6 +29,16 @@ def raise_on_stop() -> None:
             signal.signal(other, signal.SIG_IGN)
         raise Interrupted(number)
 
+    def raise_again(lost: sys.UnraisableHookArgs) -> None:
+        """Python drops what is raised in a `__del__`, or in a hook such as this."""
+        if isinstance(lost.exc_value, Interrupted):
+            number = lost.exc_value.signal_number
+            signal.signal(signal.SIGALRM, lambda _, frame: interrupt(number, frame))
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+        else:
+            sys.__unraisablehook__(lost)
+
+    sys.unraisablehook = raise_again
     for number in STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, interrupt)
