@@ -59,8 +59,7 @@ def run(options: Namespace) -> int:
 def _of_builds(context: Context) -> Iterator[CompileCommand]:
     """Each source's last compile. An incremental build has only a few."""
     calls = builds.near(builds.read(context.store), os.getcwd(), or_all=False)
-    latest = {(call.cwd, call.output): call for call in calls if call.source and call.title.startswith("compile")}
-    for call in latest.values():
+    for call in builds.last_compiles(calls):
         last = history.last(context.store, os.path.join(call.cwd, call.output))
         if last and (tools := key_fields.subjects(last.fields, FieldKind.TOOL)):
             yield _command_of(call, last, next(iter(tools.values())).partition(" -> ")[0])

@@ -143,6 +143,12 @@ def near(calls: list[StepRecord], folder: str, *, or_all: bool = True) -> list[S
     return [call for call in calls if (call.project, call.cwd) in ours] or (calls if or_all else [])
 
 
+def last_compiles(calls: Sequence[StepRecord]) -> list[StepRecord]:
+    """One for each output."""
+    compiles = (call for call in calls if call.source and call.title.startswith("compile"))
+    return list({(call.cwd, call.output): call for call in compiles}.values())
+
+
 def last_build(calls: list[StepRecord], of_project: list[StepRecord]) -> list[StepRecord]:
     if build := of_project[-1].build:
         return [call for call in calls if call.build == build]

@@ -11,7 +11,7 @@ from typing import Any
 
 from crosstool_shim.cache import history
 from crosstool_shim.cache.local.store import Store, entries_in
-from crosstool_shim.cli.report.builds import StepRecord, printable
+from crosstool_shim.cli.report.builds import StepRecord, last_compiles, printable
 from crosstool_shim.compilers.loading import kernels
 from crosstool_shim.util import files
 from crosstool_shim.util.demangling import demangled
@@ -24,11 +24,10 @@ MAX_FILE_BYTES = 1 << 30
 
 def of(calls: Sequence[StepRecord], store: Store) -> list[Row]:
     """Those that spill first, then the largest."""
-    latest = {(call.cwd, call.output): call for call in calls if call.source and call.title.startswith("compile")}
     rows = [
         {"name": _name(kernel.symbol), "arch": printable(kernel.arch), "file": call.name}
         | {figure: getattr(kernel, figure) for figure in _FIGURES}
-        for call in latest.values()
+        for call in last_compiles(calls)
         for kernel in kernels.within(_output_of(call, store))
     ]
     copies = Counter(pair[:2] for pair in {(row["name"], row["arch"], row["file"]) for row in rows})
