@@ -174,13 +174,12 @@ def test_an_interrupt_just_as_a_stage_starts_ends_that_stage(project):
 import os, pathlib, signal, sys
 from crosstool_shim import entry
 from crosstool_shim.util import process
-watchdog = process.Watchdog
-def interrupted(tool, *locks):
-    if not locks:
-        pathlib.Path("pid").write_text(str(tool))
-        os.kill(os.getpid(), signal.SIGTERM)
-    return watchdog(tool, *locks)
-process.Watchdog = interrupted
+watch = process.Watchdog.watch
+def interrupted(self, tool):
+    pathlib.Path("pid").write_text(str(tool))
+    os.kill(os.getpid(), signal.SIGTERM)
+    watch(self, tool)
+process.Watchdog.watch = interrupted
 entry.main("shim", sys.argv[1:])
 """
     project.write({"main.cu": support.KERNEL}).run("shim", *NVCC.command())
@@ -278,3 +277,40 @@ def test_killing_the_shim_alone_leaves_no_partial_object(project, expected):
         wait_until(lambda: (project / "pid").exists() and project.read("pid"))
         shim.kill()
     wait_until(lambda: not (is_running(int(project.read("pid"))) or (project / "main.o").exists()))
+
+
+def test_a_shim_that_is_killed_as_its_tool_starts_leaves_no_partial_object(project, expected):
+    program = """
+import os, signal, sys, time
+from crosstool_shim import entry
+from crosstool_shim.util import process
+def killed(self, tool):
+    while not (os.path.exists("pid") and os.path.getsize("pid")):
+        time.sleep(0.01)
+    os.kill(os.getpid(), signal.SIGKILL)
+process.Watchdog.watch = killed
+entry.main("shim", sys.argv[1:])
+"""
+    (project / "main.o").unlink()
+    front = support.driver(project, "cxx", COMPILING.format("echo part > main.o; echo $$ > pid; exec sleep 300"))
+    assert project.attempt(BIN / "python", "-c", program, front, *GCC.command()[1:]).returncode == -signal.SIGKILL
+    wait_until(lambda: not (is_running(int(project.read("pid"))) or (project / "main.o").exists()))
+
+
+def test_an_interrupt_that_arrives_in_a_destructor_is_not_lost(project):
+    program = """
+import os, signal, time
+from crosstool_shim.util import errors, signals
+class Held:
+    def __del__(self):
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(60)
+signals.raise_on_stop()
+try:
+    Held()
+    time.sleep(60)
+except errors.Interrupted as interrupt:
+    print(interrupt.signal_number)
+"""
+    done = project.run(BIN / "python", "-c", program)
+    assert (done.stdout, done.stderr) == (f"{signal.SIGTERM.value}\n", "")

@@ -110,13 +110,17 @@ class Captured(Background):
             here = os.open(".", os.O_PATH)
             # Blocked until the child is on record: an interrupt in between would orphan it.
             mask = [int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)]
+            self._watchdog = Watchdog(streams[2])
             try:
                 os.chdir(cwd or ".")
                 path = env.get("PATH") or os.environ.get("PATH", os.defpath)
                 found = argv[0] if "/" in argv[0] else _on_path(argv[0], path)
                 self._child = _spawn([found, *argv[1:]], environment.for_child(found, dict(env)), actions, mask)
-                self._watchdog = Watchdog(self._child)
+                self._watchdog.watch(self._child)
                 _unreaped.add(self)
+            except BaseException:
+                self._watchdog.dismiss()
+                raise
             finally:
                 os.chdir(here)
                 os.close(here)
@@ -208,8 +212,9 @@ def attend(program: str, words: Sequence[str], env: dict[str, str], tick: Callab
     """Runs a whole build on the caller's own streams, and passes our signals on. `tick` is called every second."""
     passed_on = {*signals.STOPPING, signal.SIGUSR1, signal.SIGUSR2}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*passed_on, signal.SIGCHLD})
+    watchdog = Watchdog(None)
     child = _spawn([program, *words[1:]], env, [], [int(number) for number in mask], called=words[0])
-    watchdog = Watchdog(child)
+    watchdog.watch(child)
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         if not (received := signal.sigtimedwait({*passed_on, signal.SIGCHLD}, 1)):
             if tick:
@@ -323,8 +328,10 @@ def _run(
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)
     try:
         try:
+            watchdog = Watchdog(channels[2][1], locks) if shown else None
             child = _spawn(argv, environment.for_child(argv[0], env), actions, [int(number) for number in mask])
-            watchdog = Watchdog(child, locks) if shown else None
+            if watchdog:
+                watchdog.watch(child)
         finally:
             for _, writer in channels.values():
                 os.close(writer)

@@ -68,6 +68,14 @@ def variables(pid: int) -> list[bytes]:
     return read(pid, "environ").split(b"\0")
 
 
+def stream(pid: int, descriptor: int) -> str:
+    """What it leads to, such as `pipe:[1234]`. Empty if it can't be seen."""
+    try:
+        return os.readlink(f"/proc/{pid}/fd/{descriptor}")
+    except OSError:
+        return ""
+
+
 def read(pid: int, name: str) -> bytes:
     try:
         with open(f"/proc/{pid}/{name}", "rb") as file:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from crosstool_shim.util import process_table, signals
 
 #: The tool is stopped at once, so that it starts nothing while Python does.
-_SCRIPT = 'read _; [ "$1" = end ] && kill -STOP "$2"; shift 2; exec "$@"'
+_SCRIPT = 'read tool; read _; [ "$1" = end ] && kill -STOP "$tool"; shift; exec "$@" "$tool"'
 _PROGRAM = (
     "import sys; sys.path.append(sys.argv[1]); from crosstool_shim.util.watchdog import main; main(*sys.argv[2:])"
 )
@@ -23,26 +23,19 @@ outputs: dict[str, int] = {}
 
 
 class Watchdog:
-    def __init__(self, tool: int, locks: Sequence[int] = ()) -> None:
-        """It ends the tool and all below it. With `locks` it holds those instead, until the tool has ended."""
+    def __init__(self, errors: int | None, locks: Sequence[int] = ()) -> None:
+        """It ends the tool and all below it. With `locks` it holds those instead, until the tool has ended.
+
+        It starts before the tool, since we may be killed before we can name that. The tool is then found by its
+        standard error, which is our descriptor `errors`.
+        """
         self._process = self._pipe = 0
         top = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-        task = ["wait" if locks else "end", str(tool)]
+        task = "wait" if locks else "end"
+        stream = "" if errors is None else process_table.stream(os.getpid(), errors)
         written = [word for path, modified in outputs.items() for word in (path, str(modified))]
-        argv = [
-            "sh",
-            "-c",
-            _SCRIPT,
-            "shim-watchdog",
-            *task,
-            sys.executable,
-            "-IS",
-            "-c",
-            _PROGRAM,
-            top,
-            *task,
-            *written,
-        ]
+        python = [sys.executable, "-IS", "-c", _PROGRAM, top, task, stream, *written]
+        argv = ["sh", "-c", _SCRIPT, "shim-watchdog", task, *python]
         try:
             reader, self._pipe = os.pipe()
         except OSError:
@@ -60,6 +53,13 @@ class Watchdog:
         finally:
             os.close(reader)
 
+    def watch(self, tool: int) -> None:
+        try:
+            if self._process:
+                os.write(self._pipe, b"%d\n" % tool)
+        except OSError:
+            pass  # Someone has ended it.
+
     def dismiss(self) -> None:
         if self._process:
             os.kill(self._process, signal.SIGKILL)
@@ -74,12 +74,21 @@ def modified_at(path: str) -> int:
     return os.lstat(path).st_mtime_ns if os.path.isfile(path) and not os.path.islink(path) else 0
 
 
-def main(action: str, tool: str, *written: str) -> None:
-    if action == "end":
-        signals.frozen_tree(int(tool))
+def main(action: str, stream: str, *words: str) -> None:
+    *written, named = words
+    tool = int(named) if named else _first_to_write_to(stream)
+    if tool and action == "end":
+        signals.frozen_tree(tool)
         for path, before in zip(written[::2], written[1::2], strict=True):
             if modified_at(path) not in (0, int(before)):
                 os.unlink(path)
-        signals.end_tree(int(tool), signal.SIGKILL)
-    while process_table.is_running(int(tool)):
+        signals.end_tree(tool, signal.SIGKILL)
+    while tool and process_table.is_running(tool):
         time.sleep(0.02)
+
+
+def _first_to_write_to(stream: str) -> int:
+    """0 if there is none."""
+    writers = [pid for pid in process_table.pids() if stream and process_table.stream(pid, 2) == stream]
+    statuses = filter(None, map(process_table.status, writers))
+    return next((each.pid for each in statuses if each.parent not in writers), 0)
