@@ -249,5 +249,6 @@ def test_cuda_objects_that_were_compiled_for_gccs_link_time_optimiser(project, i
     project.run("ar", "qs", "libk.a", "one/k.o", "two/k.o")
     words = ["g++", "-flto", *inputs, f"-L{support.cuda_root()}/lib64", "-lcudart_static"]
     assert "fatbinData" in project.attempt(*words).stderr
-    project.run("shim", *words)
-    assert project.attempt("./a.out").returncode == 7
+    for link in ["shim", *words], ["shim-c++", "-flto", *inputs]:
+        project.run(*link)
+        assert project.attempt("./a.out").returncode == 7

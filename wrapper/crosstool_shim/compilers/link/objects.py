@@ -110,7 +110,8 @@ def _read_object(data: mmap.mmap, start: int, end: int, code: DeviceCode) -> Non
 
 def _read_sections(file: elf.Elf, code: DeviceCode) -> None:
     code.gcc_lto |= b".gnu.lto_" in file.section_names
-    code.cuda_in_gcc_lto |= b".gnu.lto__ZL15__fatDeviceText" in file.section_names
+    if b".gnu.lto__ZL15__fatDeviceText" in file.section_names:
+        code.cuda = code.cuda_in_gcc_lto = True
     if not re.search(rb"fatbin|__CLANG_OFFLOAD_BUNDLE__|\.llvm\.offloading", file.section_names):
         return
     for section in file.sections:
