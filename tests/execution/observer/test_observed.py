@@ -358,3 +358,24 @@ def test_a_header_that_another_process_saves_during_the_compile(project, lags):
         assert "value.h changed during this compile" in shim.communicate()[1]
     assert [project.build(*GCC.command("-Bbin/")) for _ in range(2)] == ["miss", "hit"]
     assert b"marker-new" in project.read("main.o")
+
+
+#: Stands in for NVIDIA's driver, which opens its devices for writing and makes a folder for its own cache.
+DRIVER = """#include <fcntl.h>
+#include <sys/stat.h>
+int cuInit() { mkdir(TOP "/.nv", 0700); return open(TOP "/nvidiactl", O_RDWR) < 0; }
+int cuGetErrorName(int error, const char **name) { *name = "error"; return 0; }
+int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+int cuDeviceGet(int *device, int number) { *device = number; return 0; }
+int cuDeviceGetAttribute(int *value, int attribute) { *value = attribute == 75 ? 9 : 0; return 0; }
+"""
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("stages", ["on", "off"])
+def test_asking_the_driver_for_native_is_no_side_effect(project, stages):
+    (project.top / "nvidiactl").touch()
+    support.c_program(project, "libcuda.so.1", DRIVER, "-shared", "-fPIC", f'-DTOP="{project.top}"')
+    project.write({"main.cu": support.KERNEL}).env.update(LD_LIBRARY_PATH=str(project.top), SHIM_STAGES=stages)
+    assert [project.build(*NVCC.command("-arch=native")) for _ in range(2)] == ["miss", "hit"]
+    assert b"sm_90" in project.read("main.o")

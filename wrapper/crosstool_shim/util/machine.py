@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 
@@ -33,6 +34,12 @@ def nvidia_gpus(query_tool: str, system: System) -> str:
         cards = (system.read_text(f"{_NVIDIA_GPUS}/{slot}/information") for slot in system.listing(_NVIDIA_GPUS))
         models = [model for card in cards for model in re.findall(r"(?m)^Model:\s*(.*)", card)]
         return files.digest_text(*models, *map(system.variable, ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")))
+    return _answer_of(query_tool)
+
+
+@functools.cache
+def _answer_of(query_tool: str) -> str:
+    """It starts the driver, which takes a quarter of a second or more."""
     answer = process.ask([query_tool])
     return "" if answer.status else os.fsdecode(answer.stdout).strip()
 

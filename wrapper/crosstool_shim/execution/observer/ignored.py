@@ -119,7 +119,7 @@ ROWS = (
     Row(
         Subject.PROGRAM,
         r"__nvcc_device_query|rocm_agent_enumerator|rocminfo|lspci|(amdgpu|nvptx|offload)-arch(-\d+)?",
-        "They ask the driver for `native`. In place of their files, the entry is tied to the GPUs' architectures.",
+        "They ask the driver for `native`. The entry is tied to the GPUs' architectures, and not to what they open.",
     ),
 )
 

@@ -52,7 +52,7 @@ class InputReader:
             found.add(
                 Dependency.VARIABLE, *(name for name in variables if not ignored.is_ignored(Subject.VARIABLE, name))
             )
-            if ignored.is_ignored(Subject.PROGRAM, process.name):
+            if process.is_ignored:
                 found.add(Dependency.GPU, process.program if process.name in machine.NVIDIA_QUERIES else "")
             elif process.program:
                 self._read_process(process)

@@ -7,6 +7,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from crosstool_shim.execution.observer import ignored
 from crosstool_shim.util import files
 from crosstool_shim.util.startup.tuples import NamedTuple
 
@@ -35,6 +36,7 @@ SOCKET = "O"  # the function that reached for a peer
 UNSEEN = "?"  # the function whose work can't be followed
 
 _WITH_STATUS = frozenset((PROGRAM, LOADED, READ, STATUS, LISTED, UPDATED))
+_WRITING = frozenset((CREATED, UPDATED, REMOVED))
 _IN_ORDER = frozenset((ARGUMENT, EXPECTED, NOT_STARTED, CREATED, REMOVED, *_WITH_STATUS))
 
 
@@ -63,6 +65,10 @@ class Process:
     @property
     def name(self) -> str:
         return os.path.basename(self.program)
+
+    @property
+    def is_ignored(self) -> bool:
+        return ignored.is_ignored(ignored.Subject.PROGRAM, self.name)
 
     def absent_paths(self) -> Iterator[str]:
         return (start + name for start, names in self.absent.items() for name in names)
@@ -114,7 +120,7 @@ class ProcessTree:
         elif kind in (EXPECTED, NOT_STARTED):
             self._expected[subject] += 1 if kind == EXPECTED else -1
             process.did[kind][subject] = None
-        else:
+        elif kind not in _WRITING or not process.is_ignored:
             mode = 0
             if kind in _WITH_STATUS:
                 octal, stamp, checksum, subject = subject.split(" ", 3)
