@@ -93,3 +93,29 @@ __global__ void twice(float *values) { values[threadIdx.x] *= 2; }
 void double_in_place(torch::Tensor values) { twice<<<1, values.numel()>>>(values.data_ptr<float>()); }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("double_in_place", double_in_place); }
 """
+
+# A kernel that has a stack and shared memory. The program prints what the driver says of it.
+RESOURCES = r"""#include "check.h"
+__global__ void busy(float *p, int n) {
+  __shared__ float tile[100];
+  float held[64];
+  tile[threadIdx.x] = p[0];
+  __syncthreads();
+  for (int i = 0; i < 64; i++) held[i] = p[i];
+  for (int round = 0; round < n; round++)
+    for (int i = 0; i < 64; i++) held[i] = held[i] * held[(i + n) & 63] + tile[round];
+  for (int i = 0; i < 64; i++) p[i] = held[i];
+}
+int main() {
+  cudaFuncAttributes of;
+  check(cudaFuncGetAttributes(&of, busy));
+  printf("%d %zu %zu", of.numRegs, of.localSizeBytes, of.sharedSizeBytes);
+}
+"""
+
+# cicc leaves the cluster's size out of the C that it writes.
+CLUSTER = r"""#include "check.h"
+__global__ void __cluster_dims__(BLOCKS, 1, 1) size(int *p) { *p = __clusterSizeInBlocks(); }
+void launch(int *p) { size<<<8, 1>>>(p); }
+int main() { printf("%d", result_of(launch) + HOST); }
+"""

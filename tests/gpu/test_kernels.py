@@ -1,6 +1,7 @@
 """Kernels built by the shim run on an NVIDIA GPU (Ampere or later), and say what plain nvcc's say."""
 
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -113,7 +114,7 @@ def test_another_machine_runs_what_a_shared_cache_holds(tmp_path):
     for name, outcome in ("first", "miss"), ("second", "hit"):
         project = Project(tmp_path / name, f"checkout-of-{name}")
         project.env["SHIM_REMOTE_CACHE"] = str(tmp_path / "shared")
-        project.write({**programs.SYMBOL_FILES, "shim.yaml": "cache: {map_paths: true}"})
+        project.write({**programs.SYMBOL_FILES, "shim.yaml": "project: symbols\ncache: {map_paths: true}"})
         assert project.build(*words) == outcome
         assert said(project) == expected()
 
@@ -168,7 +169,7 @@ def test_the_debugger_stops_in_a_cached_kernel_and_shows_its_source(project, set
     project.write({"a.cu": programs.OUT_OF_BOUNDS, "shim.yaml": settings})
     assert [project.build(*compile_words("-arch=sm_{}", "-G", "-g")) for _ in range(2)] == ["miss", "hit"]
     project.run("shim-c++", "a.o")
-    shown = project.attempt("cuda-gdb", "-batch", "-ex", "break a.cu:2", "-ex", "run", "./a.out").stdout
+    shown = project.attempt("cuda-gdb", "-batch", "-ex", "break stray", "-ex", "run", "./a.out").stdout
     assert "CUDA thread hit" in shown and "p[1 << 20] = 1;" in shown, shown
 
 
@@ -207,5 +208,59 @@ def test_a_kernel_from_warm_compilers_runs(project):
     words, warm = compile_words("-arch=sm_{}"), {"SHIM_WARM": "on"}
     project.write(programs.SYMBOL_FILES).run("shim", *words, env=warm)
     project.write({"a.cu": programs.SYMBOLS + "__device__ int added;\n"}).run("shim", *words, env=warm)
-    assert project.counters()["warm.used"] == 3
+    assert project.counters()["warm.used"] == 2
     assert said(project) == expected()
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=" ".join)
+def test_kernels_that_were_not_optimised_again_run_beside_edited_host_code(project, flags):
+    words = compile_words("-arch=sm_{}", *flags)
+    project.env["SHIM_REUSE_KERNELS"] = "on"
+    project.write(programs.SYMBOL_FILES).build(*words)
+    for host in 23, 24:
+        moved = "\n" * host + programs.SYMBOLS.replace('", 22,', f'", {host},')
+        assert project.write({"a.cu": moved}).build(*words) == "miss"
+        assert said(project) == expected(host=host)
+    assert project.counters()["stage.kernels_reused"] == 2
+
+
+def test_a_changed_cluster_size_reaches_the_gpu(project):
+    if int(arch()) < 90:
+        pytest.skip("clusters came with Hopper")
+    project.write({"check.h": programs.CHECK, "a.cu": programs.CLUSTER}).env["SHIM_REUSE_KERNELS"] = "on"
+    for blocks, host in (2, 0), (2, 10), (4, 10):
+        project.build(*compile_words("-arch=sm_{}", f"-DBLOCKS={blocks}", f"-DHOST={host}"))
+        project.run("shim-c++", "a.o")
+        assert project.printed("./a.out") == str(blocks + host)
+    assert project.counters()["stage.kernels_reused"] == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=" ".join)
+def test_a_build_for_this_gpu_alone(project, flags):
+    offered = [gencode(75), gencode("{0}"), gencode(75, "compute"), *flags]
+    words = [word for word in compile_words(*offered) if word != "-c"]
+    project.write(programs.SYMBOL_FILES).run("shim", "run", "--archs", "native", "--", *words)
+    assert f"arch={arch()}0" in project.printed("./a.o")
+    (report,) = json.loads(project.printed("shim", "inspect", "--json", "a.o"))["files"]
+    assert (report["cuda"], report["ptx"]) == ([f"sm_{arch()}"], [])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        *(gencode(number, kind) for number in (75, 80, "{0}", 120) for kind in ("sm", "compute")),
+        *(gencode(number, kind) for number in ("90a", "100f") for kind in ("sm", "compute")),
+    ],
+)
+def test_inspect_tells_whether_a_launch_works(project, target):
+    project.write(programs.SYMBOL_FILES).run(*compile_words(target))
+    project.run("nvcc", "a.o", "-o", "app")
+    assert project.attempt("shim", "inspect", "app").returncode == project.attempt("./app").returncode
+
+
+def test_the_report_gives_the_resources_that_the_driver_gives(project):
+    project.write({"check.h": programs.CHECK, "a.cu": programs.RESOURCES}).build(*compile_words("-arch=sm_{}"))
+    project.run("shim-c++", "a.o")
+    (row,) = json.loads(project.printed("shim", "report", "--kernels", "--json"))["kernels"]
+    assert project.printed("./a.out") == f"{row['registers']} {row['stack_bytes']} {row['shared_bytes']}"
+    assert row["stack_bytes"] and row["shared_bytes"] == 400
