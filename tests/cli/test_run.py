@@ -198,7 +198,8 @@ UNITS = {
 @pytest.mark.parametrize("case", UNITS)
 def test_the_lines_for_a_second_checkout_are_all_that_it_needs(tmp_path, case, has_root):
     compiler, text, flags = UNITS[case]
-    files = {f"src/{compiler.source}": text, "build/keep": "", **({".git": ""} if has_root else {})}
+    files = {f"src/{compiler.source}": '#include "own.h"\n' + text, "src/own.h": "", "build/keep": ""}
+    files |= {".git": ""} if has_root else {}
     pair = [support.Project(tmp_path, name).write(files) for name in ("one", "two")]
 
     def build(pasted=""):
@@ -208,8 +209,10 @@ def test_the_lines_for_a_second_checkout_are_all_that_it_needs(tmp_path, case, h
             said = checkout.run("sh", "-c", f'{lines}\nshim run -- "$@"', "sh", *words, cwd="build").stderr
         return said
 
+    os.utime(pair[0] / "src/own.h", (1e9, 1e9))
     pasted = "\n".join(re.findall(r"shim: +(export .*)", build()))
-    assert pasted and "1 hit" in build(pasted), pasted
+    said = build(pasted)
+    assert pasted and "1 hit" in said and "host-flag" not in said, pasted
 
 
 @pytest.mark.parametrize(("compiler", "flag"), [(support.GCC, '-DHERE="{}"'), (support.HIPCC, "-fgpu-rdc")])
@@ -218,6 +221,14 @@ def test_no_lines_are_offered_for_a_path_that_no_setting_moves(tmp_path, compile
         checkout = support.Project(tmp_path, name).write({compiler.source: "auto name = __FILE__;"})
         summary = run(checkout, *compiler.command(flag.format(checkout.path), source=checkout / compiler.source))
     assert "export" not in summary
+
+
+@pytest.mark.toolchains
+def test_no_lines_are_offered_where_the_build_folders_have_other_names(tmp_path):
+    for name in "ab":
+        checkout = support.Project(tmp_path, name).write({"a.cu": KERNEL, ".git": "", f"../build-{name}/keep": ""})
+        words = support.NVCC.command("-rdc=true", source=checkout / "a.cu")
+        assert "export" not in checkout.run("shim", "run", "--", *words, cwd=tmp_path / f"build-{name}").stderr
 
 
 def test_the_report_takes_the_run_for_one_build(marked):

@@ -6,12 +6,12 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
 from crosstool_shim.cache import differences
 from crosstool_shim.cache.local.memo import Memo
 from crosstool_shim.model import dependencies
-from crosstool_shim.model.base_dirs import BaseDirs, moved
+from crosstool_shim.model.base_dirs import BUILD, ROOT, BaseDirs, moved
 from crosstool_shim.model.dependencies import ABSENT, Dependency
 from crosstool_shim.model.entry import Difference, Entry
 from crosstool_shim.util import files, machine, programs
@@ -58,6 +58,8 @@ class Checker:
             if not self._is_unchanged(kind, subject, value, stamp):
                 now = self.value(kind, subject)
                 has_moved = moved(value, self.base_dirs.moves_from(entry.bases)) == now
+                if kind == Dependency.UNIT:
+                    has_moved &= _build_from_root(entry.bases) == _build_from_root(self.base_dirs.bases)
                 yield differences.changed(kind, self.base_dirs.local(subject), value, now, has_moved=has_moved)
 
     def appeared(self, entry: Entry) -> Iterator[str]:
@@ -206,6 +208,11 @@ class Checker:
         names = _DIAGNOSTIC_VARIABLES if columns is None else (*_DIAGNOSTIC_VARIABLES, *_TERMINAL_VARIABLES)
         values = [self.system.variable(name, "-") for name in names]
         return files.digest_text(*values) if columns is None else files.digest_text(str(columns), *values)
+
+
+def _build_from_root(bases: Mapping[str, str]) -> str:
+    """A unit's id holds this path, whatever the settings."""
+    return os.path.relpath(bases[BUILD], bases[ROOT]) if BUILD in bases and ROOT in bases else ""
 
 
 def _classes(items: Iterable[Hashable]) -> str:

@@ -29,6 +29,8 @@ def changed(kind: str, subject: str, before: str, now: str, *, has_moved: bool) 
     """`has_moved`: the two values differ only in the checkout's folders."""
     event = "is new" if before == ABSENT else "is gone" if now == ABSENT else "changed"
     match kind:
+        case Dependency.MODIFIED if event == "changed":
+            return Difference(Miss.FILE_TIME, f"the stored object holds another modification time of {subject}")
         case Dependency.FILE | Dependency.UNLINKED | Dependency.INCLUDER | Dependency.MODIFIED:
             return Difference(Miss.HEADER, f"{subject} {event}", subject)
         case Dependency.EXISTS | Dependency.TYPE | Dependency.LINK:

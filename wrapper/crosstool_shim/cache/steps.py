@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from crosstool_shim.cache import history, recording
 from crosstool_shim.cache.action_cache import ActionCache, Hit, Lookup
 from crosstool_shim.cache.checker import OutputNames
+from crosstool_shim.cache.differences import MAP_PATHS, MAPPING_CURE
 from crosstool_shim.cache.keys import key_of
 from crosstool_shim.cache.launcher.recorder import Recorder
 from crosstool_shim.cache.launcher.replays import Stored
@@ -218,7 +219,16 @@ class CachedStep:
             has_same_key = not (last and last.fields) or last.fields == self._noted
             checker = self._cache.checker(self._names)
             differences = checker.differences(entry) if has_same_key else checker.changes(entry)
-            yield from (each for each in differences if not (each.header and os.path.abspath(each.header) in named))
+            has_told_of_times = False
+            for each in differences:
+                if each.reason is Miss.FILE_TIME:
+                    # In another checkout every file's differs, and would crowd out the other reasons.
+                    if not has_told_of_times:
+                        can_map = self.recipe.holds_times() and self.recipe.mappable_fields()
+                        yield each._replace(text=each.text + MAPPING_CURE, settings=(MAP_PATHS,)) if can_map else each
+                    has_told_of_times = True
+                elif not (each.header and os.path.abspath(each.header) in named):
+                    yield each
 
     def _compile(self, execute: Execute, why: list[Difference], activity: Activity) -> StepResult:
         commands = guarded(lambda: self.recipe.before_miss(self.step.commands))

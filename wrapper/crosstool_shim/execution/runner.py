@@ -185,7 +185,8 @@ def _recalled(step: Step, context: Context) -> Result | None:
 
 def _begin(step: Step, context: Context) -> journal.Activity:
     activity, trace = journal.Activity(), context.trace
-    fired = [*(verdict.rule for verdict in trace.verdicts if verdict.fired), *(each.rule for each in trace.changes)]
+    fired = [verdict.rule for verdict in trace.verdicts if verdict.fired]
+    fired += [change.rule for change in trace.changes if not change.spells_a_rule]
     activity.about_step = {
         "cwd": outside_sandbox(context.base_dirs.cwd),
         "root": outside_sandbox(context.base_dirs.root or ""),

@@ -39,6 +39,7 @@ class Miss(Statistic):
     FIRST_BUILD = "first_build", "the output had not been built before, or the cache was cleared"
     SOURCE = "source", "the source changed"
     HEADER = "header", "a header or another input changed"
+    FILE_TIME = "file_time", "the object holds a file's modification time, which changed"
     NEW_FILE = "new_file", "a file appeared or vanished where one was looked for"
     FLAG = "flag", "the flags changed"
     VARIABLE = "variable", "a variable changed"

@@ -15,6 +15,7 @@ class Change(NamedTuple):
     after: list[str]
     kind: ChangeClass
     error: str = ""  # of one that waits: the failure that it waits for
+    spells_a_rule: bool = False  # it only puts a rule's own words as the compiler takes them
 
     def __str__(self) -> str:
         import shlex

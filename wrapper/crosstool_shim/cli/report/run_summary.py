@@ -41,7 +41,8 @@ def lines(steps: Sequence[StepRecord], settings: Settings, native: Callable[[], 
     for reason, count in refusals.most_common(1):
         yield f"{count} not cached, since {printable(statistics.meaning_of(reason))}."
     yield _repairs(steps, settings)
-    yield from list(_for_other_checkouts(compiles)) or [_best_setting(compiles)]
+    if any(step.outcome != Outcome.HIT for step in compiles):
+        yield from list(_for_other_checkouts(compiles)) or [_best_setting(compiles)]
     yield from _other_gpus(compiles, native)
 
 

@@ -78,10 +78,8 @@ class Gate:
         """`after`, or else the argument as it was. One that we added is no part of the command that is left alone."""
         if arg.is_added and change.id not in self._settings.disabled:
             if tuple(after) != arg.words:
-                noted = Change(
-                    change.id, _caller(), change.reason, list(arg.words), list(after), ChangeClass.TRANSLATION
-                )
-                self.trace.changes.append(noted)
+                noted = Change(change.id, _caller(), change.reason, [*arg.words], [*after], ChangeClass.TRANSLATION)
+                self.trace.changes.append(noted._replace(spells_a_rule=True))
             return after
         return after if self.makes(change, [arg], after, certain=certain) else arg.words
 
