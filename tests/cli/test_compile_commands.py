@@ -51,6 +51,17 @@ def test_from_cmakes_own_file(project):
     assert errors(project, "a.cu")
     project.run("shim", "compile-commands")
     assert not errors(project, "a.cu") and project.read("build/compile_commands.json") == theirs
+    assert "the sources' folder" in project.fail("shim", "compile-commands", cwd="build")
+    assert project.read("build/compile_commands.json") == theirs
+
+
+def test_another_tools_file_is_kept(project):
+    theirs = json.dumps([{"directory": str(project.path), "file": "a.c", "command": "gcc -DA -c a.c"}])
+    project.write({"a.c": "", "compile_commands.json": theirs})
+    for _ in range(2):
+        project.run("shim", "compile-commands")
+        assert project.read("compile_commands.json.orig").decode() == theirs
+        assert "-DA" in json.loads(project.read("compile_commands.json"))[0]["arguments"]
 
 
 def test_from_bazel(tmp_path):

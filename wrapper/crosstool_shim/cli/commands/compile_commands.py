@@ -28,6 +28,10 @@ from crosstool_shim.model.languages import Language
 from crosstool_shim.util import files, programs
 from crosstool_shim.util.errors import UserError
 
+#: How our own file begins. No build system indents so.
+_OUR_START = b'[\n {\n  "directory"'
+_KEPT = f"{NAME}.orig"
+
 
 def run(options: Namespace) -> int:
     context, here = Context(load_settings()), os.getcwd()
@@ -48,12 +52,24 @@ def run(options: Namespace) -> int:
         raise UserError(
             f"none of the sources of {origin} exists any more. Build in the checkout, as by `pip install -e .`"
         )
-    # A link to CMake's own file must not be written through, since CMake's tools read that.
-    if os.path.islink(NAME):
-        files.remove(NAME)
+    _make_room()
     workspace.write(NAME, json.dumps(list(entries.values()), indent=1).encode() + b"\n")
     print(f"Wrote {here}/{NAME}, with {len(entries)} of the sources, from {origin}.")
     return 0
+
+
+def _make_room() -> None:
+    """Another tool's file is never lost."""
+    if os.path.isfile("CMakeCache.txt") and not os.path.isfile("CMakeLists.txt"):
+        raise UserError(f"this is CMake's build folder, and {NAME} here is its own. Run this in the sources' folder.")
+    try:
+        if os.path.islink(NAME):
+            os.remove(NAME)
+        elif os.path.isfile(NAME) and files.head(NAME, len(_OUR_START)) != _OUR_START:
+            os.replace(NAME, _KEPT)
+            print(f"Another tool wrote the {NAME} that was here. It is now {_KEPT}.")
+    except OSError as error:
+        raise UserError(f"cannot replace {NAME}: {error.strerror}. Check the folder's permissions.") from None
 
 
 def _of_builds(context: Context) -> Iterator[CompileCommand]:
