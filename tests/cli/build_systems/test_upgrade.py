@@ -62,3 +62,17 @@ def test_a_bazel_workspace(tmp_path):
         assert project.app()[0] == "1 7 3"
         project.bazel("clean")
         assert project.app() == ("1 7 3", 4, 0)
+
+
+@pytest.mark.matrix
+def test_a_bazel_workspace_whose_gpu_code_is_in_another_repository(tmp_path):
+    with workspace(tmp_path, example=None) as project:
+        library = 'cc_library(name = "k", srcs = ["k.cc"], copts = ["-x cuda"])'
+        files = {"../kernels/WORKSPACE": "", "../kernels/BUILD": library, "../kernels/k.cc": "__global__ void k() {}"}
+        declared = project.read("WORKSPACE").decode() + '\nlocal_repository(name = "kernels", path = "../kernels")'
+        project.write({**files, "WORKSPACE": declared, "shim.yaml": "toolchain: {cuda_archs: [86]}"})
+        install(project, toolchains.path("release-40a112b") / "source")
+        project.run("shim", "bazel", "init")
+        install(project, REPOSITORY)
+        project.bazel("build", "--config=shim", "@kernels//:k")
+        assert b"sm_86" in project.read("bazel-bin/external/kernels/libk.a")

@@ -208,6 +208,7 @@ COMMANDS = {
             ),
             argument("--into", help=argparse.SUPPRESS),
             argument("--bazel-version", help=argparse.SUPPRESS),
+            argument("--archs-per-target", action="store_true", help=argparse.SUPPRESS),
         ),
     ),
     "cmake": Subcommand(

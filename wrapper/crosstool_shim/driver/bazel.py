@@ -60,5 +60,5 @@ def check_tracked(preset: Preset, job: Job) -> None:
         if name.removeprefix("toolchain.").partition("_")[0] in languages:
             raise UserError(
                 f"Bazel can't tell that this compile uses {name}: its target is no cuda_library or hip_library.\n"
-                "Run `shim bazel init` again. For a target of another repository, name its architectures in --copt."
+                "Run `shim bazel init` again. For another repository's target, remove archs_per_target from its block."
             )

@@ -33,13 +33,13 @@ _KNOWN_ARCHS = {
 }
 
 
-def write(folder: str, bazel_version: str) -> list[str]:
+def write(folder: str, bazel_version: str, archs_per_target: bool) -> list[str]:
     """Runs in the workspace. Returns the files whose change must make Bazel fetch again."""
     settings = _settings()
     tools = installed_compilers(settings)
     preset = preset_of("bazel", settings, tools, sealed=True)
     shared = SharedPreset(preset, settings)
-    if not workspace.compiles_gpu_code_by_flags() and not rules_cuda_name():
+    if archs_per_target and has_only_our_gpu_targets():
         preset = shared.leave_out([name for name in _ARCH_SETTINGS.values() if settings.text(name)], preset)
     bundled = bundle.Bundle(folder, preset, shared)
     host = bazel_toolchain.facts(preset, settings, bundled.digest)
@@ -77,6 +77,11 @@ def write(folder: str, bazel_version: str) -> list[str]:
     user = locate.xdg_folder("XDG_CONFIG_HOME", ".config", settings.system)
     sought = [f"{top}/{name}" for top in filter(None, (os.getcwd(), user)) for name in locate.NAMES]
     return list(dict.fromkeys([*host.files, *own, *settings.files, *sought]))
+
+
+def has_only_our_gpu_targets() -> bool:
+    """Those name their architectures in their commands, so no other action need depend on them."""
+    return not (workspace.compiles_gpu_code_by_flags() or rules_cuda_name())
 
 
 def rules_cuda_name() -> str:

@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         return _init(options.ml_toolchain and os.path.abspath(options.ml_toolchain), options.toolchain)
     if not (options.into and options.bazel_version is not None):
         raise UserError("`shim bazel fetch` is for the repository rule. Run `shim bazel init`.", status=2)
-    print(json.dumps(bazel_repository.write(options.into, options.bazel_version)))
+    print(json.dumps(bazel_repository.write(options.into, options.bazel_version, options.archs_per_target)))
     return 0
 
 
@@ -102,15 +102,14 @@ def _add_repository(env: dict[str, str], writable: str) -> list[str]:
     """Returns the options of --config=shim."""
     for name in ("BUILD.bazel", "repository.bzl"):
         workspace.write_own(f"{FOLDER}/{name}", workspace.template(f"bazel/workspace/{name}.in"))
-    local: dict[str, object] = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
-    # A change of this file makes Bazel fetch again.
-    local["has_gpu_flags"] = workspace.compiles_gpu_code_by_flags()
+    local = {"command": [sys.executable, "-m", "crosstool_shim"], "env": env, "writable": writable}
     workspace.write(f"{FOLDER}/local.json", json.dumps(local, indent=2).encode() + b"\n")
     rule = f'"//{FOLDER}:repository.bzl", "shim_repository"'
     markers = _markers_in(".")
+    attributes = 'name = "shim"' + (", archs_per_target = True" if bazel_repository.has_only_our_gpu_targets() else "")
     for marker in markers[:2] if markers[0] == "MODULE.bazel" else markers[:1]:
         first = f"shim_repository = use_repo_rule({rule})" if marker == "MODULE.bazel" else f"load({rule})"
-        workspace.write_block(marker, [first, "", 'shim_repository(name = "shim")'])
+        workspace.write_block(marker, [first, "", f"shim_repository({attributes})"])
     packages = ["", "rules_cuda"] if bazel_repository.rules_cuda_name() else [""]
     return [f"--extra_toolchains=@shim//{package}:toolchain" for package in packages]
 
@@ -119,7 +118,7 @@ def _replace_ml_wrappers(original: str, settings: Settings, front: dict[str, str
     """Returns the options of --config=shim."""
     copy = f"{FOLDER}/local.{ml_toolchain.NAME}"
     if kept := ml_toolchain.write_copy(original, copy, settings, front):
-        print(f"{', '.join(kept)} are their own wrappers. They still run, and the shim steps in at their compilers.")
+        print(f"These wrappers still run, and the shim steps in at the compilers that they start: {', '.join(kept)}.")
     workspace.write_block(".bazelignore", [copy])
     return [ml_toolchain.override_option(original, copy)]
 
