@@ -95,6 +95,11 @@ HIP_OBJECT_AFTER_SOURCE = _declare(
     "hip-object-after-source", _REFUSED, "hipcc would read an object after a source as source too."
 )
 XCOMPILER_LIST = _declare("xcompiler-list", _LOST, "clang would ignore the flags inside nvcc's -Xcompiler.")
+ONE_LISTING = _declare(
+    "one-listing",
+    _SAME,
+    "One rule lists every pass's headers. clang would give a rule for each, or fail to bundle them.",
+)
 TWO_PASSES = _declare("two-passes", _LOST, "The SYCL driver would keep -D and -O from the host compiler.")
 COMPUTECPP_FSYCL = _declare("computecpp-fsycl", _REFUSED, "compute++ has no -fsycl, which only chose it.")
 
