@@ -1,7 +1,9 @@
 """A server that is down, slow, hung, full or wrong changes no object and fails no build."""
 
 import json
+import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import Store, encode_json
 from crosstool_shim.cache.remote import health
 from crosstool_shim.cache.remote.health import Use
+from crosstool_shim.cache.remote.shared_cache import SharedCache
+from crosstool_shim.cache.remote.transports import folder
+from crosstool_shim.driver.settings import load_settings
 from crosstool_shim.model import address
 from crosstool_shim.util import files
 from machines import build, compile_words, machine, trouble
@@ -196,3 +201,19 @@ def test_an_entry_can_write_only_this_calls_outputs(tmp_path, forge):
         project = machine(tmp_path, "second", server)
         assert project.build(*compile_words(project)) == "miss"
         assert not [*tmp_path.rglob("*escaped*"), *tmp_path.rglob("*.dwo")]
+
+
+def test_other_work_goes_on_while_an_output_is_fetched(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    monkeypatch.setattr(os, "environ", {**project.env, "SHIM_REMOTE_CACHE": str(project.top / "shared")})
+    has_worked, order = threading.Event(), []
+
+    def slowly(client, names, limit):
+        has_worked.wait(10)
+        order.append("answered")
+        return [None]
+
+    monkeypatch.setattr(folder.Client, "get", slowly)
+    shared = SharedCache(load_settings(), project.store)
+    shared.bring(["0" * 40 + ".blob"], lambda answered: (order.append("worked"), has_worked.set()))
+    assert order == ["worked", "answered"]

@@ -88,7 +88,9 @@ class ActionCache:
         if self.is_afresh or not (slots and (shared := self.open_shared())):
             return hits
         offers = shared.look_up(slots, meanwhile)
-        return [hit or self._fetch(lookup, offers, shared) for lookup, hit in zip(lookups, hits, strict=True)]
+        return [
+            hit or self._fetch(lookup, offers, shared, meanwhile) for lookup, hit in zip(lookups, hits, strict=True)
+        ]
 
     def find_here(self, lookup: Lookup) -> Hit | None:
         slots = () if self.is_afresh else lookup.slots
@@ -118,10 +120,12 @@ class ActionCache:
             if slot in Unsent(self.store, server) and (shared := self.open_shared()):
                 shared.offer_stored(slot)
 
-    def _fetch(self, lookup: Lookup, offers: Mapping[str, Iterable[Entry]], shared: SharedCache) -> Hit | None:
+    def _fetch(
+        self, lookup: Lookup, offers: Mapping[str, Iterable[Entry]], shared: SharedCache, meanwhile: Meanwhile | None
+    ) -> Hit | None:
         entries = ((slot, entry) for slot in lookup.slots for entry in offers[slot])
         for slot, entry, checker in self._holding(entries, lookup):
-            if shared.bring(entry.outputs.values()) and (delivery := self._delivery(entry, lookup)):
+            if shared.bring(entry.outputs.values(), meanwhile) and (delivery := self._delivery(entry, lookup)):
                 entry = recording.stamped(entry, checker)
                 return Hit(self.keep(slot, entry, is_offered=False), entry, checker, delivery, is_shared=True)
         return None

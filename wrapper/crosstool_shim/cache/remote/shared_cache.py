@@ -51,7 +51,7 @@ class SharedCache:
         self, slots: Sequence[str], meanwhile: Callable[[int], None] | None = None
     ) -> dict[str, Iterator[Entry]]:
         """In one request. The entries that an index names are fetched when they are needed."""
-        records = _beside(meanwhile, lambda: self._records(slots)) if meanwhile else self._records(slots)
+        records = _beside(meanwhile, lambda: self._records(slots))
         return {slot: self._entries_in(record) for slot, record in zip(slots, records, strict=True)}
 
     def _entries_in(self, record: Any) -> Iterator[Entry]:
@@ -62,10 +62,10 @@ class SharedCache:
             records = (each for group in groups for each in self._records(group))
         return (Entry.from_json(each).without_stamps() for each in records if each)
 
-    def bring(self, blobs: Iterable[str]) -> bool:
+    def bring(self, blobs: Iterable[str], meanwhile: Callable[[int], None] | None = None) -> bool:
         """Puts them in the local cache. False if one can't be had."""
         names = [name for name in dict.fromkeys(blobs) if not self._store.is_sound(name)]
-        fetched = self._fetch(names) if 0 < len(names) <= _MAX_OUTPUTS else []
+        fetched = _beside(meanwhile, lambda: self._fetch(names)) if 0 < len(names) <= _MAX_OUTPUTS else []
         for name, sealed in zip(names, fetched, strict=False):
             if sealed is None or self._opened(name, sealed) is None:
                 return False
@@ -214,7 +214,9 @@ class SharedCache:
             return self.server.attempt(use, attempt)
 
 
-def _beside(meanwhile: Callable[[int], None], work: Callable[[], T]) -> T:
+def _beside(meanwhile: Callable[[int], None] | None, work: Callable[[], T]) -> T:
+    if not meanwhile:
+        return work()
     from concurrent.futures import ThreadPoolExecutor
 
     reader, writer = os.pipe()
