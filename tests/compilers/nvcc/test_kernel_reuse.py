@@ -159,6 +159,20 @@ def test_by_default_a_heavy_file_gets_it_and_a_light_one_does_not(project):
         assert [reused(project, text, "-arch=compute_80", env={}, name=name) for text in texts] == [0, expected]
 
 
+def test_a_file_whose_comparisons_keep_failing_is_spared_them(project):
+    """The IR of an extended lambda follows the declarations before it, though its PTX does not."""
+    text = heavy.TILES + "template <class F> __global__ void apply(F f) { f(); }\n"
+    text += "void start(int *p) { apply<<<1, 1>>>([=] __device__ { *p = 1; }); }\n"
+
+    def compares(number):
+        project.write({"a.cu": "".join(f"void declared{each}(); " for each in range(number)) + text})
+        words = ["shim", "nvcc", "-arch=compute_80", "--extended-lambda", "-c", "a.cu"]
+        project.run("strace", "-fqq", "-v", "-e", "trace=execve", "-o", "calls", *words)
+        return b'"-lto"' in project.read("calls")
+
+    assert list(map(compares, range(4))) == [False, True, True, False]
+
+
 def test_an_untested_release_gets_none(project):
     untested = "from crosstool_shim.compilers.nvcc import shortcuts; shortcuts.REUSING.clear()"
     words = [

@@ -298,7 +298,7 @@ def advise(step: Step, result: Result) -> None:
 
 
 def _first_error(result: Result) -> str:
-    lines = re.sub(r"\x1b\[[0-9;]*[mK]", "", result.text[: 1 << 20]).splitlines()
+    lines = process.without_colour(result.text[: 1 << 20]).splitlines()
     errors = (line for line in lines if re.search(r"(?i)\b(error|fatal|undefined|cannot|can not|multiple)\b", line))
     return next(errors, "".join(lines[-1:]))[:500]
 

@@ -35,6 +35,10 @@ class Result(NamedTuple):
         return os.fsdecode(self.stdout + self.stderr)
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
+
+
 class Background(ABC):
     """A tool that runs beside others. What it prints is kept, in the colours that the caller's terminal would get."""
 

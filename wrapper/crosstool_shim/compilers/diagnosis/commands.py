@@ -15,7 +15,7 @@ from crosstool_shim.compilers.installation import layout, tables
 from crosstool_shim.compilers.loading import binary, providers, python
 from crosstool_shim.compilers.loading.linkage import Linkage
 from crosstool_shim.compilers.nvcc import CUDA
-from crosstool_shim.util import files
+from crosstool_shim.util import files, process
 from crosstool_shim.util.system import System
 
 #: A cause stands near the end.
@@ -25,7 +25,7 @@ _IN_ISOLATION = r"pip-build-env-|build-env-|builds-v\d+/|get_requires_for_build"
 
 def cause(said: str, program: str) -> str:
     """`program` is the command's own. Empty if none is known."""
-    text = re.sub(r"\x1b\[[0-9;]*[mK]", "", said[-_SEARCHED_BYTES:])
+    text = process.without_colour(said[-_SEARCHED_BYTES:])
     matches = ((row, found) for row in tables.read("commands") for found in list(re.finditer(row["error"], text))[-1:])
     for row, found in sorted(matches, key=lambda each: -each[1].end()):
         looked = getattr(_Looks(found, program), row["look"])() if "look" in row else "nothing"

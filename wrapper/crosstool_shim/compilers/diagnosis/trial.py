@@ -68,6 +68,6 @@ def _within_time(argv: Sequence[str], env: dict[str, str]) -> Result | None:
 
 def _errors(text: str) -> list[str]:
     """Without their places, which may be temporary files, and their quotes, which follow the locale."""
-    text = re.sub(r"\x1b\[[0-9;]*[mK]|['`\u2018\u2019]", "", text)
+    text = re.sub(r"['`\u2018\u2019]", "", process.without_colour(text))
     found = re.findall(r"(?m)(?:undefined reference|cannot find|\berror *:|\bfatal *:).*", text)
     return [each for each in found if not re.search("returned 1 exit|command failed", each)]

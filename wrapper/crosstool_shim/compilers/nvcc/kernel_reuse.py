@@ -53,6 +53,7 @@ class KernelReuse:
         self._stem = self._line.value("-o")
         self._earlier_ptx, self._earlier_text, self._earlier_rest = self._own("ptx", "text" + EVIDENCE, "id" + EVIDENCE)
         (self._ir_text,) = self._own("ii")
+        self._texts_for_ir: dict[tuple[str, bool], bytes] = {}
         #: How many compiles in a row have found the same C and PTX, but not the same IR, or have not looked.
         self._in_vain: int = cicc.last.get("in_vain", 0)
         #: The optimiser's time, in runs of the front end.
@@ -179,9 +180,10 @@ class KernelReuse:
         return self._cicc.stage._replace(argv=line.argv, warm=self._cicc.warm(line))
 
     def _with_text_for_ir(self, path: str, *, flat: bool) -> tuple[Line, bytes]:
-        text = files.read(path)
-        text = text if self._cicc.has_line_information and not flat else device_code.aligned(text, flat=flat)
-        files.write(self._ir_text, text)
+        if (path, flat) not in self._texts_for_ir:
+            text, is_kept = files.read(path), self._cicc.has_line_information and not flat
+            self._texts_for_ir[path, flat] = text if is_kept else device_code.aligned(text, flat=flat)
+        files.write(self._ir_text, text := self._texts_for_ir[path, flat])
         argv = [self._ir_text if word == self._line.text else word for word in self._line.argv]
         return self._line._replace(argv=argv), text
 

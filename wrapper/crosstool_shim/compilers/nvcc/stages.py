@@ -28,7 +28,7 @@ from crosstool_shim.model.pipeline import FOLDER, Action, Guess, Pipeline, Remot
 from crosstool_shim.model.plan import Depfile
 from crosstool_shim.model.statistics import Unsplit, Unsplittable
 from crosstool_shim.util import files
-from crosstool_shim.util.process import Result
+from crosstool_shim.util.process import Result, without_colour
 
 _ANONYMOUS_NAMESPACE = rb"namespace(?:\s|#.*\n|__attribute__ *\(\(.*?\)\)|\[\[.*?\]\])*\{"
 #: A shorter host source compiles too quickly for an early start to be worth a wasted one.
@@ -334,7 +334,5 @@ def _as_written(stub: str) -> str:
 
 def _is_final(printed: bytes) -> bool:
     """An error in the user's code, as opposed to one that our way of running the stage may have caused."""
-    errors = re.findall(
-        rb"(?m)^(.*?)(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error", re.sub(rb"\x1b\[[0-9;]*[mK]", b"", printed)
-    )
+    errors = re.search(r"(\(\d+\)|:\d+:\d+): (catastrophic |fatal )?error", without_colour(os.fsdecode(printed)))
     return bool(errors) and os.fsencode(FOLDER) not in printed and b"No space left" not in printed

@@ -12,7 +12,7 @@ from crosstool_shim.config.rules.gate import Failure
 from crosstool_shim.model.changes import Declared
 from crosstool_shim.model.job import Job
 from crosstool_shim.model.rules import Advice, Rule
-from crosstool_shim.util.process import Result
+from crosstool_shim.util.process import Result, without_colour
 
 MAX_PIECES = 3
 #: A cause stands near the start or the end, and a template error can run to megabytes.
@@ -60,5 +60,5 @@ def _searchable(result: Result) -> str:
     text = result.text
     if len(text) > 2 * SEARCHED_BYTES:
         text = text[:SEARCHED_BYTES] + "\n" + text[-SEARCHED_BYTES:]
-    text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text).translate({0x2018: "'", 0x2019: "'"})
+    text = without_colour(text).translate({0x2018: "'", 0x2019: "'"})
     return text + (f"\n[signal {-result.status}]" if result.status < 0 else f"\n[exit {result.status}]")
