@@ -130,3 +130,14 @@ def test_clear_leaves_what_is_not_ours(built):
 )
 def test_bad_usage_gets_a_message(project, words, message):
     assert message in project.fail("shim", *words)
+
+
+@pytest.mark.toolchains
+def test_why_tells_a_new_time_from_an_edit(project):
+    project.write({"main.cu": '#include "a.h"\n__global__ void k() {}', "a.h": ""}).build(*NVCC.command("-lineinfo"))
+    project.write({"a.h": "int a;"}).build(*NVCC.command("-lineinfo"))
+    assert project.last("main.o").reasons == ["a.h changed"]
+    os.utime(project / "main.cu", (1e9, 1e9))
+    project.build(*NVCC.command("-lineinfo"))
+    (reason,) = project.last("main.o").reasons
+    assert "another modification time of main.cu" in reason

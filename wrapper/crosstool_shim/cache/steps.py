@@ -219,16 +219,18 @@ class CachedStep:
             has_same_key = not (last and last.fields) or last.fields == self._noted
             checker = self._cache.checker(self._names)
             differences = checker.differences(entry) if has_same_key else checker.changes(entry)
-            has_told_of_times = False
+            files_changed = bool(last and last.fields and key_fields.subjects(last.fields, FieldKind.SOURCE) != sources)
+            times = []
             for each in differences:
                 if each.reason is Miss.FILE_TIME:
-                    # In another checkout every file's differs, and would crowd out the other reasons.
-                    if not has_told_of_times:
-                        can_map = self.recipe.holds_times() and self.recipe.mappable_fields()
-                        yield each._replace(text=each.text + MAPPING_CURE, settings=(MAP_PATHS,)) if can_map else each
-                    has_told_of_times = True
+                    times.append(each)
                 elif not (each.header and os.path.abspath(each.header) in named):
+                    files_changed |= bool(each.header)
                     yield each
+            # An edit changes a time too. In another checkout all differ, so one stands for them.
+            for each in () if files_changed else times[:1]:
+                can_map = self.recipe.holds_times() and self.recipe.mappable_fields()
+                yield each._replace(text=each.text + MAPPING_CURE, settings=(MAP_PATHS,)) if can_map else each
 
     def _compile(self, execute: Execute, why: list[Difference], activity: Activity) -> StepResult:
         commands = guarded(lambda: self.recipe.before_miss(self.step.commands))
