@@ -146,6 +146,10 @@
   command: [hipcc, -Xcompiler=-DTEXT=77, -E, -P, text.c, -o, text.i]
   kept: [text.i, '77']
 
+- rule: one-listing
+  files: {b.hip: ""}
+  command: [hipcc, --offload-arch=gfx906, -MM, -MF, b.d, b.hip]
+
 - rule: two-passes
   files: {b.cpp: "#ifdef MARKED\nchar text[] = \"the marker\";\n#endif\n"}
   command: [icpx, -fsycl, -fsycl-host-compiler=g++, -DMARKED, -c, b.cpp]

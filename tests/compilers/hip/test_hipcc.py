@@ -94,15 +94,20 @@ def test_hip_version_without_its_header(project, words):
 @pytest.mark.parametrize("flags", [["-M"], ["-MM"], ["-MM", "-MF", "-"]])
 def test_a_dependency_listing_has_device_only_headers(project, flags):
     project.write({"a.hip": '#ifdef __HIP_DEVICE_COMPILE__\n#include "device.h"\n#else\n#include "host.h"\n#endif\n'})
-    listed = project.write({"device.h": "", "host.h": ""}).printed("shim-hipcc", ARCH, *flags, "a.hip")
+    listed = project.write({"device.h": "", "host.h": ""}).printed("shim-c++", ARCH, *flags, "a.hip")
     assert listed.startswith("a.o:") and "device.h" in listed and "host.h" in listed
-    assert "one-listing" in project.fired("hipcc", ARCH, *flags, "a.hip")
 
 
-def test_a_listing_can_be_left_as_clang_bundles_it(project):
-    project.write({"a.hip": "", "shim.yaml": "disable: [one-listing]"}).env["HIP_PLATFORM"] = "amd"
+def test_a_listing_that_works_is_left_as_it_is(project):
+    project.write({"a.hip": ""}).env["HIP_PLATFORM"] = "amd"
     words = ["hipcc", ARCH, "-MM", "-c", "a.hip"]
     assert project.printed("shim", *words) == project.printed(*words)
+
+
+def test_a_listing_into_a_named_file_has_device_only_headers(project):
+    project.write({"a.hip": '#ifdef __HIP_DEVICE_COMPILE__\n#include "device.h"\n#endif\n', "device.h": ""})
+    project.run("shim-hipcc", ARCH, "-MM", "-MF", "a.d", "a.hip")
+    assert b"device.h" in project.read("a.d")
 
 
 def test_the_depfile_is_whole_with_the_cache_off(project):

@@ -97,8 +97,9 @@ HIP_OBJECT_AFTER_SOURCE = _declare(
 XCOMPILER_LIST = _declare("xcompiler-list", _LOST, "clang would ignore the flags inside nvcc's -Xcompiler.")
 ONE_LISTING = _declare(
     "one-listing",
-    _SAME,
-    "One rule lists every pass's headers. clang would give a rule for each, or fail to bundle them.",
+    _TRANSLATION,
+    "clang can't put the dependencies of several passes in one file, so the shim lists them.",
+    r"clang-offload-bundler.*: error|generating multiple output files",
 )
 TWO_PASSES = _declare("two-passes", _LOST, "The SYCL driver would keep -D and -O from the host compiler.")
 COMPUTECPP_FSYCL = _declare("computecpp-fsycl", _REFUSED, "compute++ has no -fsycl, which only chose it.")

@@ -18,7 +18,7 @@ class Style(StrEnum):
 
 
 _WORD = r"(?:\\[ \t#]|\\(?!\r?\n)|[^\s\\]+)+"
-_FIRST_RULE = r"(?s)(?:[^\n\\]+|\\.?)*"
+_LOGICAL_LINE = r"(?s)(?:[^\n\\]+|\\.?)*"
 _ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", "$": "$$"})
 _COLON = r" ?:(?=\s|\Z)"
 
@@ -38,8 +38,14 @@ def targets(text: str) -> str:
 
 
 def wrapped(text: str, style: Style) -> str:
-    """With the first rule's lines broken where gcc or clang breaks them."""
-    head, rule, rest = _split(text)
+    """With each rule's lines broken where gcc or clang breaks them."""
+    return re.sub(_LOGICAL_LINE, lambda line: _wrapped_rule(line[0], style), text)
+
+
+def _wrapped_rule(text: str, style: Style) -> str:
+    head, rule, _ = _split(text)
+    if not rule or head.startswith("#"):
+        return text
     lines = [head + ":"]
     column = len(os.fsencode(lines[0]))
     for word in re.findall(_WORD, rule.partition(":")[2]):
@@ -49,7 +55,7 @@ def wrapped(text: str, style: Style) -> str:
             column = 0 if style == Style.GCC else 2
         lines[-1] += f" {word}"
         column += size + 1
-    return " \\\n".join(lines) + rest
+    return " \\\n".join(lines)
 
 
 def _unescape(word: str) -> str:
@@ -96,7 +102,7 @@ def append(path: str, extra: list[str]) -> None:
 
 def _split(text: str) -> tuple[str, str, str]:
     """The targets, the rest of the first rule from its colon on, and what follows."""
-    first = re.match(_FIRST_RULE, text)
+    first = re.match(_LOGICAL_LINE, text)
     end = first.end() if first else 0
     colon = re.search(_COLON, text[:end])
     start = colon.start() if colon else end

@@ -19,16 +19,7 @@ from crosstool_shim.util import units
 #: No one expects these to be cached.
 _NO_COMPILES = (Refusal.LINK, Refusal.PREPROCESS, Refusal.PROBE, Refusal.CONFIGURE_PROBE, Refusal.ONLY_GPU)
 #: These change how a command is run, and repair nothing.
-_NO_REPAIRS = (
-    "map-",
-    "one-listing",
-    "compile-apart",
-    "language",
-    "preprocessor-depfile",
-    "nvcc-variables",
-    "wrapper-",
-    "same-host",
-)
+_NO_REPAIRS = ("map-", "compile-apart", "language", "preprocessor-depfile", "nvcc-variables", "wrapper-", "same-host")
 _CURES: dict[str, str] = {
     Miss.EVICTED: "a larger SHIM_CACHE_MAX_SIZE (cache.max_size)",
     Refusal.TIME_MACRO: "a fixed SOURCE_DATE_EPOCH",

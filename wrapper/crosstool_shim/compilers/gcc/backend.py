@@ -26,7 +26,7 @@ from crosstool_shim.model.device_code import DeviceCode
 from crosstool_shim.model.job import Job, Phase
 from crosstool_shim.model.languages import Language
 from crosstool_shim.model.plan import STANDARD_OUTPUT, Depfile, Expansion, Step
-from crosstool_shim.model.statistics import Refusal, Uncacheable
+from crosstool_shim.model.statistics import Uncacheable
 from crosstool_shim.model.trace import Role
 from crosstool_shim.util import depfiles, machine, process, versions
 from crosstool_shim.util.depfiles import Style
@@ -309,9 +309,10 @@ class GccLike(Backend):
         last = step.commands[-1]
         added = ["-MF", written] if to_stdout else []
         if only_lists and self.offloads(job) and not job.is_sycl and "--cuda-device-only" not in job.names:
-            if not self.gate.makes(changes.ONE_LISTING, [], self.listing_flags):
-                return self.uncached(job, step.commands, Uncacheable(Refusal.PREPROCESS))
-            added += self.listing_flags
+            if self.gate.makes(changes.ONE_LISTING, [], self.listing_flags):
+                added += self.listing_flags
+            elif to_stdout or "-MF" not in job.names:
+                return step  # It gives a rule for each pass.
         commands = [*step.commands[:-1], last._replace(argv=[*last.argv, *added])]
         if step.depfile and step.depfile.path == STANDARD_OUTPUT:
             step = step._replace(depfile=step.depfile._replace(copy=written))
