@@ -122,6 +122,17 @@ def test_another_checkout_adds_an_architecture_or_takes_a_subset(tmp_path):
     assert first.read("a.o") == reused
 
 
+def test_another_checkout_shares_stages_that_are_tied_only_to_the_toolkits_folder(tmp_path):
+    """CMake names the toolkit's headers in every command."""
+    first, second = checkouts(tmp_path, support.KERNEL)
+    headers = ["-isystem", support.toolchains.path("cuda-12.4") / "targets/x86_64-linux/include"]
+    second.write({"src/a.cu": support.KERNEL + "// A comment.\n"})
+    for each in first, second:
+        each.run("shim", support.cuda("12.4"), *headers, "-c", each / "src/a.cu", "-o", "a.o")
+    assert (second.counters()["stage.ran"], second.counters()["stage.reused"]) == (4, 4)
+    assert first.read("a.o") == second.read("a.o")
+
+
 @pytest.mark.parametrize(
     ("flags", "text"),
     [

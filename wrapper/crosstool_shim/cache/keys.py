@@ -9,7 +9,7 @@ from blake3 import blake3
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.local.store import encode_json
 from crosstool_shim.model import key_fields
-from crosstool_shim.model.base_dirs import SCRATCH, BaseDirs, mentions
+from crosstool_shim.model.base_dirs import OF_CHECKOUT, SCRATCH, BaseDirs, mentions
 from crosstool_shim.model.key_fields import Fields
 from crosstool_shim.model.pipeline import PathWord, StageInputs
 from crosstool_shim.util import files, line_markers
@@ -23,6 +23,7 @@ def key_of(epoch: int, roles: Sequence[str], fields: Fields) -> str:
 
 class StageKeys(NamedTuple):
     portable: str  # for a result that any checkout may use
+    installed: str  # likewise, where the folders outside the checkout stay where they are
     exact: str  # for one that is tied to this checkout
     naming: bytes  # the parts of its texts that name a base directory outside a line marker
 
@@ -49,4 +50,6 @@ def stage_keys(inputs: StageInputs, base_dirs: BaseDirs) -> StageKeys:
     portable = files.digest_text(layout.FORMAT, str(layout.EPOCH), "stage", *portable_words, *digests)
     # The two together give back all that was taken out.
     exact = files.digest_text(portable, *map("".join, words), *(f"{name}={folder}" for name, folder in bases.items()))
-    return StageKeys(portable, exact, b"".join(naming))
+    outside = [f"{name}={folder}" for name, folder in bases.items() if name not in OF_CHECKOUT]
+    installed = files.digest_text(portable, "installed", *outside) if outside else portable
+    return StageKeys(portable, installed, exact, b"".join(naming))

@@ -11,6 +11,7 @@ from crosstool_shim.cache.action_cache import ActionCache, Hit, Lookup, Meanwhil
 from crosstool_shim.cache.local import layout
 from crosstool_shim.cache.replay import Outputs
 from crosstool_shim.model.accesses import Accesses
+from crosstool_shim.model.base_dirs import OF_CHECKOUT
 from crosstool_shim.model.entry import Entry
 from crosstool_shim.model.pipeline import EVIDENCE, FOLDER, Action, Observed, StageInputs
 from crosstool_shim.model.statistics import Uncacheable
@@ -51,7 +52,8 @@ class Results:
     def _lookup(self, action: Action) -> Lookup:
         own, _ = self._key(action)
         outputs = Outputs({str(number): path for number, path in enumerate(action.writes)}, adapt=_with_markers_moved)
-        return Lookup([f"{key}.{layout.STAGE}" for key in (own.portable, own.exact)], outputs)
+        distinct = dict.fromkeys((own.portable, own.installed, own.exact))
+        return Lookup([f"{key}.{layout.STAGE}" for key in distinct], outputs)
 
     def _restoring(self, hit: Hit, action: Action) -> Callable[[], Observed]:
         if hit.is_shared and self._cache.shared:
@@ -80,7 +82,9 @@ class Results:
                     if not path.endswith(EVIDENCE)
                 ],
             )
-            key = own.exact if ties(cache.base_dirs, evidence, inputs.is_searchable) else own.portable
+            tied = ties(cache.base_dirs, evidence, inputs.is_searchable)
+            is_shared = inputs.is_searchable and tied.keys().isdisjoint(OF_CHECKOUT)
+            key = own.portable if not tied else own.installed if is_shared else own.exact
             by_role = {str(number): data for number, data in enumerate(outputs.values())}
             entry = recording.entry_of(found, by_role, result, cache.checker(), cache.store)
             if self._held is None:
