@@ -23,8 +23,8 @@ from crosstool_shim.util.startup.tuples import NamedTuple
 
 #: A back end that is quicker than this, or than its front end, is not worth the runs that would let us skip it.
 _MIN_SECONDS = 0.5
-#: Where lines have moved, each text needs one more run of the front end.
-_RUNS_WHEN_MOVED = 2
+#: Where lines have moved, both texts need a run for their IR. The two cost this many runs of the front end.
+_RUNS_WHEN_MOVED = 2.5
 _COMPILES_BETWEEN_TRIES = 10
 _ID, _C, _STUB = "--module_id_file_name", "--gen_device_file_name", "--stub_file_name"
 _OUTPUTS = (_C, _STUB, "--gen_c_file_name", "-o")
