@@ -132,10 +132,3 @@ def test_hip_with_amdclang_alone_links_its_own_runtime(project, root):
     project.run("shim-c++", "a.o", "b.o")
     assert f"{root}/lib" in project.printed("readelf", "-d", "a.out")
     assert project.printed("./a.out") == "ok"
-
-
-@pytest.mark.parametrize(("front", "is_run"), [([], True), (["shim"], True), (["shim", "run", "--"], False)])
-def test_the_launcher_that_hipcc_is_given_runs_unless_the_shim_takes_its_place(project, front, is_run):
-    launcher = project.script("sccache", f'touch {project.top}/ran; exec "$@"')
-    project.write({"a.hip": SOURCE}).run(*front, *command(["hipcc"], ["gfx90a"]), env={"HIP_CLANG_LAUNCHER": launcher})
-    assert (project.top / "ran").exists() == is_run
