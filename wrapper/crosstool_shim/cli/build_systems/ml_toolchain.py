@@ -50,7 +50,7 @@ def write_copy(original: str, copy: str, settings: Settings, front: Mapping[str,
     rules = files.digest_text(repr(shared.preset)) if bazel_front.changes_commands(settings) else ""
     for path in (path for name in _OTHERS for path in glob.glob(f"{glob.escape(copy)}/cc/impls/*/wrappers/{name}")):
         _go_in_front(path, front, rules)
-    return [name for name in _OTHERS if glob.glob(f"cc/impls/*/wrappers/{name}.theirs", root_dir=copy)]
+    return [f"{name}.theirs" for name in _OTHERS if glob.glob(f"cc/impls/*/wrappers/{name}.theirs", root_dir=copy)]
 
 
 def _go_in_front(path: str, front: Mapping[str, str], rules: str) -> None:

@@ -118,7 +118,9 @@ def _replace_ml_wrappers(original: str, settings: Settings, front: dict[str, str
     """Returns the options of --config=shim."""
     copy = f"{FOLDER}/local.{ml_toolchain.NAME}"
     if kept := ml_toolchain.write_copy(original, copy, settings, front):
-        print(f"These wrappers still run, and the shim steps in at the compilers that they start: {', '.join(kept)}.")
+        print(
+            f"Their other wrappers are kept as {', '.join(kept)}. The shim steps in at the compilers that those start."
+        )
     workspace.write_block(".bazelignore", [copy])
     return [ml_toolchain.override_option(original, copy)]
 
