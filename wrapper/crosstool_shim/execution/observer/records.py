@@ -36,7 +36,7 @@ SOCKET = "O"  # the function that reached for a peer
 UNSEEN = "?"  # the function whose work can't be followed
 
 _WITH_STATUS = frozenset((PROGRAM, LOADED, READ, STATUS, LISTED, UPDATED))
-_WRITING = frozenset((CREATED, UPDATED, REMOVED))
+WRITING = frozenset((CREATED, UPDATED, REMOVED))
 _IN_ORDER = frozenset((ARGUMENT, EXPECTED, NOT_STARTED, CREATED, REMOVED, *_WITH_STATUS))
 
 
@@ -120,7 +120,7 @@ class ProcessTree:
         elif kind in (EXPECTED, NOT_STARTED):
             self._expected[subject] += 1 if kind == EXPECTED else -1
             process.did[kind][subject] = None
-        elif kind not in _WRITING or not process.is_ignored:
+        elif kind not in WRITING or not process.is_ignored:
             mode = 0
             if kind in _WITH_STATUS:
                 octal, stamp, checksum, subject = subject.split(" ", 3)

@@ -22,8 +22,8 @@ class Writes:
         self._appended: set[str] = set()
         #: Files that were there before, and what was done to them.
         self._changed: dict[str, str] = {}
-        writing = (records.CREATED, records.UPDATED, records.REMOVED)
-        self._names = {_name(path) for kind, path, _ in tree.history if kind in writing} | set(map(_name, outputs))
+        written = [path for kind, path, _ in tree.history if kind in records.WRITING]
+        self._names = set(map(_name, [*written, *outputs]))
         read: set[str] = set()
         was_absent: set[str] = set()
         for kind, spelled, mode in tree.history:
